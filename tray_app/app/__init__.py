@@ -1,0 +1,1 @@
+"""Joins sources, core and outputs into a running program."""

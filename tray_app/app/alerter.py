@@ -1,0 +1,146 @@
+"""Sends the alerts that are due, once, and takes back notifications that are no longer true."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec import Struct
+
+from tray_app.app.delivery import Worker
+from tray_app.core.alerts import Alert, Channel, Due, Sent, Topic, due_alerts, is_alertable, same_expiry
+from tray_app.core.messages import Message, buttons, compose
+from tray_app.core.settings import AlertRule
+from tray_app.core.view import View
+from tray_app.outputs.channels import Notifier, Speaker
+from tray_app.system.places import Places
+from tray_app.system.store import Store
+
+_TEST = Message("warmtray test alert", "This is how a warning looks when a cache is about to expire.")
+_NOTICE_SECONDS = 15
+
+
+class _SentFile(Struct, frozen=True):
+    sessions: dict[str, Sent] = {}
+
+
+class Alerter:
+    def __init__(
+        self,
+        places: Places,
+        notifier: Notifier,
+        speaker: Speaker,
+        wake: Callable[[], None],
+        *,
+        is_our_turn: Callable[[], bool] = lambda: True,
+        announce: Callable[[Message], None] = lambda message: None,
+    ) -> None:
+        self.next_at = 0.0
+        self._notifier, self._speaker = notifier, speaker
+        self._is_our_turn, self._announce = is_our_turn, announce
+        self._sent = Store(places.state("sent-alerts.json"), _SentFile)
+        self._started_at = time.time()
+        self._view: View | None = None
+        self._keys = itertools.count(1)
+        self._showing: dict[int, dict[str, float]] = {}  # notification, then session id to the expiry it warns of
+        names = {Channel.DESKTOP: "Notification", Channel.SOUND: "Sound", Channel.PUSH: "Push"}
+        self._workers = {channel: Worker(name, wake) for channel, name in names.items()}
+
+    @property
+    def problems(self) -> list[str]:
+        return [worker.problem for worker in self._workers.values() if worker.problem]
+
+    def has_work(self, view: View, now: float) -> bool:
+        if view is self._view and now < self.next_at:
+            return False
+        self._view = view
+        self._close_outdated(view)
+        due = self._due(view, self._sent.value, now)
+        self.next_at = due.next_at
+        return bool(due.alerts)
+
+    def send(self, view: View, now: float) -> None:
+        if not self._is_our_turn():
+            self._sent.value = _SentFile(self._due(view, self._sent.value, now).sent)
+            return
+        alerts: list[Alert] = []
+
+        def claim(stored: _SentFile) -> _SentFile:
+            # Under the file's lock, so that of two processes only one sends.
+            due = self._due(view, stored, now)
+            alerts[:] = due.alerts
+            self.next_at = due.next_at
+            return _SentFile(due.sent)
+
+        try:
+            self._sent.update(claim)
+        except OSError as error:
+            logging.warning("cannot record sent alerts: %s", error)
+        # Of sounds that are due together, only the most urgent plays.
+        if sounds := [alert for alert in alerts if alert.channel is Channel.SOUND]:
+            self._play(min(sounds, key=lambda alert: alert.topic is Topic.STOP).rules)
+        for topic in Topic:
+            if group := [alert for alert in alerts if alert.channel is Channel.DESKTOP and alert.topic is topic]:
+                self._notify(group, view, now)
+        if group := [alert for alert in alerts if alert.channel is Channel.PUSH]:
+            self._push(view, compose(group, now), group[0].row.seconds_left(now))
+
+    def test(self, view: View) -> None:
+        self.notice(_TEST)
+        self._play([AlertRule(0, "sound")])
+        if view.settings.push:
+            self._push(view, _TEST, 60)
+
+    def notice(self, message: Message) -> None:
+        """A notification that goes away by itself."""
+        self._announce(message)
+        self._workers[Channel.DESKTOP].submit(partial(self._notifier.show, 0, message, _NOTICE_SECONDS, ()), 30)
+
+    def close(self) -> None:
+        for key in list(self._showing):
+            self._withdraw(key)
+        for worker in self._workers.values():
+            worker.drain(1)
+
+    def _due(self, view: View, stored: _SentFile, now: float) -> Due:
+        desktop = self._notifier.available and not self._workers[Channel.DESKTOP].problem
+        return due_alerts(view, stored.sessions, now, started_at=self._started_at, has_desktop=desktop)
+
+    def _notify(self, alerts: Sequence[Alert], view: View, now: float) -> None:
+        message = compose(alerts, now)
+        if alerts[0].topic is not Topic.EXPIRY:
+            return self.notice(message)
+        about = {alert.row.session_id: alert.row.clock.expires_at or 0 for alert in alerts}
+        for sessions in self._showing.values():
+            for session_id in about:
+                sessions.pop(session_id, None)
+        self._close_outdated(view)
+        key, seconds = next(self._keys), max(about.values()) - now
+        self._showing[key] = about
+        self._announce(message)
+        show = partial(self._notifier.show, key, message, seconds, buttons(alerts, view))
+        return self._workers[Channel.DESKTOP].submit(show, seconds)
+
+    def _play(self, rules: Sequence[AlertRule]) -> None:
+        # A late tick would be a wrong one.
+        patience = 0.7 if all(rule.type == "countdown" for rule in rules) else 5
+        for rule in rules:
+            self._workers[Channel.SOUND].submit(partial(self._speaker.play, rule), patience)
+
+    def _push(self, view: View, message: Message, stale_after_seconds: float) -> None:
+        from tray_app.outputs.channels.push import push
+
+        self._workers[Channel.PUSH].submit(partial(push, view.settings.push, message), stale_after_seconds)
+
+    def _close_outdated(self, view: View) -> None:
+        if not self._showing:
+            return
+        rows = {row.session_id: row for row in view.listed if is_alertable(row, view)}
+        for key, sessions in list(self._showing.items()):
+            if not any(one in rows and same_expiry(rows[one], at) for one, at in sessions.items()):
+                self._withdraw(key)
+
+    def _withdraw(self, key: int) -> None:
+        del self._showing[key]
+        self._workers[Channel.DESKTOP].submit(partial(self._notifier.close, key), 3600, proves_health=False)

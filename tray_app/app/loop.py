@@ -1,0 +1,174 @@
+"""The engine's thread: sleeps until a file changes, someone clicks, or a display or an alert next would change."""
+
+import logging
+import os
+import queue
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Protocol
+
+from tray_app.app.alerter import Alerter
+from tray_app.app.engine import Engine
+from tray_app.core.commands import Action, Command, Configure, Mute, Snooze
+from tray_app.core.view import View
+from tray_app.system.children import open_file
+from tray_app.system.jsonfile import FileProblem
+
+if TYPE_CHECKING:
+    from tray_app.sources.watcher import Watcher
+
+# Waits are capped because the clock that they run on can stand still while the machine sleeps.
+_BUSY_POLL_SECONDS = 5
+_QUIET_POLL_SECONDS = 30
+_BLIND_POLL_SECONDS = 1
+_GATHER_SECONDS = 0.02
+_PRUNE_SECONDS = 600
+_FAULT_SHOWN_SECONDS = 60
+_RESCAN = "rescan"
+
+
+class Display(Protocol):
+    def show(self, view: View, now: float) -> float:
+        """Returns when it next needs to be called, if the view stays the same."""
+
+    def close(self) -> None: ...
+
+
+class Inbox:
+    """Safe to call from any thread and from a signal handler. A string is a changed path."""
+
+    def __init__(self) -> None:
+        self._items: queue.SimpleQueue[Command | str | None] = queue.SimpleQueue()
+
+    def post(self, item: Command | str | None = None) -> None:
+        self._items.put(item)
+
+    def quit_on_signals(self) -> None:
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and (name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN):  # nohup
+                signal.signal(number, lambda *_: self.post(Action.QUIT))
+
+    def take(self, timeout: float) -> list[Command | str | None]:
+        try:
+            items = [self._items.get(timeout=max(timeout, 0))]
+        except queue.Empty:
+            return []
+        if isinstance(items[0], str):
+            time.sleep(_GATHER_SECONDS)  # one write comes as several events
+        return items + [self._items.get() for _ in range(self._items.qsize())]
+
+
+class Loop:
+    def __init__(self, engine: Engine, inbox: Inbox, display: Display, alerter: Alerter | None) -> None:
+        self._engine, self._inbox, self._display, self._alerter = engine, inbox, display, alerter
+        self._watcher: Watcher | None = None
+        self._poll_at = self._scan_at = self._rescan_at = self._prune_at = self._last_now = 0.0
+        self._fault = ("", 0.0)
+
+    def run(self) -> None:
+        items: list[Command | str | None] = []
+        try:
+            while Action.QUIT not in items:
+                try:
+                    wake_at = self.tick(items, time.time())
+                except Exception as error:
+                    logging.exception("a tick failed")
+                    self._report(f"Times may be stale: {type(error).__name__}; see the log")
+                    wake_at = time.time() + 1
+                items = self._inbox.take(min(wake_at - time.time() + 0.002, _QUIET_POLL_SECONDS))
+        finally:
+            self._display.close()
+            if self._alerter:
+                self._alerter.close()
+            if self._watcher:
+                self._watcher.stop()
+
+    def tick(self, items: list[Command | str | None], now: float) -> float:
+        """Returns when the next is due."""
+        engine, alerter = self._engine, self._alerter
+        if now < self._last_now - 2:  # the clock was set back, so what we hold lies in the future
+            engine.start_over(now)
+            self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0
+        first, self._last_now = not self._last_now, now
+        if items:
+            for item in items:
+                if item is not None and not isinstance(item, str):
+                    self._obey(item, now)
+            engine.notice({item: None for item in items if isinstance(item, str)}, now)
+            self._poll_at = min(self._poll_at, now + _BUSY_POLL_SECONDS)
+            if _RESCAN in items:
+                self._poll_at = self._rescan_at = 0
+        if first:
+            engine.scan(now)  # show something before the watcher is loaded
+        elif now >= self._poll_at:
+            self._poll(now)
+
+        view = self._view(now)
+        if alerter and alerter.has_work(view, now):
+            # A file event may have been missed, and a false alarm is worse than a late one.
+            engine.scan(now, every_transcript=False)
+            engine.tracker.check_processes()
+            view = self._view(now)
+            alerter.send(view, now)
+        wake_at = min(self._display.show(view, now), view.changes_at, self._poll_at)
+        return min(wake_at, alerter.next_at) if alerter else wake_at
+
+    def _view(self, now: float) -> View:
+        fault, until = self._fault
+        notes = [*(self._alerter.problems if self._alerter else ()), *([fault] if now < until else ())]
+        return self._engine.view(now, notes)
+
+    def _poll(self, now: float) -> None:
+        engine = self._engine
+        if not self._watcher:
+            from tray_app.sources.watcher import Watcher
+
+            with suppress(OSError):
+                os.makedirs(engine.places.state(), exist_ok=True)
+            self._watcher = Watcher(self._inbox.post, lambda: self._inbox.post(_RESCAN))
+        watcher = self._watcher
+        restarted = watcher.watch(engine.watched_folders())
+        # A folder that is not there yet, or is on a share such as WSL's, sends no events.
+        watched = watcher.working and all(os.path.isdir(d) and not d.startswith("\\\\") for d in engine.claude_dirs)
+        trusted = watched and watcher.sees_appends
+        if restarted or now >= self._rescan_at:
+            began = time.process_time()
+            engine.scan(now)
+            # Without events the rescan is all there is, so it runs as often as 0.5% of a core allows.
+            self._rescan_at = now + (300 if watched else min(max(2, (time.process_time() - began) * 200), 30))
+            self._scan_at = now + _QUIET_POLL_SECONDS
+        elif not trusted or now >= self._scan_at:
+            engine.scan(now, every_transcript=False)
+            self._scan_at = now + _QUIET_POLL_SECONDS
+        engine.tracker.check_processes()
+        if now >= self._prune_at:
+            engine.prune(now)
+            self._prune_at = now + _PRUNE_SECONDS
+        busy = bool(self._view(now).listed)
+        if trusted:
+            self._poll_at = now + (_BUSY_POLL_SECONDS if busy else _QUIET_POLL_SECONDS)
+        else:
+            self._poll_at = now + (_BLIND_POLL_SECONDS if busy else 2 * _BLIND_POLL_SECONDS)
+
+    def _obey(self, command: Command, now: float) -> None:
+        engine = self._engine
+        try:
+            match command:
+                case Mute() if engine.mutes:
+                    engine.mutes.set_muted(command.project, command.muted)
+                case Snooze() if engine.mutes:
+                    engine.mutes.snooze(command.seconds and now + command.seconds)
+                case Configure():
+                    engine.config.set(**{command.key: command.value})
+                case Action.TEST_ALERT if self._alerter:
+                    self._alerter.test(self._view(now))
+                case Action.OPEN_CONFIG:
+                    engine.config.create()
+                    open_file(engine.config.path, as_text=True)
+        except (OSError, FileProblem) as error:
+            self._report(str(error))
+
+    def _report(self, fault: str) -> None:
+        self._fault = fault, time.time() + _FAULT_SHOWN_SECONDS

@@ -1,0 +1,71 @@
+"""Wires the tray together and runs it."""
+
+import sys
+import threading
+from collections.abc import Callable
+
+from tray_app.app.alerter import Alerter
+from tray_app.app.engine import Engine
+from tray_app.app.loop import Inbox, Loop
+from tray_app.core.commands import Action
+from tray_app.core.messages import Message
+from tray_app.core.view import View
+from tray_app.outputs.channels.sound import SystemSpeaker
+from tray_app.outputs.terminal.live import LiveTable
+from tray_app.outputs.tray.backend import system_tray
+from tray_app.outputs.tray.frame import Backend, TrayDisplay
+from tray_app.system.config import Config
+from tray_app.system.instance import only_tray
+from tray_app.system.log import start_log
+from tray_app.system.mutes import MuteStore
+from tray_app.system.places import Places
+
+# At login the panel may simply be later than we are.
+_HOST_PATIENCE_SECONDS = 30
+
+
+class _TrayOrTerminal:
+    """The tray, and for as long as it has no host, the reason and a live table."""
+
+    def __init__(self, backend: Backend, notice: Callable[[Message], None]) -> None:
+        self._backend, self._tray, self._notice = backend, TrayDisplay(backend), notice
+        self._table = LiveTable(sys.stdout) if sys.stdout.isatty() else None
+        self._said: str | None = None
+        self._notice_at: float | None = None
+        self._noticed = False
+
+    def show(self, view: View, now: float) -> float:
+        next_at, problem = self._tray.show(view, now), self._backend.problem
+        if problem != self._said:
+            self._said, self._notice_at = problem, now + _HOST_PATIENCE_SECONDS
+            if self._table:
+                self._table.erase()
+            said = f"{problem} Alerts go on, and the icon appears as soon as it can." if problem else "The icon is up."
+            print(f"warmtray: {said}", file=sys.stderr, flush=True)
+        if problem and self._table:
+            return min(next_at, self._table.show(view, now))
+        if problem and self._notice_at and now >= self._notice_at and not self._noticed:
+            self._noticed = True
+            self._notice(Message("warmtray is running without an icon", problem))
+        return next_at
+
+    def close(self) -> None:
+        self._tray.close()
+
+
+def run_tray(places: Places) -> None:
+    with only_tray(places):
+        start_log(places)
+        inbox = Inbox()
+        backend, notifier = system_tray(inbox.post)
+        alerter = Alerter(places, notifier, SystemSpeaker(), inbox.post)
+        engine = Engine(places, Config(places.config), MuteStore(places))
+        loop = Loop(engine, inbox, _TrayOrTerminal(backend, alerter.notice), alerter)
+        inbox.quit_on_signals()
+        thread = threading.Thread(target=loop.run, name="engine", daemon=True)
+        thread.start()
+        try:
+            backend.run()
+        finally:
+            inbox.post(Action.QUIT)
+            thread.join(5)

@@ -1,0 +1,23 @@
+"""`warmtray demo`: the tray on made-up sessions."""
+
+import os
+import tempfile
+import time
+
+import click
+from msgspec.structs import replace
+
+from tray_app.app.samples import DEMO, write_sample
+from tray_app.system.places import Places
+
+
+@click.command()
+def demo() -> None:
+    """Run the tray on made-up sessions in a temporary folder."""
+    from tray_app.app.tray import run_tray
+
+    with tempfile.TemporaryDirectory(prefix="warmtray-demo-", ignore_cleanup_errors=True) as folder:
+        for sample in DEMO:
+            write_sample(folder, sample, time.time())
+        click.echo("Showing made-up sessions; a reminder is due in a few seconds. Quit from the menu or with Ctrl+C.")
+        run_tray(replace(Places.find([folder]), own_dir=os.path.join(folder, "warmtray")))

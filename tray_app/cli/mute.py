@@ -1,0 +1,59 @@
+"""`warmtray mute` and `warmtray unmute`."""
+
+import os
+import time
+
+import click
+
+from tray_app.app.engine import Engine
+from tray_app.cli.options import warn, with_places
+from tray_app.core.projects import Project
+from tray_app.core.wording import plain
+from tray_app.system.mutes import MuteStore
+from tray_app.system.places import Places, absolute
+from tray_app.system.roots import find_project
+
+
+@click.command()
+@click.argument("project", required=False)
+@with_places
+def mute(places: Places, project: str | None) -> None:
+    """Silence a project, given by name or path. The default is the current folder."""
+    _set_muted(places, project, muted=True)
+
+
+@click.command()
+@click.argument("project", required=False)
+@with_places
+def unmute(places: Places, project: str | None) -> None:
+    """Let a muted project alert again."""
+    _set_muted(places, project, muted=False)
+
+
+def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None:
+    store = MuteStore(places)
+    warn(filter(None, [store.problem]))
+    project = _named(places, store, name_or_path, muted) if name_or_path else find_project(os.getcwd())
+    changed = bool(store.value.covering(project)) != muted
+    store.set_muted(project, muted)
+    outcome = ("Muted" if muted else "Unmuted") if changed else ("Already muted:" if muted else "Was not muted:")
+    click.echo(f"{outcome} {plain(project.name)} ({plain(project.root, 300)})")
+
+
+def _named(places: Places, store: MuteStore, text: str, muting: bool) -> Project:
+    now = time.time()
+    known = [
+        *map(find_project, store.value.projects),
+        *(row.project for row in Engine.load(places, now).view(now).rows),
+    ]
+    matches = {project.root: project for project in known if text in (project.name, project.root)}
+    if not muting:
+        matches = {root: project for root, project in matches.items() if store.value.covering(project)} or matches
+    if len(matches) > 1:
+        paths = "".join(f"\n  {plain(root, 300)}" for root in matches)
+        raise click.UsageError(f"Several projects are called {plain(text)}. Give one of these paths:{paths}")
+    if matches:
+        return matches.popitem()[1]
+    if os.path.isdir(absolute(text)):
+        return find_project(absolute(text))
+    raise click.UsageError(f"{plain(text, 300)} is neither a folder nor the project of a recent session.")

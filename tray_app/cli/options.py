@@ -1,0 +1,41 @@
+"""The options that every command takes, and how commands speak."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from tray_app.core.wording import plain
+from tray_app.system.jsonfile import FileProblem
+from tray_app.system.places import Places
+
+claude_dir_option = click.option(
+    "--claude-dir",
+    "claude_dirs",
+    multiple=True,
+    type=click.Path(file_okay=False),
+    help="Read this Claude folder instead of $CLAUDE_CONFIG_DIR and the config's claude_dirs. Repeatable.",
+)
+
+
+def with_places(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --claude-dir, which may also come before the command's name, and passes the `Places` first."""
+
+    @claude_dir_option
+    @functools.wraps(command)
+    def wrapper(claude_dirs: tuple[str, ...], **options: Any) -> None:
+        before = click.get_current_context().find_root().params["claude_dirs"]
+        try:
+            command(Places.find((*before, *claude_dirs)), **options)
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except (FileProblem, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+    return wrapper
+
+
+def warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        click.echo(f"warmtray: {plain(problem, 500)}", err=True)

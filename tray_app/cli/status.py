@@ -1,0 +1,36 @@
+"""`warmtray status`: the sessions, once."""
+
+import shutil
+import sys
+import time
+
+import click
+
+from tray_app.app.engine import Engine
+from tray_app.cli.options import warn, with_places
+from tray_app.core import wording
+from tray_app.core.view import HISTORY_SECONDS
+from tray_app.outputs.status_json import status_json
+from tray_app.system.places import Places
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--all", "hidden_too", is_flag=True, help="Add hidden sessions that were active in the last 24 hours.")
+@with_places
+def status(places: Places, as_json: bool, hidden_too: bool) -> None:
+    """List the sessions, soonest expiry first."""
+    now = time.time()
+    engine = Engine.load(places, now, hidden_too=hidden_too)
+    view = engine.view(now)
+    warn(view.problems)
+    rows = [row for row in view.rows if row.listed or (hidden_too and row.active_at > now - HISTORY_SECONDS)]
+    if as_json:
+        return click.echo(status_json(rows, now))
+    if not rows:
+        return click.echo(f"No {'' if hidden_too else 'warm '}sessions in {', '.join(engine.claude_dirs)}")
+    from tray_app.outputs.terminal.table import Table, wants_colour
+
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    lines = Table(rows, colour=wants_colour(sys.stdout), width=width).lines(now)
+    return click.echo("\n".join([*lines, f"{wording.total_at_risk(view.at_risk)}. {wording.LIST_PRICE_NOTE}"]))

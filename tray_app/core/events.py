@@ -1,0 +1,191 @@
+"""The facts that sources report about a session. Instants are Unix seconds."""
+
+from enum import StrEnum
+from typing import Final
+
+from msgspec import Struct
+
+FIVE_MINUTES: Final = 300
+ONE_HOUR: Final = 3600
+
+
+class Activity(StrEnum):
+    WORKING = "working"
+    WAITING = "waiting"
+    IDLE = "idle"
+    ENDED = "ended"
+    UNKNOWN = "unknown"
+
+
+class Reason(StrEnum):
+    """Why a cache is not warm."""
+
+    EXPIRED = "expired"
+    COMPACTED = "compacted"
+    MODEL_CHANGED = "model_changed"
+    RESUMED = "resumed"
+    EXITED = "exited"
+    CLEARED = "cleared"
+    SETTINGS_CHANGED = "settings_changed"
+    NOT_CACHED = "not_cached"
+    NO_TTL = "no_ttl"
+
+
+class Origin(StrEnum):
+    """Who opened a turn."""
+
+    PERSON = "person"
+    PEER = "peer"
+    SCHEDULE = "schedule"
+    GOAL = "goal"
+    TASK = "task"
+    WATCHER = "watcher"
+    HOLD = "hold"
+    PREFIX = "prefix"
+    OTHER = "other"
+
+
+class Fact(Struct, frozen=True, gc=False):
+    pass
+
+
+class Request(Fact, frozen=True):
+    """An answered request. It is reported again as each of its content blocks is read."""
+
+    id: str
+    started_at: float
+    answered_at: float
+    model: str | None
+    ttl_seconds: int | None  # None: none recorded
+    context_tokens: int
+    read_tokens: int = 0
+    write_tokens: int = 0
+    write_1h_tokens: int = 0  # the part of write_tokens that was written for an hour
+    input_tokens: int = 0
+    output_tokens: int = 0
+    fast: bool = False
+    us_only: bool = False
+    tools: tuple[str, ...] = ()
+    ends_turn: bool = False
+    origin: Origin = Origin.PERSON  # of the turn that it is part of
+    miss_reason: str | None = None  # the server's own word
+
+
+class Sent(Fact, frozen=True):
+    """A request left, or is about to."""
+
+    at: float
+
+
+class Opened(Fact, frozen=True):
+    """A turn began, and with it a request."""
+
+    at: float
+    origin: Origin
+    sender: str = ""
+
+
+class Stopped(Fact, frozen=True):
+    """The turn ended: by itself if `finished`, else by a failure or an interrupt."""
+
+    at: float
+    finished: bool = False
+
+
+class Refreshed(Fact, frozen=True):
+    """A request with no reply in the transcript read the main prefix: a recap, /btw, a warm."""
+
+    at: float
+
+
+class Compacted(Fact, frozen=True):
+    at: float
+
+
+class ModelSwitched(Fact, frozen=True):
+    at: float
+    model: str
+
+
+class Doubted(Fact, frozen=True):
+    """Something happened that usually loses the cache."""
+
+    at: float
+    reason: Reason
+
+
+class Exited(Fact, frozen=True):
+    at: float
+    cleared: bool = False
+
+
+class Titled(Fact, frozen=True):
+    title: str
+    by_person: bool
+
+
+class Located(Fact, frozen=True):
+    cwd: str
+    headless: bool
+
+
+class SharedPrefix(Fact, frozen=True):
+    """Tokens that other sessions keep warm, so that an expiry does not rewrite them."""
+
+    tokens: int
+
+
+class Timer(Fact, frozen=True):
+    """A timer file."""
+
+    at: float
+    stopped: bool | None
+    project: str | None = None
+    cwd: str | None = None
+    pid: int | None = None
+    alive: bool | None = None  # None: cannot be checked from here
+    headless: bool = False
+
+
+class Process(Fact, frozen=True):
+    """A session registry entry."""
+
+    pid: int
+    alive: bool | None
+    started_at: float
+    activity: Activity
+    activity_at: float
+    cwd: str | None = None
+    name: str | None = None
+    named_by_person: bool = False
+    headless: bool = False
+
+
+class StatusLine(Fact, frozen=True):
+    """The client's own view of the session."""
+
+    cwd: str | None
+    model: str | None
+    context_tokens: int | None
+    ttl_seconds: int | None
+    expires_at: float | None
+    fast: bool = False
+
+
+Event = (
+    Request
+    | Sent
+    | Opened
+    | Stopped
+    | Refreshed
+    | Compacted
+    | ModelSwitched
+    | Doubted
+    | Exited
+    | Titled
+    | Located
+    | SharedPrefix
+    | Timer
+    | Process
+    | StatusLine
+)

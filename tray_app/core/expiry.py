@@ -1,0 +1,86 @@
+"""The expiry rule: the start of the last answered main-thread request, plus the TTL that it recorded."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from msgspec import Struct
+
+from tray_app.core.activity import has_ended, has_transcript
+from tray_app.core.events import FIVE_MINUTES, Reason
+from tray_app.core.models import is_claude, same_model
+from tray_app.core.session import Session
+
+# Several sources report one request, each with its own rounding and delay.
+SAME_REQUEST_SECONDS = 1.5
+
+
+class State(StrEnum):
+    WARM = "warm"
+    DOUBTFUL = "doubtful"
+    COLD = "cold"
+
+
+class Clock(Struct, frozen=True, gc=False):
+    state: State
+    reason: Reason | None
+    expires_at: float | None = None
+    ttl_seconds: int | None = None
+    ttl_assumed: bool = False
+    model: str | None = None
+    context_tokens: int | None = None
+
+
+def expiry(started_at: float, refreshes: Iterable[float], ttl_seconds: float) -> float:
+    """A refresh helps only while the cache is still warm."""
+    for at in refreshes:
+        if started_at + SAME_REQUEST_SECONDS < at <= started_at + ttl_seconds:
+            started_at = at
+    return started_at + ttl_seconds
+
+
+def read_clock(session: Session, now: float, assumed_ttl_seconds: int) -> Clock:
+    request, line, timer = session.request, session.status_line, session.timer
+    model, tokens = (line.model, line.context_tokens) if line else (None, None)
+    if request:
+        started_at, known_at, ttl = request.started_at, request.answered_at, request.ttl_seconds
+        model, tokens = request.model, request.context_tokens or None
+        if ttl is None and not is_claude(model):
+            return Clock(State.DOUBTFUL, Reason.NO_TTL, model=model, context_tokens=tokens)
+        if not request.read_tokens + request.write_tokens:
+            return Clock(State.COLD, Reason.NOT_CACHED, model=model, context_tokens=tokens)
+        # With no TTL on record, the API's default applies.
+        assumed_ttl_seconds = max(assumed_ttl_seconds, FIVE_MINUTES)
+    elif line and line.expires_at and line.ttl_seconds:
+        started_at = known_at = line.expires_at - line.ttl_seconds
+        ttl = line.ttl_seconds
+    elif timer and not has_transcript(session):
+        if model and not is_claude(model):
+            return Clock(State.DOUBTFUL, Reason.NO_TTL, model=model, context_tokens=tokens)
+        started_at = known_at = timer.at
+        ttl = None
+    else:
+        return Clock(State.COLD, Reason.NOT_CACHED, model=model)
+
+    ttl_seconds = ttl or assumed_ttl_seconds
+    expires_at = expiry(started_at, session.refreshes, ttl_seconds)
+    state, switch = State.COLD, session.switch
+    reason: Reason | None
+    if session.compacted_at > known_at:
+        reason, expires_at, tokens = Reason.COMPACTED, min(expires_at, session.compacted_at), None
+    elif switch and switch.at > known_at and not same_model(switch.model, model):
+        reason, expires_at, model = Reason.MODEL_CHANGED, min(expires_at, switch.at), switch.model
+    elif now >= expires_at:
+        reason = Reason.EXPIRED
+    else:
+        reason = _doubt(session, known_at)
+        state = State.DOUBTFUL if reason else State.WARM
+    return Clock(state, reason, expires_at, ttl_seconds, ttl is None, model, tokens)
+
+
+def _doubt(session: Session, known_at: float) -> Reason | None:
+    if has_ended(session):
+        return Reason.CLEARED if session.exit and session.exit.cleared else Reason.EXITED
+    started_at = session.process.started_at if session.process else 0
+    if max(session.resumed_at, started_at) > known_at or (session.exit and session.exit.at >= known_at):
+        return Reason.RESUMED
+    return session.doubt.reason if session.doubt and session.doubt.at > known_at else None

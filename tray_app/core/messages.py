@@ -1,0 +1,85 @@
+"""Words alerts, merging those that are due together."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from tray_app.core import wording
+from tray_app.core.alerts import Alert, Channel, Topic
+from tray_app.core.commands import Command, Mute, Snooze
+from tray_app.core.settings import AlertRule
+from tray_app.core.view import Row, View
+
+# Claude Code is reported to compact an idle session of this size shortly before a 1 h cache expires.
+_IDLE_COMPACTION_TOKENS = 200_000
+_MOST_LINES = 5
+
+Button = tuple[str, Command]
+
+
+class Message(Struct, frozen=True):
+    title: str
+    body: str
+
+
+def compose(alerts: Sequence[Alert], now: float) -> Message:
+    """One message for alerts of one channel and topic. A push leaves this machine, so it carries no title."""
+    first, row = alerts[0], alerts[0].row
+    if first.topic is Topic.TTL_DROP:
+        body = "It was 1 hour. This usually means that usage has gone past the plan's limit."
+        return Message(f"{_names(alerts)}: the cache now lasts 5 minutes", body)
+    if first.topic is Topic.STOP:
+        title = _label(first) or "turn finished"
+        return Message(f"{_names(alerts)}: {title}", f"The cache expires in {_left(row, now)}.")
+    if len(alerts) > 1:
+        lines = [_line(alert.row, now) for alert in alerts[:_MOST_LINES]]
+        if len(alerts) > _MOST_LINES:
+            lines.append(f"and {len(alerts) - _MOST_LINES} more")
+        return Message(f"{len(alerts)} caches expire soon", "\n".join(lines))
+
+    stake = wording.stake(row) or "the whole conversation"
+    lines = [f"Reply by {wording.time_of_day(row.clock.expires_at or now)}, or {stake} will be sent again."]
+    if first.channel is not Channel.PUSH:
+        lines[:0] = [wording.plain(text, 100) for text in (_label(first), row.title) if text]
+        if row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS:
+            lines.append("Claude Code may summarise the session first.")
+    return Message(f"{_names(alerts)}: cache expires in {_left(row, now)}", "\n".join(lines))
+
+
+def buttons(alerts: Sequence[Alert], view: View) -> tuple[Button, ...]:
+    projects = {alert.row.project for alert in alerts}
+    if len(projects) > 1:
+        return (("Snooze for 1 h", Snooze(3600)),)
+    return (("Mute project", Mute(projects.pop(), muted=True)),)
+
+
+def describe(rule: AlertRule) -> str:
+    """A rule as a line in the list of alerts in force."""
+    when = "when a turn ends" if isinstance(rule.at, str) else f"at {rule.at:g} s left"
+    what = {"bell": wording.plural(rule.count, "bell"), "notify": "a notification", "countdown": "a tick each second"}
+    limits = (
+        rule.ttl and ("1 h cache" if rule.ttl in (3600, "1h") else "5 min cache"),
+        rule.min_tokens and f"from {wording.tokens(rule.min_tokens)} tokens",
+        rule.min_cost and f"from {wording.dollars(rule.min_cost)}",
+        rule.soonest_only and "soonest session only",
+        rule.label and wording.plain(rule.label),
+    )
+    narrowed = ", ".join(str(limit) for limit in limits if limit)
+    return f"{what.get(rule.type, 'a sound')} {when}" + (f" ({narrowed})" if narrowed else "")
+
+
+def _names(alerts: Sequence[Alert]) -> str:
+    return wording.plain(", ".join(dict.fromkeys(wording.plain(alert.row.project.name, 30) for alert in alerts)))
+
+
+def _label(alert: Alert) -> str | None:
+    return next((wording.plain(rule.label, 100) for rule in alert.rules if rule.label), None)
+
+
+def _left(row: Row, now: float) -> str:
+    seconds = row.whole_seconds(now)
+    return wording.plural(seconds // 60, "minute") if seconds >= 120 else wording.plural(seconds, "second")
+
+
+def _line(row: Row, now: float) -> str:
+    return ", ".join(filter(None, (f"{wording.plain(row.project.name, 30)}: {_left(row, now)}", wording.stake(row))))

@@ -1,0 +1,64 @@
+"""The config file's keys, their limits and their defaults."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from tray_app.core.events import FIVE_MINUTES, ONE_HOUR
+
+Seconds = Annotated[float, Meta(ge=0, le=7 * 86400)]
+Dollars = Annotated[float, Meta(ge=0, le=1e6)]
+
+LARGE_TOKENS = 100_000
+REMINDER_SECONDS = 600
+
+
+class AlertRule(Struct, frozen=True, omit_defaults=True):
+    at: Seconds | str  # a string is "stop"
+    type: Literal["bell", "sound", "countdown", "notify"] = "bell"
+    count: Annotated[int, Meta(ge=0, le=20)] = 1
+    sound: str | None = None
+    label: str | None = None
+    ttl: Literal[300, 3600, "5m", "1h"] | None = None
+    min_tokens: Annotated[int, Meta(ge=0)] = 0
+    min_cost: Dollars = 0
+    soonest_only: bool = False
+
+
+class PriceOverride(Struct, frozen=True):
+    input: Dollars | None = None
+    write_5m: Dollars | None = None
+    write_1h: Dollars | None = None
+    read: Dollars | None = None
+    output: Dollars | None = None
+
+
+DEFAULT_ALERTS = (
+    AlertRule("stop", "bell", 1, ttl=FIVE_MINUTES, min_cost=0.25),
+    AlertRule(60, "bell", 3, ttl=FIVE_MINUTES, min_cost=0.25),
+    AlertRule(60, "notify", ttl=FIVE_MINUTES, min_cost=0.25),
+    AlertRule(30, "bell", 5, ttl=FIVE_MINUTES, min_cost=0.25, soonest_only=True),
+    AlertRule(10, "countdown", ttl=FIVE_MINUTES, min_cost=0.25, soonest_only=True),
+)
+REMINDER_ALERTS = (
+    AlertRule(REMINDER_SECONDS, "notify", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
+    AlertRule(REMINDER_SECONDS, "sound", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
+    AlertRule(60, "notify", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
+    AlertRule(60, "sound", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
+)
+
+
+class Settings(Struct, frozen=True):
+    alerts: tuple[AlertRule, ...] = DEFAULT_ALERTS
+    reminder: bool = True
+    sound: bool = True
+    cold_ttl: Annotated[float, Meta(ge=0, le=1e9)] = 600
+    assumed_ttl: Annotated[int, Meta(gt=0, le=86400)] = 295
+    claude_dirs: tuple[str, ...] = ()
+    prices: dict[str, PriceOverride] = {}
+    cold_send: Literal["off", "note", "confirm"] = "note"
+    push: tuple[str, ...] = ()
+
+    @property
+    def alerts_in_force(self) -> tuple[AlertRule, ...]:
+        return self.alerts + (REMINDER_ALERTS if self.reminder else ())

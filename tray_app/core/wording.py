@@ -1,0 +1,122 @@
+"""The words and number formats that every display shares."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from tray_app.core.events import Activity, Reason
+from tray_app.core.expiry import State
+from tray_app.core.view import Look, Row
+
+LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
+REASONS = {
+    Reason.EXPIRED: "the cache ran out",
+    Reason.COMPACTED: "the conversation was compacted",
+    Reason.MODEL_CHANGED: "the model was switched",
+    Reason.RESUMED: "a resumed session usually misses",
+    Reason.EXITED: "it exited, and a resume usually misses",
+    Reason.CLEARED: "it was cleared",
+    Reason.SETTINGS_CHANGED: "a setting changed that usually loses the cache",
+    Reason.NOT_CACHED: "nothing is cached",
+    Reason.NO_TTL: "this model records no cache lifetime",
+}
+ACTIVITIES = {Activity.WORKING: "working", Activity.WAITING: "waiting for you", Activity.ENDED: "ended"}
+_LOOK_WORDS = {Look.HOT: "HOT", Look.COLD: "COLD", Look.UNTIMED: "?"}
+_SYMBOLS = {Look.GREEN: "🟢", Look.AMBER: "🟡", Look.RED: "🔴", Look.HOT: "🔥", Look.COLD: "❄️", Look.UNTIMED: "❓"}
+# Control characters, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = ((0, 0x20), (0x7F, 0xA0), (0x2028, 0x202F), (0x2066, 0x206A), (0xD800, 0xE000))
+
+
+def plain(text: str, most: int = 60) -> str:
+    """A user's text as one short line that cannot steer a terminal or reorder a row."""
+    text = text[: most + 1]
+    if not text.isprintable():
+        text = "".join(" " if any(low <= ord(c) < high for low, high in _UNPRINTABLE) else c for c in text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def tokens(count: float) -> str:
+    if count >= 999_500_000:
+        return f"{count / 1e9:.1f}B"
+    if count >= 999_500:
+        return f"{count / 1e6:.1f}M"
+    return f"{count / 1000:.0f}k" if count >= 1000 else f"{count:.0f}"
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.005:
+        return "<$0.01"
+    return f"-${-amount:,.2f}" if amount <= -0.005 else f"${abs(amount):,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    if minutes >= 48 * 60:
+        return f"{minutes // 1440} days"
+    if minutes >= 60:
+        return f"{minutes // 60} h" + (f" {minutes % 60} min" if minutes % 60 else "")
+    return f"{minutes} min" if minutes else f"{int(seconds)} s"
+
+
+def lifetime(ttl_seconds: int) -> str:
+    return f"{ttl_seconds} s" if ttl_seconds % 60 else duration(ttl_seconds)
+
+
+def time_of_day(at: float, *, seconds: bool = False) -> str:
+    return datetime.fromtimestamp(at).strftime("%H:%M:%S" if seconds else "%H:%M")
+
+
+def time_left(row: Row, now: float, *, by_second: bool = False) -> str:
+    """One of "47 min", "4:32", "HOT" or "COLD", with a "?" when the cache is doubtful."""
+    if word := _LOOK_WORDS.get(row.look):
+        return word
+    minutes, seconds = divmod(row.whole_seconds(now), 60)
+    text = f"{minutes}:{seconds:02}" if by_second or row.shows_seconds else f"{minutes} min"
+    return text + "?" if row.clock.state is State.DOUBTFUL else text
+
+
+def symbol(row: Row) -> str:
+    return _SYMBOLS[row.look]
+
+
+def cost(row: Row) -> str | None:
+    if row.cost_at_risk_usd is not None:
+        return dollars(row.cost_at_risk_usd)
+    return "price unknown" if row.tokens_at_risk and row.clock.ttl_seconds else None
+
+
+def stake(row: Row) -> str | None:
+    """Such as "300k tokens ($2.34)"."""
+    if not row.tokens_at_risk:
+        return None
+    return f"{tokens(row.tokens_at_risk)} tokens" + (f" ({price})" if (price := cost(row)) else "")
+
+
+def total_at_risk(rows: Sequence[Row]) -> str:
+    if not rows:
+        return "No warm sessions"
+    known = [row.cost_at_risk_usd for row in rows if row.cost_at_risk_usd is not None]
+    if not known:
+        return f"{plural(len(rows), 'session')}, cost unknown"
+    at_least = "At least " if len(known) < len(rows) else ""
+    return f"{at_least}{dollars(sum(known))} at risk in {plural(len(rows), 'session')}"
+
+
+def cut_utf16(text: str, most_units: int) -> str:
+    """Windows counts its limits in UTF-16 units."""
+    data = text.encode("utf-16-le")
+    return text if len(data) <= 2 * most_units else data[: 2 * most_units - 2].decode("utf-16-le", "ignore") + "…"
+
+
+def line_end(row: Row) -> str:
+    """What follows the time in a one-line display."""
+    priced = row.counting and row.cost_at_risk_usd is not None
+    return (f" {cost(row)}" if priced else "") + " " + plain(row.project.name)
+
+
+def line(row: Row, now: float) -> str:
+    """Such as "🟢 4:32 $1.15 myapp"."""
+    return f"{symbol(row)} {time_left(row, now, by_second=True)}{line_end(row)}"

@@ -1,0 +1,1 @@
+"""The light programs that Claude Code runs."""

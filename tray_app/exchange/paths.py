@@ -1,0 +1,26 @@
+"""Names the files inside a Claude folder."""
+
+import os
+
+TIMER_PREFIX = "cache-timer-"
+STATUS_LINE_PREFIX = "statusline-data-"
+_ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
+
+
+def default_claude_dir() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def config_path(claude_dir: str) -> str:
+    return os.path.join(claude_dir, "cache-countdown.json")
+
+
+def checked_id(session_id: object) -> str:
+    """The id, if it is safe as part of a file name."""
+    if not isinstance(session_id, str) or not 0 < len(session_id) <= 128 or not _ID_CHARACTERS.issuperset(session_id):
+        raise ValueError("not a session id")
+    return session_id
+
+
+def state_path(claude_dir: str, prefix: str, session_id: object) -> str:
+    return os.path.join(claude_dir, "state", f"{prefix}{checked_id(session_id)}.json")

@@ -1,0 +1,1 @@
+"""Shows the view and delivers alerts; decides nothing."""

@@ -1,0 +1,1 @@
+"""Shows the view in terminals."""

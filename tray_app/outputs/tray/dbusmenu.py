@@ -1,0 +1,148 @@
+"""Serves a menu over com.canonical.dbusmenu.
+
+A row keeps its id for as long as it means the same, and ids are never reused, so a click that
+arrives late can only do what its row said, or nothing.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from tray_app.core.commands import Command
+from tray_app.outputs.tray.menu import Item, Menu, keep_layout
+
+INTERFACE = "com.canonical.dbusmenu"
+PROPERTIES = {
+    "Version": ("u", 3),
+    "Status": ("s", "normal"),
+    "TextDirection": ("s", "ltr"),
+    "IconThemePath": ("as", []),
+}
+# Each method's arguments and results.
+METHODS = {
+    "GetLayout": (("i", "i", "as"), ("u", "(ia{sv}av)")),
+    "GetGroupProperties": (("ai", "as"), ("a(ia{sv})",)),
+    "GetProperty": (("i", "s"), ("v",)),
+    "Event": (("i", "s", "v", "u"), ()),
+    "EventGroup": (("a(isvu)",), ("ai",)),
+    "AboutToShow": (("i",), ("b",)),
+    "AboutToShowGroup": (("ai",), ("ai", "ai")),
+}
+SIGNALS = {"LayoutUpdated": ("u", "i"), "ItemsPropertiesUpdated": ("a(ia{sv})", "a(ias)")}
+
+_ROOT = 0
+# A host that reports an opening and never the closing must not freeze the rows for good.
+_LONGEST_OPEN_SECONDS = 120
+
+Properties = dict[str, tuple[str, Any]]
+
+
+class DBusMenu:
+    def __init__(self, emit: Callable[..., None], post: Callable[[Command], None], clock: Callable[[], float]) -> None:
+        self._emit, self._post, self._clock = emit, post, clock
+        self.only_first_underscore = False
+        self._build: Callable[[], Menu] = tuple
+        self._stale = False
+        self._opened_at: float | None = None
+        self._revision = 1
+        self._next_id = itertools.count(1)
+        self._ids: dict[tuple[int, str], int] = {}
+        self._items = {_ROOT: Item("root", "warmtray")}
+        self._children: dict[int, list[int]] = {_ROOT: []}
+
+    def update(self, build: Callable[[], Menu]) -> None:
+        self._build, self._stale = build, True
+        self._sync()
+
+    def host_changed(self) -> None:
+        self._opened_at = None
+
+    def GetLayout(self, parent: int, depth: int, names: list[str]) -> tuple[Any, ...]:
+        return self._revision, self._layout(parent, depth, names)
+
+    def GetGroupProperties(self, ids: list[int], names: list[str]) -> tuple[Any, ...]:
+        return ([(one, self._properties(self._items[one], names)) for one in ids or self._items if one in self._items],)
+
+    def GetProperty(self, item_id: int, name: str) -> tuple[Any, ...]:
+        return (self._properties(self._items[item_id], [])[name],)
+
+    def Event(self, item_id: int, kind: str, data: object, timestamp: int) -> tuple[Any, ...]:
+        item = self._items.get(item_id)
+        if kind == "opened" and self._opened_at is None:
+            self._opened_at = self._clock()
+        elif kind == "clicked" and item and item.command:
+            self._post(item.command)
+            self._opened_at = None
+        elif kind == "closed" and item_id == _ROOT:
+            self._opened_at = None
+            self._sync()
+        return ()
+
+    def EventGroup(self, events: list[tuple[int, str, object, int]]) -> tuple[Any, ...]:
+        unknown = [event[0] for event in events if event[0] not in self._items]
+        for event in events:
+            self.Event(*event)
+        return (unknown,)
+
+    def AboutToShow(self, item_id: int) -> tuple[Any, ...]:
+        return (False,)
+
+    def AboutToShowGroup(self, ids: list[int]) -> tuple[Any, ...]:
+        return [], [one for one in ids if one not in self._items]
+
+    def _sync(self) -> None:
+        menu = self._build()
+        if self._opened_at is not None and self._clock() < self._opened_at + _LONGEST_OPEN_SECONDS:
+            menu = keep_layout(self._items[_ROOT].children, menu)
+        old_ids, old_items, old_children = self._ids, self._items, self._children
+        ids: dict[tuple[int, str], int] = {}
+        items, children = {_ROOT: Item("root", "warmtray", children=menu)}, dict[int, list[int]]()
+        changed: list[int] = []
+        pending = [_ROOT]
+        while pending:
+            parent = pending.pop()
+            children[parent] = []
+            for item in items[parent].children:
+                item_id = ids[parent, item.key] = old_ids.get((parent, item.key)) or next(self._next_id)
+                items[item_id] = item
+                children[parent].append(item_id)
+                if item.children:
+                    pending.append(item_id)
+                old = old_items.get(item_id, item)
+                if old is not item and (old.label, old.checked, old.enabled) != (
+                    item.label,
+                    item.checked,
+                    item.enabled,
+                ):
+                    changed.append(item_id)
+        self._ids, self._items, self._children = ids, items, children
+        if changed:
+            self._emit(
+                "ItemsPropertiesUpdated", [(one, self._changes(old_items[one], items[one])) for one in changed], []
+            )
+        if children != old_children:
+            self._revision += 1
+            self._emit("LayoutUpdated", self._revision, _ROOT)
+
+    def _changes(self, old: Item, new: Item) -> Properties:
+        before = self._properties(old, [])
+        return {name: value for name, value in self._properties(new, []).items() if before.get(name) != value}
+
+    def _layout(self, item_id: int, depth: int, names: list[str]) -> tuple[Any, ...]:
+        below = [
+            ("(ia{sv}av)", self._layout(one, depth - 1, names)) for one in self._children.get(item_id, ()) if depth
+        ]
+        return item_id, self._properties(self._items[item_id], names), below
+
+    def _properties(self, item: Item, names: list[str]) -> Properties:
+        if not item.label:
+            found: Properties = {"type": ("s", "separator")}
+        else:
+            # An underscore marks a shortcut key. GNOME's extension undoes only the first doubled one.
+            label = item.label.replace("_", "__", 1 if self.only_first_underscore else -1)
+            found = {"label": ("s", label), "enabled": ("b", item.enabled)}
+        if item.checked is not None:
+            found |= {"toggle-type": ("s", "checkmark"), "toggle-state": ("i", int(item.checked))}
+        if item.children:
+            found["children-display"] = ("s", "submenu")
+        return {name: value for name, value in found.items() if name in names} if names else found

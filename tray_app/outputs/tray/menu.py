@@ -1,0 +1,169 @@
+"""The menu as data, the same on every system."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tray_app.core import wording
+from tray_app.core.commands import Action, Command, Configure, Mute, Snooze
+from tray_app.core.expiry import State
+from tray_app.core.projects import labels
+from tray_app.core.view import Look, Row, View
+
+_INLINE_ROWS = 16
+_PAGE_ROWS = 24
+_SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
+
+
+class Item(Struct, frozen=True):
+    key: str  # unique in the whole menu, and the same for as long as the row means the same
+    label: str = ""  # empty: a separator
+    command: Command | None = None
+    checked: bool | None = None
+    children: tuple["Item", ...] = ()
+
+    @property
+    def enabled(self) -> bool:
+        return self.command is not None or bool(self.children)
+
+
+Menu = tuple[Item, ...]
+
+
+def build_menu(view: View, now: float) -> Menu:
+    names = labels(row.project for row in view.rows)
+    main = [row for row in view.listed if row.attended]
+    cold = [row for row in view.rows if row.attended and not row.listed and row.look is Look.COLD]
+    unattended = [row for row in view.listed if not row.attended]
+    inline, *more = _pages(main, _INLINE_ROWS) or [[]]
+
+    items = [Item("total", wording.total_at_risk(view.at_risk) if view.rows else "No Claude Code sessions yet")]
+    items += [Item(f"problem:{i}", "⚠ " + wording.plain(text, 110)) for i, text in enumerate(view.problems)]
+    if view.snoozed_until:
+        items.append(Item("wake", f"Snoozed until {wording.time_of_day(view.snoozed_until)}: click to end", Snooze(0)))
+    sessions = [
+        *_grouped("main", inline, names, now),
+        *_folded("more", "More sessions", [row for page in more for row in page], names, now),
+        *_folded("cold", "Cold but still open", cold, names, now),
+        *_folded("ended", "Ended or scripted", unattended, names, now),
+    ]
+    if sessions:
+        items += [Item("above sessions"), *sessions, Item("prices", wording.LIST_PRICE_NOTE)]
+    return (*items, Item("above controls"), *_controls(view))
+
+
+def keep_layout(shown: Menu, latest: Menu) -> Menu:
+    """The latest labels on the rows that are on screen. While a menu is open, no row may move under the pointer."""
+    by_key = {item.key: item for item in walk(latest)}
+
+    def kept(item: Item) -> Item:
+        children = tuple(map(kept, item.children))
+        if item.key in by_key:
+            return replace(by_key[item.key], children=children)
+        gone = "      (no longer listed)" if item.key.startswith("session:") and children else item.label
+        return Item(item.key, gone, None, item.checked, children)
+
+    return tuple(map(kept, shown))
+
+
+def walk(menu: Menu) -> Iterator[Item]:
+    for item in menu:
+        yield item
+        yield from walk(item.children)
+
+
+def _controls(view: View) -> Menu:
+    settings = view.settings
+    snoozes = tuple(Item(f"snooze:{s}", f"For {wording.duration(s)}", Snooze(s)) for s in _SNOOZES)
+    # GNOME draws no box beside an unchecked row, so the state is in the words too.
+    switches = [
+        Item(key, f"{name}: {'on' if on else 'off'}", Configure(key, not on), on)
+        for key, name, on in (
+            ("sound", "Sound", settings.sound),
+            ("reminder", "Ten-minute reminder", settings.reminder),
+        )
+    ]
+    cold_sends = tuple(
+        Item(f"cold_send:{mode}", label, Configure("cold_send", mode), settings.cold_send == mode)
+        for mode, label in (("confirm", "Hold the prompt once"), ("note", "Show a note"), ("off", "Do nothing"))
+    )
+    return (
+        Item("snooze", "Snooze all alerts", children=snoozes),
+        *switches,
+        Item("cold_send", "Before a cold send", children=cold_sends),
+        Item("test", "Test alert", Action.TEST_ALERT),
+        Item("config", "Open config", Action.OPEN_CONFIG),
+        Item("above quit"),
+        Item("quit", "Quit", Action.QUIT),
+    )
+
+
+def _by_project(rows: Sequence[Row]) -> list[list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.project.root, []).append(row)
+    return list(groups.values())
+
+
+def _pages(rows: Sequence[Row], first_size: int = _PAGE_ROWS) -> list[list[Row]]:
+    """The soonest rows first, in pages that fit a screen with their project rows."""
+    pages: list[list[Row]] = []
+    room, roots = 0, set[str]()
+    for row in rows:
+        if room < 1 + (row.project.root not in roots):
+            room, roots = _PAGE_ROWS if pages else first_size, set()
+            pages.append([])
+        room -= 1 + (row.project.root not in roots)
+        roots.add(row.project.root)
+        pages[-1].append(row)
+    return pages
+
+
+def _folded(key: str, title: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
+    pages = [tuple(_grouped(f"{key}{index}", page, names, now)) for index, page in enumerate(_pages(rows))]
+    if len(pages) > 1:
+        heads = [
+            Item(f"{key}:{index}", f"Page {index + 1}: {page[0].label.rpartition(' — ')[0]}, …", children=page)
+            for index, page in enumerate(pages)
+        ]
+        pages = [tuple(heads)]
+    if pages:
+        yield Item(key, f"{title} ({len(rows)})", children=pages[0])
+
+
+def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
+    for group in _by_project(rows):
+        project, muted = group[0].project, group[0].muted
+        label = f"{wording.plain(names[project.root], 44)} — {'muted' if muted else 'click to mute'}"
+        yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
+        for row in group:
+            summary, details = _described(row)
+            yield Item(f"session:{row.session_id}", f"      {wording.time_left(row, now)}{summary}", children=details)
+
+
+@lru_cache(1024)
+def _described(row: Row) -> tuple[str, Menu]:
+    """All of a session's entry that does not tick."""
+    clock, cost = row.clock, wording.cost(row)
+    cold = clock.state is State.COLD
+    summary = (
+        wording.plain(row.title or row.name or row.session_id[:8], 32),
+        clock.context_tokens and wording.tokens(clock.context_tokens),
+        f"{cost} to resume" if cold and row.cost_at_risk_usd and not row.in_flight else cost,
+        row.look is not Look.HOT and wording.ACTIVITIES.get(row.activity),
+    )
+    lasts = clock.ttl_seconds and wording.lifetime(clock.ttl_seconds) + (", assumed" if clock.ttl_assumed else "")
+    until = clock.expires_at and wording.time_of_day(clock.expires_at, seconds=True)
+    details = {
+        "title": row.title and wording.plain(row.title, 80),
+        "state": clock.reason and f"{clock.state.capitalize()}: {wording.REASONS[clock.reason]}",
+        "expiry": until and f"{'Expired' if cold else 'Expires'} at {until} (cache lifetime {lasts})",
+        "stake": (stake := wording.stake(row)) and f"{'To send again' if cold else 'At risk'}: {stake}",
+        "model": clock.model and f"Model: {wording.plain(clock.model)}",
+        "folder": row.cwd and f"Folder: {wording.plain(row.cwd if len(row.cwd) < 70 else '…' + row.cwd[-68:], 70)}",
+        "id": f"Session: {wording.plain(row.session_id)}",
+    }
+    items = tuple(Item(f"{name}:{row.session_id}", text) for name, text in details.items() if text)
+    return "".join(f"  ·  {part}" for part in summary if part), items

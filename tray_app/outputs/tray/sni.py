@@ -1,0 +1,187 @@
+"""The Linux tray: a StatusNotifierItem, spoken directly over D-Bus so that a plain pip install has a full menu."""
+
+import html
+import logging
+import os
+import select
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import jeepney
+from jeepney import DBusAddress, HeaderFields, MatchRule, MessageFlag, MessageType, message_bus
+from jeepney.io.blocking import open_dbus_connection
+from PIL import Image
+
+from tray_app.core.commands import Command
+from tray_app.outputs.bus import BUS_ERRORS, TRAY_WATCHER, no_tray_host, session_bus_address
+from tray_app.outputs.tray import dbusmenu
+from tray_app.outputs.tray.frame import Frame
+from tray_app.outputs.tray.icon import Face, Shape, draw
+
+_ITEM, _ITEM_PATH, _MENU_PATH = "org.kde.StatusNotifierItem", "/StatusNotifierItem", "/MenuBar"
+# Activate is left out: a host that finds it missing opens the menu on a left click.
+_ITEM_METHODS = {"ContextMenu": (("i", "i"), ()), "SecondaryActivate": (("i", "i"), ()), "Scroll": (("i", "s"), ())}
+_ITEM_SIGNALS = {"NewIcon": (), "NewToolTip": (), "NewStatus": ("s",), "XAyatanaNewLabel": ("s", "s")}
+_SIZES = (16, 22, 32, 48)
+_RECONNECT_SECONDS = 3
+_LABEL_GUIDE = "00:00"
+
+
+class StatusNotifierItem:
+    def __init__(self, post: Callable[[Command | None], None]) -> None:
+        self.problem: str | None = None
+        self._post = post
+        self._wake_in, self._wake_out = socket.socketpair()
+        self._wake_out.setblocking(False)
+        self._shown = self._latest = Frame(Face(Shape.EMPTY), "", "", tuple)
+        self._has_frame = self._stopping = False
+        self._bus: Any = None
+        self._registration: int | None = None
+        self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
+        self._menu.only_first_underscore = "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", "")
+
+    def show(self, frame: Frame) -> None:
+        self._latest = frame
+        self._wake()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake()
+
+    def run(self) -> None:
+        while not self._stopping:
+            try:
+                with open_dbus_connection(session_bus_address() or "") as self._bus:
+                    self._serve()
+            except BUS_ERRORS:
+                self._set_problem("No tray: there is no D-Bus session bus, as over SSH or before a desktop login.")
+                retry_at = time.monotonic() + _RECONNECT_SECONDS
+                while not self._stopping and (left := retry_at - time.monotonic()) > 0:
+                    self._wait([], left)
+
+    def _serve(self) -> None:
+        self._has_frame = False
+        owner = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
+        owner.add_arg_condition(0, TRAY_WATCHER)
+        self._bus.send(message_bus.AddMatch(owner))
+        while not self._stopping:
+            if self._latest is not self._shown or (not self._has_frame and self._latest.tooltip):
+                self._present(self._latest)
+            with suppress(TimeoutError):
+                while True:
+                    self._receive(self._bus.receive(timeout=0))
+            self._wait([self._bus.sock], None)
+
+    def _wake(self) -> None:
+        with suppress(BlockingIOError):
+            self._wake_out.send(b".")
+
+    def _wait(self, sockets: list[socket.socket], timeout: float | None) -> None:
+        if self._wake_in in select.select([self._wake_in, *sockets], [], [], timeout)[0]:
+            self._wake_in.recv(4096)
+
+    def _present(self, frame: Frame) -> None:
+        before, self._shown = self._shown, frame
+        if frame.face != before.face:
+            self._emit_item("NewIcon")
+        if frame.tooltip != before.tooltip:
+            self._emit_item("NewToolTip")
+        if frame.label != before.label:
+            self._emit_item("XAyatanaNewLabel", frame.label, _LABEL_GUIDE)
+        self._menu.update(frame.menu)
+        if not self._has_frame:
+            self._has_frame = True
+            self._register()
+
+    def _register(self) -> None:
+        self._menu.host_changed()
+        watcher = DBusAddress("/StatusNotifierWatcher", TRAY_WATCHER, TRAY_WATCHER)
+        self._registration = next(self._bus.outgoing_serial)
+        call = jeepney.new_method_call(watcher, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
+        self._bus.send(call, serial=self._registration)
+
+    def _receive(self, message: Any) -> None:
+        fields, kind = message.header.fields, message.header.message_type
+        if kind is MessageType.method_call:
+            reply = self._answer(message)
+            if not message.header.flags & MessageFlag.no_reply_expected:
+                self._bus.send(reply)
+        elif kind is MessageType.signal and fields[HeaderFields.member] == "NameOwnerChanged":
+            if not message.body[2]:
+                self._set_problem(no_tray_host())
+            elif self._has_frame:  # the panel has started, or started again
+                self._register()
+        elif self._registration and fields.get(HeaderFields.reply_serial) == self._registration:
+            self._set_problem(None if kind is MessageType.method_return else no_tray_host())
+
+    def _answer(self, call: Any) -> Any:
+        path, name = call.header.fields[HeaderFields.path], call.header.fields[HeaderFields.member]
+        try:
+            if path == _MENU_PATH and name in dbusmenu.METHODS:
+                results = getattr(self._menu, name)(*call.body)
+                return jeepney.new_method_return(call, "".join(dbusmenu.METHODS[name][1]) or None, results)
+            if name == "GetAll":
+                return jeepney.new_method_return(call, "a{sv}", (self._properties(path),))
+            if name == "Get":
+                return jeepney.new_method_return(call, "v", (self._properties(path, call.body[1])[call.body[1]],))
+            if name == "Introspect":
+                return jeepney.new_method_return(call, "s", (self._introspect(path),))
+            if name == "Ping" or name in _ITEM_METHODS:
+                return jeepney.new_method_return(call)
+        except (LookupError, TypeError):
+            return jeepney.new_error(call, "org.freedesktop.DBus.Error.InvalidArgs", "s", (name,))
+        return jeepney.new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (name,))
+
+    def _properties(self, path: str, wanted: str = "IconPixmap") -> dbusmenu.Properties:
+        if path == _MENU_PATH:
+            return dict(dbusmenu.PROPERTIES)
+        frame = self._shown
+        heading, _, detail = frame.tooltip.partition("\n")
+        texts = {"Category": "ApplicationStatus", "Id": "warmtray", "Title": "warmtray", "Status": "Active"}
+        texts |= {"XAyatanaLabel": frame.label, "XAyatanaLabelGuide": _LABEL_GUIDE}
+        texts |= dict.fromkeys(("IconName", "IconThemePath", "OverlayIconName", "AttentionIconName"), "")
+        return {
+            **{name: ("s", text) for name, text in texts.items()},
+            **dict.fromkeys(("OverlayIconPixmap", "AttentionIconPixmap"), ("a(iiay)", [])),
+            "IconPixmap": ("a(iiay)", [_pixmap(draw(frame.face, size)) for size in _SIZES if wanted == "IconPixmap"]),
+            "ToolTip": ("(sa(iiay)ss)", ("", [], heading, html.escape(detail, quote=False))),
+            "ItemIsMenu": ("b", True),
+            "Menu": ("o", _MENU_PATH),
+            "WindowId": ("i", 0),
+        }
+
+    def _introspect(self, path: str) -> str:
+        if path not in (_ITEM_PATH, _MENU_PATH):
+            return f'<node><node name="{_ITEM_PATH[1:]}"/><node name="{_MENU_PATH[1:]}"/></node>'
+        menu = path == _MENU_PATH
+        parts = [f'<property name="{n}" type="{v[0]}" access="read"/>' for n, v in self._properties(path, "").items()]
+        for name, (takes, gives) in (dbusmenu.METHODS if menu else _ITEM_METHODS).items():
+            arguments = [f'<arg type="{t}" direction="in"/>' for t in takes]
+            arguments += [f'<arg type="{t}" direction="out"/>' for t in gives]
+            parts.append(f'<method name="{name}">{"".join(arguments)}</method>')
+        for name, types in (dbusmenu.SIGNALS if menu else _ITEM_SIGNALS).items():
+            parts.append(f'<signal name="{name}">' + "".join(f'<arg type="{t}"/>' for t in types) + "</signal>")
+        return f'<node><interface name="{dbusmenu.INTERFACE if menu else _ITEM}">{"".join(parts)}</interface></node>'
+
+    def _emit_item(self, name: str, *body: object) -> None:
+        source = DBusAddress(_ITEM_PATH, interface=_ITEM)
+        self._bus.send(jeepney.new_signal(source, name, "".join(_ITEM_SIGNALS[name]) or None, body))
+
+    def _emit_menu(self, name: str, *body: object) -> None:
+        source = DBusAddress(_MENU_PATH, interface=dbusmenu.INTERFACE)
+        self._bus.send(jeepney.new_signal(source, name, "".join(dbusmenu.SIGNALS[name]), body))
+
+    def _set_problem(self, problem: str | None) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            if problem:
+                logging.warning("%s", problem)
+            self._post(None)
+
+
+def _pixmap(image: Image.Image) -> tuple[int, int, bytes]:
+    red, green, blue, alpha = image.split()
+    return image.width, image.height, Image.merge("RGBA", (alpha, red, green, blue)).tobytes()

@@ -1,0 +1,1 @@
+"""Turns Claude Code's files into events."""

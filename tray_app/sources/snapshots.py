@@ -1,0 +1,150 @@
+"""Reads the small files that each hold one JSON object: timers, registry entries and status line payloads."""
+
+import os
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec import Struct
+
+from tray_app.core import events as e
+from tray_app.sources.tail import CLOCK_SKEW_SECONDS
+from tray_app.sources.transcript import is_headless
+from tray_app.system.jsonfile import read_json
+from tray_app.system.processes import ProcessId, is_local_path
+
+_ACTIVITIES = {"busy": e.Activity.WORKING, "waiting": e.Activity.WAITING, "idle": e.Activity.IDLE}
+_ACTIVITIES["shell"] = e.Activity.IDLE
+
+
+class Snapshot(Struct):
+    session_id: str | None
+    events: list[e.Event]
+    process: ProcessId | None = None
+
+
+class _TimerFile(Struct):
+    timestamp: str | float
+    session_id: str | None = None
+    project: str | None = None
+    cwd: str | None = None
+    host_pid: int | None = None
+    stopped: bool | None = None
+    # Added by our hook
+    pid_domain: str | None = None
+    entrypoint: str | None = None
+    finished: bool | None = None
+    refreshes: list[float] | None = None
+    compacted_at: float | None = None
+    resumed_at: float | None = None
+    ended_at: float | None = None
+    end_reason: str | None = None
+    switched_at: float | None = None
+    switched_to: str | None = None
+
+
+def read_timer(path: str, now: float) -> Snapshot:
+    timer = msgspec.convert(read_json(path), _TimerFile, strict=False)
+    if isinstance(timer.timestamp, str):
+        stamp = datetime.fromisoformat(timer.timestamp.strip())
+        at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
+    else:
+        at = timer.timestamp
+    if not at <= now + CLOCK_SKEW_SECONDS:
+        at = min(os.stat(path).st_mtime, now)
+    pid = timer.host_pid or None
+    headless = is_headless(timer.entrypoint)
+    events: list[e.Event] = [e.Timer(at, timer.stopped, timer.project or None, timer.cwd or None, pid, None, headless)]
+    if timer.stopped:
+        events.append(e.Stopped(at, finished=timer.finished is not False))
+    events += [e.Refreshed(at) for at in timer.refreshes or () if at <= now + CLOCK_SKEW_SECONDS]
+    if timer.compacted_at:
+        events.append(e.Compacted(timer.compacted_at))
+    if timer.resumed_at:
+        events.append(e.Doubted(timer.resumed_at, e.Reason.RESUMED))
+    if timer.ended_at:
+        events.append(e.Exited(timer.ended_at, cleared=timer.end_reason == "clear"))
+    if timer.switched_at and timer.switched_to:
+        events.append(e.ModelSwitched(timer.switched_at, timer.switched_to))
+    process = ProcessId(pid, timer.pid_domain) if pid and is_local_path(timer.cwd) else None
+    return Snapshot(timer.session_id, events, process)
+
+
+class _RegistryFile(Struct, rename="camel"):
+    pid: int
+    session_id: str
+    cwd: str | None = None
+    started_at: float | None = None
+    proc_start: str | int | None = None
+    pid_domain: str | None = None
+    entrypoint: str | None = None
+    name: str | None = None
+    name_source: str | None = None
+    status: str | None = None
+    status_updated_at: float | None = None
+
+
+def read_registry(path: str, now: float) -> Snapshot:
+    entry = msgspec.convert(read_json(path), _RegistryFile, strict=False)
+    started_at = min((entry.started_at or 0) / 1000, now)
+    fact = e.Process(
+        pid=entry.pid,
+        alive=None,
+        started_at=started_at,
+        activity=_ACTIVITIES.get(entry.status or "", e.Activity.UNKNOWN),
+        activity_at=min((entry.status_updated_at or 0) / 1000 or os.stat(path).st_mtime, now),
+        cwd=entry.cwd,
+        name=entry.name,
+        named_by_person=entry.name_source not in (None, "derived", "auto"),
+        headless=is_headless(entry.entrypoint),
+    )
+    process = ProcessId(entry.pid, entry.pid_domain, str(entry.proc_start or ""), started_at)
+    return Snapshot(entry.session_id, [fact], process if is_local_path(entry.cwd) else None)
+
+
+class _CurrentUsage(Struct):
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+
+
+class _ContextWindow(Struct):
+    current_usage: _CurrentUsage | None = None
+
+
+class _PromptCache(Struct):
+    ttl: str | None = None
+    expires_at: float | None = None
+
+
+class _Model(Struct):
+    id: str | None = None
+
+
+class _Workspace(Struct):
+    project_dir: str | None = None
+
+
+class _StatusLineFile(Struct):
+    cwd: str | None = None
+    workspace: _Workspace | None = None
+    model: _Model | None = None
+    context_window: _ContextWindow | None = None
+    prompt_cache: _PromptCache | None = None
+    fast_mode: bool | None = None
+
+
+def read_status_line(path: str, now: float) -> Snapshot:
+    line = msgspec.convert(read_json(path), _StatusLineFile, strict=False)
+    usage = (line.context_window and line.context_window.current_usage) or _CurrentUsage()
+    cache = line.prompt_cache or _PromptCache()
+    ttl_seconds = {"5m": e.FIVE_MINUTES, "1h": e.ONE_HOUR}.get(cache.ttl or "")
+    plausible = ttl_seconds and cache.expires_at and cache.expires_at <= now + ttl_seconds + CLOCK_SKEW_SECONDS
+    fact = e.StatusLine(
+        cwd=(line.workspace and line.workspace.project_dir) or line.cwd,
+        model=line.model.id if line.model else None,
+        context_tokens=sum(count or 0 for count in msgspec.structs.astuple(usage)) or None,
+        ttl_seconds=ttl_seconds,
+        expires_at=cache.expires_at if plausible else None,
+        fast=bool(line.fast_mode),
+    )
+    return Snapshot(None, [fact])

@@ -1,0 +1,99 @@
+"""Follows one transcript by reading its tail, what is appended, and a bounded piece of its head."""
+
+import os
+from typing import BinaryIO
+
+from tray_app.core import events as e
+from tray_app.sources.lines import RecordReader, skip_line
+from tray_app.sources.records import MAX_LINE_BYTES
+from tray_app.sources.transcript import Conversation, is_recent_client
+
+MAX_TAIL_BYTES = 64 * 2**20
+CLOCK_SKEW_SECONDS = 2
+_FIRST_WINDOW_BYTES = 4096
+_HEAD_BYTES = 2**19
+# Past this, the search for an earlier TTL ends: the session records none.
+_TTL_SEARCH_BYTES = 4 * 2**20
+# System prompt and tools reach about 40k tokens. A first request that read more was continuing a conversation.
+_MOST_SHARED_TOKENS = 50_000
+
+
+class Tail:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.problem: str | None = None
+        self._reader = RecordReader()
+        self._conversation = Conversation()
+        self._last_bytes = b""
+        self._seen_first_request = False
+
+    def start(self, now: float, active_since: float) -> list[e.Event] | None:
+        """Events from the last request on, or None if nothing happened since `active_since`."""
+        with open(self.path, "rb") as file:
+            size, window = os.fstat(file.fileno()).st_size, _FIRST_WINDOW_BYTES
+            while True:
+                start = max(0, size - window)
+                file.seek(start)
+                if start:
+                    skip_line(file)
+                self._reader, self._conversation = RecordReader(file.tell()), Conversation()
+                events, found = self._read(file, now), self._conversation
+                if 0 < found.latest_at < active_since:
+                    return None
+                if not start:
+                    return self._with_shared_prefix(events)
+                complete = found.anchored and (found.ttl_seconds or window >= _TTL_SEARCH_BYTES)
+                if complete or window >= MAX_TAIL_BYTES:
+                    if not any(isinstance(event, e.Request) for event in events):
+                        self.problem = f"no reply in its last {MAX_TAIL_BYTES >> 20} MiB"
+                    self._seen_first_request = True
+                    return _head_events(file) + events
+                window *= 4
+
+    def appended(self, now: float) -> list[e.Event] | None:
+        """Events from the new bytes, or None if the file has to be started afresh."""
+        with open(self.path, "rb") as file:
+            offset = self._reader.offset
+            file.seek(offset - len(self._last_bytes))
+            rewritten = file.read(len(self._last_bytes)) != self._last_bytes
+            if rewritten or os.fstat(file.fileno()).st_size - offset > MAX_TAIL_BYTES:
+                return None
+            return self._with_shared_prefix(self._read(file, now))
+
+    def _read(self, file: BinaryIO, now: float) -> list[e.Event]:
+        conversation, reader = self._conversation, self._reader
+        conversation.latest_allowed = now + CLOCK_SKEW_SECONDS
+        conversation.written_at = min(os.fstat(file.fileno()).st_mtime, now)
+        for record in reader.records(file):
+            if not record.isSidechain:
+                conversation.read(record)
+        if reader.oversized_lines:
+            self.problem = f"a line over {MAX_LINE_BYTES >> 20} MiB was skipped"
+        self._last_bytes = file.read(reader.offset - file.seek(max(0, reader.offset - 512)))
+        return conversation.take_events()
+
+    def _with_shared_prefix(self, events: list[e.Event]) -> list[e.Event]:
+        if not self._seen_first_request and (first := next((x for x in events if isinstance(x, e.Request)), None)):
+            self._seen_first_request = True
+            events.append(_shared_prefix(first, self._conversation))
+        return events
+
+
+def _head_events(file: BinaryIO) -> list[e.Event]:
+    """Where the session was launched, an early title, and what its first request found already cached."""
+    conversation, reader = Conversation(), RecordReader()
+    found: list[e.Event] = []
+    for record in reader.records(file, _HEAD_BYTES):
+        if not record.isSidechain:
+            conversation.read(record)
+        events = conversation.take_events()
+        found += [event for event in events if isinstance(event, e.Located | e.Titled)]
+        found += [_shared_prefix(event, conversation) for event in events if isinstance(event, e.Request)]
+        if reader.offset > _HEAD_BYTES or (found and isinstance(found[-1], e.SharedPrefix)):
+            break
+    return found
+
+
+def _shared_prefix(first: e.Request, conversation: Conversation) -> e.SharedPrefix:
+    is_shared = is_recent_client(conversation.version) and first.read_tokens <= _MOST_SHARED_TOKENS
+    return e.SharedPrefix(first.read_tokens if is_shared else 0)

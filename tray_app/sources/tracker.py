@@ -1,0 +1,197 @@
+"""Keeps every session up to date with the files in the Claude folders."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import reduce
+
+from msgspec import MsgspecError, Struct
+from msgspec.structs import replace
+
+from tray_app.core import events as e
+from tray_app.core.session import Session, apply
+from tray_app.core.view import HISTORY_SECONDS
+from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX
+from tray_app.sources.snapshots import Snapshot, read_registry, read_status_line, read_timer
+from tray_app.sources.tail import Tail
+from tray_app.system.jsonfile import Stamp, stamp_of
+from tray_app.system.processes import ProcessId, is_alive
+
+_STATE_READERS = {TIMER_PREFIX: read_timer, STATUS_LINE_PREFIX: read_status_line}
+_READ_ERRORS = (OSError, ValueError, OverflowError, MsgspecError)
+
+
+class _Held(Struct):
+    """A small file's last good content."""
+
+    snapshot: Snapshot
+    is_registry: bool
+    alive: bool | None = None
+
+
+class Tracker:
+    def __init__(self, history_seconds: float = HISTORY_SECONDS) -> None:
+        self.sessions: dict[str, Session] = {}
+        self.changed: set[str] = set()  # session ids; whoever reads it clears it
+        self.unreadable: dict[str, str] = {}
+        self._history_seconds = history_seconds
+        self._stamps: dict[str, Stamp] = {}
+        self._tails: dict[str, dict[str, Tail]] = {}  # session id, then path
+        self._dormant: dict[str, str] = {}  # session id to its transcript, which was too old to follow
+        self._held: dict[str, dict[str, _Held]] = {}  # session id, then path
+        self._owners: dict[str, str] = {}  # small file to session id
+
+    def scan(self, claude_dirs: Iterable[str], now: float, *, every_transcript: bool) -> None:
+        """Looks at the small files, and at every transcript or only those being followed."""
+        paths = [entry.path for folder in claude_dirs for entry in _small_files(folder)]
+        if every_transcript:
+            paths += [entry.path for folder in claude_dirs for entry in transcripts(folder)]
+            known: Iterable[str] = self._stamps
+        else:
+            known = (*self._owners, *(path for tails in self._tails.values() for path in tails))
+        self.notice(dict.fromkeys((*paths, *known)), now)
+
+    def notice(self, paths: Iterable[str], now: float) -> None:
+        """Reads those of the paths that are ours and have changed."""
+        for path in paths:
+            stamp = stamp_of(path)
+            if stamp == self._stamps.get(path):
+                continue
+            folder, name = os.path.split(path)
+            try:
+                if name.endswith(".jsonl"):
+                    if name.startswith("agent-") or "subagents" in folder.split(os.sep)[-3:]:
+                        continue
+                    self._read_transcript(path, name.removesuffix(".jsonl"), stamp, now)
+                elif reader := _reader_for(folder, name):
+                    self._read_small_file(path, name, reader(path, now) if stamp else None, now)
+                else:
+                    continue
+            except _READ_ERRORS as error:
+                self.unreadable[path] = (isinstance(error, OSError) and error.strerror) or str(error)
+                if isinstance(error, OSError):
+                    stamp = (0, 0, 0)  # a lock or a permission can pass with no change to the file
+            if stamp:
+                self._stamps[path] = stamp
+            else:
+                self._stamps.pop(path, None)
+
+    def check_processes(self) -> None:
+        verdicts: dict[ProcessId, bool | None] = {}
+        for session_id, files in self._held.items():
+            for held in files.values():
+                if held.alive and (process := held.snapshot.process):
+                    if process not in verdicts:
+                        verdicts[process] = is_alive(process)
+                    if not verdicts[process]:
+                        held.alive = False
+                        self._apply(session_id)
+
+    def forget(self, session_id: str) -> None:
+        """Drops a session that has been quiet for long, with its timer file, unless its process lives."""
+        files = self._held.get(session_id, {})
+        if any(held.alive is not False and held.is_registry for held in files.values()):
+            return
+        for path, held in files.items():
+            if self._owners.get(path) == session_id:
+                del self._owners[path]
+            if not held.is_registry and self._stamps.get(path) == stamp_of(path):
+                with suppress(OSError):
+                    os.unlink(path)
+        for path in self._tails.pop(session_id, ()):
+            self._dormant[session_id] = path
+        self._held.pop(session_id, None)
+        del self.sessions[session_id]
+        self.changed.add(session_id)
+
+    def _read_transcript(self, path: str, session_id: str, stamp: Stamp | None, now: float) -> None:
+        self.unreadable.pop(path, None)
+        if tail := self._tails.get(session_id, {}).get(path):
+            if stamp and (events := tail.appended(now)) is not None:
+                return self._apply(session_id, events, tail)
+            del self._tails[session_id][path]
+            self._start_over(session_id, now)
+        self._dormant.pop(session_id, None)
+        if stamp:
+            # Other files can show that an old transcript's session is open, or is being kept warm.
+            since = 0 if session_id in self._held else now - self._history_seconds
+            tail = Tail(path)
+            if stamp[0] / 1e9 >= since and (events := tail.start(now, since)) is not None:
+                self._tails.setdefault(session_id, {})[path] = tail
+                return self._apply(session_id, events, tail)
+            self._dormant[session_id] = path
+        return None
+
+    def _read_small_file(self, path: str, name: str, snapshot: Snapshot | None, now: float) -> None:
+        self.unreadable.pop(path, None)
+        prefix = next((prefix for prefix in _STATE_READERS if name.startswith(prefix)), None)
+        session_id = snapshot and (snapshot.session_id or name.removeprefix(prefix or "").removesuffix(".json"))
+        if (before := self._owners.pop(path, None)) and before != session_id:
+            if prefix:
+                del self._held[before][path]
+                self._start_over(before, now)
+            else:
+                # The client exited, or went on to another session.
+                self._held[before][path].alive = False
+                self._apply(before)
+        if snapshot and session_id:
+            self._owners[path] = session_id
+            alive = is_alive(snapshot.process) if snapshot.process else None
+            self._held.setdefault(session_id, {})[path] = _Held(snapshot, prefix is None, alive)
+            self._apply(session_id)
+            if dormant := self._dormant.get(session_id):
+                self._stamps.pop(dormant, None)
+                self.notice([dormant], now)
+
+    def _start_over(self, session_id: str, now: float) -> None:
+        """Facts cannot be taken back one by one, so a file that went or shrank means reading the rest again."""
+        self.sessions[session_id] = Session(session_id)
+        self._apply(session_id)
+        for path in self._tails.pop(session_id, ()):
+            self._stamps.pop(path, None)
+            self.notice([path], now)
+
+    def _apply(self, session_id: str, events: Iterable[e.Event] | None = None, tail: Tail | None = None) -> None:
+        """Applies the events, or with none what the session's small files say."""
+        if events is None:
+            events = _held_events(self._held.get(session_id, {}).values())
+        before = self.sessions.get(session_id)
+        self.sessions[session_id] = after = reduce(apply, events, before or Session(session_id))
+        if after != before:
+            self.changed.add(session_id)
+        if tail and tail.problem:
+            self.unreadable[tail.path] = tail.problem
+
+
+def transcripts(claude_dir: str) -> Iterator[os.DirEntry[str]]:
+    """Main-thread transcripts. A project folder's name is lossy, so files are found and never computed."""
+    for project in _entries(os.path.join(claude_dir, "projects")):
+        yield from (entry for entry in _entries(project.path) if entry.name.endswith(".jsonl"))
+
+
+def _held_events(files: Iterable[_Held]) -> Iterator[e.Event]:
+    # A crash leaves a dead registry entry beside the live one; the last applied wins.
+    for held in sorted(files, key=lambda held: held.alive is not False):
+        for event in held.snapshot.events:
+            yield replace(event, alive=held.alive) if isinstance(event, e.Timer | e.Process) else event
+
+
+def _reader_for(folder: str, name: str) -> Callable[[str, float], Snapshot] | None:
+    if not name.endswith(".json"):
+        return None
+    if os.path.basename(folder) == "sessions":
+        return read_registry
+    return next((reader for prefix, reader in _STATE_READERS.items() if name.startswith(prefix)), None)
+
+
+def _small_files(claude_dir: str) -> Iterator[os.DirEntry[str]]:
+    for folder in ("sessions", "state"):
+        yield from (entry for entry in _entries(os.path.join(claude_dir, folder)) if entry.name.endswith(".json"))
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []

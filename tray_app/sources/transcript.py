@@ -1,0 +1,228 @@
+"""Turns one conversation's records into events: the only transcript parser, for the clock and the audit alike."""
+
+import math
+import re
+from datetime import UTC
+
+from msgspec import Struct
+
+from tray_app.core import events as e
+from tray_app.core.models import effort_keeps_cache, model_in_text
+from tray_app.sources.openers import opener
+from tray_app.sources.records import Message, Record, Usage, text_of
+
+_TTLS = {"5m": e.FIVE_MINUTES, "1h": e.ONE_HOUR}
+_FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal")
+_REMEMBERED_REQUESTS = 8
+
+
+def is_recent_client(version: str | None) -> bool:
+    """From 2.1.100 on, the system prompt is shared between sessions and MCP tools load late."""
+    return not version or [int(number) for number in re.findall(r"\d+", version)] >= [2, 1, 100]
+
+
+def is_headless(entrypoint: str | None) -> bool:
+    """`-p` and the SDKs. The desktop app and IDEs have entry points of their own."""
+    return entrypoint is not None and entrypoint.startswith("sdk")
+
+
+class _Reply(Struct, array_like=True, gc=False):
+    """What a request's earlier lines said."""
+
+    started_at: float
+    origin: e.Origin
+    tools: tuple[str, ...] = ()
+    miss_reason: str | None = None
+
+
+class Conversation(Struct):
+    """The parser's state between records. It is a Struct so that the audit can store it and go on later."""
+
+    prefixes: tuple[str, ...] = ()
+    events: list[e.Event] = []
+    # A time past `latest_allowed` comes from a wrong clock, and `written_at` stands in for it.
+    latest_allowed: float = math.inf
+    written_at: float = 0
+    latest_at: float = 0
+    # Whether the last reply's start was on record, and the TTL last on record.
+    anchored: bool = False
+    ttl_seconds: int | None = None
+    version: str | None = None
+    _model: str | None = None
+    _location: tuple[str, str | None] | None = None
+    _asked_at: float = 0
+    _attempt: tuple[str | None, float] = (None, 0)
+    _replies: dict[str, _Reply] = {}
+    _open_tools: int = 0
+    _origin: e.Origin = e.Origin.PERSON
+    _command: str = ""
+    _has_goal: bool = False
+
+    def take_events(self) -> list[e.Event]:
+        events, self.events = self.events, []
+        return events
+
+    def read(self, record: Record) -> None:
+        kind, stamp = record.type, record.timestamp
+        if stamp is None:
+            return self._untimed(record)
+        at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
+        if at > self.latest_allowed:
+            at = max(self.written_at, self.latest_at + 0.001)
+        if at > self.latest_at:
+            self.latest_at = at
+        if kind == "assistant":
+            if record.message:
+                self._assistant(record, record.message, at)
+        elif kind == "user":
+            self._user(record, at)
+        elif kind == "system":
+            self._system(record, at)
+        elif kind == "api-request":
+            self._attempt = record.id, at
+            if not (record.querySource or "").startswith("agent"):
+                self.events.append(e.Sent(at))
+        elif hook := record.attachment or record.data:
+            if hook.hookName == "SessionStart:resume":
+                self.events.append(e.Doubted(at, e.Reason.RESUMED))
+            elif hook.type == "goal_status":
+                self._has_goal = True
+        if record.cwd and (record.cwd, record.entrypoint) != self._location:
+            self._location = record.cwd, record.entrypoint
+            self.events.append(e.Located(record.cwd, is_headless(record.entrypoint)))
+        return None
+
+    def _untimed(self, record: Record) -> None:
+        if record.type == "cost-state":
+            self.events.append(e.Exited(self.latest_at))
+        elif title := record.customTitle or record.agentName or record.aiTitle:
+            self.events.append(e.Titled(title, by_person=record.type != "ai-title"))
+
+    def _assistant(self, record: Record, message: Message, at: float) -> None:
+        usage = message.usage
+        if message.model == "<synthetic>":
+            filler = text_of(record) == "No response requested."
+            self.events.append(e.Doubted(at, e.Reason.RESUMED) if filler else e.Stopped(at))
+            return
+        if usage is None:
+            return
+        key = record.requestId or message.id or str(at)
+        reply = self._replies.get(key)
+        if reply is None:
+            attempt_id, attempted_at = self._attempt
+            started_at = attempted_at if record.requestRef and record.requestRef == attempt_id else self._asked_at
+            self.anchored = bool(started_at)
+            reply = self._replies[key] = _Reply(min(started_at or at, at), self._origin)
+            if len(self._replies) > _REMEMBERED_REQUESTS:
+                del self._replies[next(iter(self._replies))]
+            self._asked_at, self._open_tools = 0, 0
+            self._model, self.version = message.model, record.version
+        if isinstance(message.content, list):
+            for block in message.content:
+                if block.type == "tool_use":
+                    reply.tools += (block.name or "",)
+                    self._open_tools += 1
+        if message.diagnostics and message.diagnostics.cache_miss_reason:
+            reply.miss_reason = message.diagnostics.cache_miss_reason.type
+
+        # What the server granted comes first. A pure read records no TTL and leaves it as it was.
+        split = usage.cache_creation
+        write_1h = (split and split.ephemeral_1h_input_tokens) or 0
+        if split and split.ephemeral_5m_input_tokens:
+            self.ttl_seconds = e.FIVE_MINUTES
+        elif write_1h:
+            self.ttl_seconds = e.ONE_HOUR
+        elif record.promptCacheRequested:
+            self.ttl_seconds = _TTLS.get(record.promptCacheRequested)
+        fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
+        write = usage.cache_creation_input_tokens or 0
+        self.events.append(
+            e.Request(
+                key,
+                reply.started_at,
+                at,
+                message.model,
+                self.ttl_seconds,
+                (usage.iterations and _last_context(usage)) or fresh + read + write,
+                read,
+                write,
+                write_1h,
+                fresh,
+                usage.output_tokens or 0,
+                usage.speed == "fast",
+                usage.inference_geo == "us",
+                reply.tools,
+                message.stop_reason in _FINAL_STOPS,
+                reply.origin,
+                reply.miss_reason,
+            )
+        )
+
+    def _user(self, record: Record, at: float) -> None:
+        if at > self._asked_at:
+            self._asked_at = at
+        if record.version != self.version and self.version and record.version:
+            self.version = record.version
+            self.events.append(e.Doubted(at, e.Reason.RESUMED))
+        content = record.message and record.message.content
+        if isinstance(content, list) and (results := [block for block in content if block.type == "tool_result"]):
+            self._open_tools -= len(results)
+            if self._open_tools <= 0:
+                self.events.append(e.Sent(at))
+            return
+        text = text_of(record)
+        if record.isCompactSummary:
+            self.events.append(e.Compacted(at))
+        elif text.startswith("[Request interrupted"):
+            self.events.append(e.Stopped(at))
+        elif text.startswith(("<command-name>", "<local-command-", "<bash-")):
+            self._local_command(text, at)
+        elif opened := opener(record, text, self.prefixes, self._has_goal):
+            self._origin = opened[0]
+            self.events.append(e.Opened(at, *opened))
+
+    def _system(self, record: Record, at: float) -> None:
+        match record.subtype:
+            case "turn_duration" | "stop_hook_summary":
+                self.events.append(e.Stopped(at, finished=True))
+            case "api_error":
+                self.events.append(e.Stopped(at))
+            case "away_summary":
+                self.events.append(e.Refreshed(at))
+            case "compact_boundary" | "microcompact_boundary":
+                self.events.append(e.Compacted(at))
+            case "local_command":
+                self._local_command(text_of(record), at)
+
+    def _local_command(self, text: str, at: float) -> None:
+        """A command's name and its output come as two records, and the output says whether it took effect."""
+        if text.startswith("<command-name>"):
+            self._command = text.removeprefix("<command-name>").partition("<")[0]
+            if self._command == "/exit":
+                self.events.append(e.Exited(at))
+            return
+        if not text.startswith("<local-command-stdout>"):
+            return
+        command, self._command, said = self._command, "", text[:300].lower()
+        if command == "/exit":
+            self.events.append(e.Exited(at))
+        elif any(word in said for word in ("kept ", "cancel", "dismiss", "interrupted", "not found")):
+            return
+        elif command == "/model":
+            model = model_in_text(said) if "set model" in said else None
+            self.events.append(e.ModelSwitched(at, model) if model else e.Doubted(at, e.Reason.MODEL_CHANGED))
+        elif command == "/recap":
+            self.events.append(e.Refreshed(at))
+        elif (
+            command == "/login"
+            or (command == "/fast" and "off" not in said)
+            or (command == "/effort" and not effort_keeps_cache(self._model))
+            or (command == "/mcp" and not is_recent_client(self.version))
+        ):
+            self.events.append(e.Doubted(at, e.Reason.SETTINGS_CHANGED))
+
+
+def _last_context(usage: Usage) -> int:
+    """With several iterations the top-level counts can be their sum, which overstates the conversation."""
+    last = next((step for step in reversed(usage.iterations or ()) if step.type in (None, "message")), usage)
+    return (last.input_tokens or 0) + (last.cache_read_input_tokens or 0) + (last.cache_creation_input_tokens or 0)

@@ -1,0 +1,76 @@
+"""Tells the engine which paths changed. Its events are hints: the engine also polls."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Mapping
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from tray_app.system.jsonfile import stamp_of
+
+# Without a filter our own reads come back as events.
+_KINDS: list[type[events.FileSystemEvent]] = [
+    events.FileModifiedEvent,
+    events.FileCreatedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+]
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, file_changed: Callable[[str], None], folder_changed: Callable[[], None]) -> None:
+        self._file_changed = file_changed
+        self._folder_changed = folder_changed
+        self._observer: BaseObserver | None = None
+        self._folders: Mapping[str, bool] = {}
+        self._watched: dict[str, int] = {}
+        self.working = False
+
+    @property
+    def sees_appends(self) -> bool:
+        """macOS reports no append until the file is closed, and Windows can be as late."""
+        return self.working and sys.platform == "linux"
+
+    def watch(self, folders: Mapping[str, bool]) -> bool:
+        """Watches the folders that exist, recursively where the value says so. True if that meant starting again."""
+        self._folders = folders
+        present = {folder: stamp[2] for folder in folders if (stamp := stamp_of(folder))}
+        # A watch dies silently with its folder, and a new folder can be given the same inode.
+        alive = not self._observer or all(emitter.is_alive() for emitter in self._observer.emitters)
+        if present == self._watched and alive:
+            return False
+        self.stop()
+        self._watched = present
+        # On Windows the timeout is how long events are held back. Elsewhere a short one only costs wake-ups.
+        self._observer = observer = Observer(timeout=0.1) if sys.platform == "win32" else Observer()
+        try:
+            for folder in present:
+                observer.schedule(self, folder, recursive=folders[folder], event_filter=_KINDS)
+            observer.start()
+        except Exception as error:  # OSError at the inotify limits; queue.Empty on Windows
+            logging.warning("cannot watch files, so polling instead: %r", error)
+            self.stop()
+        else:
+            self.working = True
+        return True
+
+    def stop(self) -> None:
+        if self._observer:
+            self._observer.stop()
+        self._observer, self.working = None, False
+
+    def on_any_event(self, event: events.FileSystemEvent) -> None:
+        for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
+            if event.is_directory:
+                if path in self._folders:
+                    self._watched = {}
+                if path in self._folders or os.path.dirname(path) in self._folders:
+                    self._folder_changed()
+            elif path.endswith((".json", ".jsonl")) and not os.path.basename(path).startswith("agent-"):
+                self._file_changed(path)

@@ -1,0 +1,1 @@
+"""Our own files, locks and processes."""

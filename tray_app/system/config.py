@@ -1,0 +1,125 @@
+"""Loads and edits the config file. A mistake is named, and the last good settings stay."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tray_app.core.pricing import Prices, PriceTable
+from tray_app.core.settings import AlertRule, PriceOverride, Settings
+from tray_app.exchange.atomic import write_atomic
+from tray_app.system.jsonfile import MAX_FILE_BYTES, FileProblem, Stamp, dump_like, parse_json, stamp_of
+from tray_app.system.places import absolute, bundled
+
+
+class Config:
+    def __init__(self, path: str, overrides: dict[str, Any] | None = None) -> None:
+        """`overrides` come from the command line and beat the file."""
+        self.path = path
+        self._overrides = overrides or {}
+        self.settings = Settings(**self._overrides)
+        self.problems: list[str] = []
+        self._stamp: Stamp | None = None
+        with open(bundled("assets", "prices.json"), "rb") as file:
+            self.prices = Prices(msgspec.json.decode(file.read(), type=PriceTable), {})
+        self.reload()
+
+    def reload(self) -> bool:
+        """True if the file has changed."""
+        stamp = stamp_of(self.path)
+        if stamp == self._stamp:
+            return False
+        self._stamp = stamp
+        if stamp and not stamp[1]:
+            return False  # an editor has emptied it and is about to write
+        try:
+            values = _meaningful(self._read()[0])
+            settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
+        except (OSError, FileProblem, msgspec.ValidationError, RecursionError) as error:
+            self.problems = [f"Config not applied: {_explain(error)}"]
+            return True
+        self.settings = replace(settings, **self._overrides)
+        self.prices = Prices(self.prices.table, settings.prices)
+        self.problems = [f"Config: {warning}" for warning in _warnings(values, settings, self.prices)]
+        return True
+
+    def set(self, **changes: Any) -> None:
+        """Changes these keys and keeps the rest of the file."""
+        try:
+            values, original = self._read()
+        except FileProblem as error:
+            raise FileProblem(f"Cannot change {self.path}: {error}") from None
+        write_atomic(self.path, dump_like({**values, **changes}, original), durable=True)
+        if values.get("push"):
+            os.chmod(self.path, 0o600)  # push URLs hold tokens
+
+    def create(self) -> bool:
+        """Writes a starting config, unless there is one."""
+        if os.path.lexists(self.path):
+            return False
+        self.set(
+            _comment="Saved changes apply at once. Keys that start with _ are comments. See docs/config.md.",
+            **{key: getattr(Settings(), key) for key in ("cold_ttl", "sound", "reminder", "cold_send", "push")},
+            alerts=[{"type": rule.type, **msgspec.to_builtins(rule)} for rule in Settings().alerts],
+        )
+        return True
+
+    def _read(self) -> tuple[dict[str, Any], bytes]:
+        try:
+            with open(self.path, "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        except FileNotFoundError:
+            data = b""
+        values = parse_json(data) if data.strip() else {}
+        if not isinstance(values, dict):
+            raise FileProblem("it must be one JSON object, in { }")
+        return values, data
+
+
+def _meaningful(value: Any) -> Any:
+    """Without comments and nulls."""
+    if isinstance(value, dict):
+        return {key: _meaningful(item) for key, item in value.items() if item is not None and not key.startswith("_")}
+    return [_meaningful(item) for item in value] if isinstance(value, list) else value
+
+
+def _checked(settings: Settings, folder: str) -> Settings:
+    rules = []
+    for index, rule in enumerate(settings.alerts):
+        at = rule.at
+        if isinstance(at, str) and at != "stop":
+            if not re.fullmatch(r"\d{1,6}(\.\d+)?", at.strip()):
+                raise FileProblem(f'alerts[{index}].at: expected "stop" or a number of seconds')
+            at = float(at)
+        rules.append(replace(rule, at=at, sound=absolute(rule.sound, folder) if rule.sound else None))
+    return replace(settings, alerts=tuple(rules))
+
+
+def _warnings(values: dict[str, Any], settings: Settings, prices: Prices) -> Iterator[str]:
+    yield from _unknown_keys(values, Settings, "")
+    for index, rule in enumerate(settings.alerts):
+        yield from _unknown_keys(values["alerts"][index] if "alerts" in values else {}, AlertRule, f"alerts[{index}].")
+        if rule.sound and not os.path.isfile(rule.sound):
+            yield f"alerts[{index}].sound: there is no file {rule.sound}"
+    for model in settings.prices:
+        yield from _unknown_keys(values["prices"][model], PriceOverride, f"prices.{model}.")
+        if prices.rates(model, 0, 0) is None:
+            yield f"prices.{model}: a new model needs all of {', '.join(PriceOverride.__struct_fields__)}"
+
+
+def _unknown_keys(values: dict[str, Any], kind: type[msgspec.Struct], where: str) -> Iterator[str]:
+    for key in values:
+        if key not in kind.__struct_fields__:
+            from difflib import get_close_matches
+
+            hint = "".join(f"; did you mean {near}?" for near in get_close_matches(key, kind.__struct_fields__, 1))
+            # A push URL pasted as a key must not be repeated.
+            yield f"{where}{key.partition('://')[0][:40]} is not a setting{hint}"
+
+
+def _explain(error: Exception) -> str:
+    message, _, key = str(error).partition(" - at `$.")
+    return f"{key.rstrip('`')}: {message}" if key else message

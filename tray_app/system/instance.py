@@ -1,0 +1,44 @@
+"""The lock that makes a tray the only one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from filelock import FileLock, Timeout
+
+from tray_app.system.places import Places
+
+
+class AlreadyRunning(Exception):
+    pass
+
+
+@contextmanager
+def only_tray(places: Places) -> Iterator[None]:
+    lock = FileLock(places.state("tray.lock"))
+    try:
+        lock.acquire(timeout=0.3)  # long enough to outlast someone who is only asking
+    except Timeout:
+        raise AlreadyRunning from None
+    except OSError:
+        pass  # a read-only disk is no reason to go without a countdown
+    with suppress(OSError), open(places.state("tray.pid"), "w", encoding="ascii") as file:
+        file.write(str(os.getpid()))
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def running_tray_pid(places: Places) -> int | None:
+    if not os.path.exists(places.state("tray.pid")):
+        return None
+    try:
+        with FileLock(places.state("tray.lock"), timeout=0):
+            return None
+    except Timeout:
+        with suppress(OSError, ValueError), open(places.state("tray.pid"), encoding="ascii") as file:
+            return int(file.read())
+    except OSError:
+        pass
+    return None

@@ -1,0 +1,45 @@
+"""Finds the project that a folder belongs to."""
+
+import os
+import re
+
+from tray_app.core.projects import Project
+from tray_app.system.processes import is_local_path
+
+
+def find_project(cwd: str | None, name: str | None = None) -> Project:
+    """The repository around `cwd` (for a worktree, its main checkout), or else `cwd` itself."""
+    if not cwd or "\0" in cwd:
+        return Project(name or "unknown", name or "unknown")
+    # Claude Code's own worktrees can be told by their path, even once they are deleted.
+    root = re.split(r"[\\/]\.claude[\\/]worktrees[\\/]", cwd)[0]
+    parents: list[str] = []
+    if is_local_path(root) and os.path.isabs(root):
+        root = os.path.realpath(root)
+        folders = _upwards(root)
+        if repository := next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None):
+            root = _main_checkout(repository)
+        else:
+            parents = folders[1:]
+    return Project(root, name or re.split(r"[\\/]", root.rstrip("\\/"))[-1] or root, tuple(parents))
+
+
+def _upwards(folder: str) -> list[str]:
+    """Stops short of the home folder, which a dotfiles repository would make everybody's project."""
+    home, folders = os.path.realpath(os.path.expanduser("~")), [folder]
+    while folder != home and (folder := os.path.dirname(folder)) not in (home, os.path.dirname(folder)):
+        folders.append(folder)
+    return folders
+
+
+def _main_checkout(repository: str) -> str:
+    try:
+        with open(os.path.join(repository, ".git"), "rb") as file:
+            git_dir = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
+    except OSError:
+        return repository
+    worktrees = os.path.dirname(os.path.realpath(os.path.join(repository, git_dir)))
+    if os.path.basename(worktrees) != "worktrees":
+        return repository  # a submodule
+    common = os.path.dirname(worktrees)
+    return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
