@@ -109,17 +109,17 @@ class Alerter:
 
     def _notify(self, alerts: Sequence[Alert], view: View, now: float) -> None:
         message = compose(alerts, now)
-        if alerts[0].topic is not Topic.EXPIRY:
+        if alerts[0].topic in (Topic.STOP, Topic.TTL_DROP):
             return self.notice(message)
         about = {alert.row.session_id: alert.row.clock.expires_at or 0 for alert in alerts}
-        for sessions in self._showing.values():
-            for session_id in about:
+        if alerts[0].topic is Topic.EXPIRY:  # it takes the place of earlier warnings
+            for sessions, session_id in itertools.product(self._showing.values(), about):
                 sessions.pop(session_id, None)
-        self._close_outdated(view)
+            self._close_outdated(view)
         key, seconds = next(self._keys), max(about.values()) - now
         self._showing[key] = about
         self._announce(message)
-        show = partial(self._notifier.show, key, message, seconds, buttons(alerts, view))
+        show = partial(self._notifier.show, key, message, seconds, buttons(alerts, now))
         return self._workers[Channel.DESKTOP].submit(show, seconds)
 
     def _play(self, rules: Sequence[AlertRule]) -> None:

@@ -1,25 +1,27 @@
-"""Holds the sessions, settings and mutes, and gives the view for any instant."""
+"""Holds the sessions, settings and stores, and gives the view for any instant."""
 
+import math
 import os
 from collections.abc import Collection
 from functools import lru_cache
 
-from tray_app.core.projects import Mutes
-from tray_app.core.view import HISTORY_SECONDS, Row, View, build_row, build_view
+from tray_app.core.rows import build_row
+from tray_app.core.view import HISTORY_SECONDS, Row, Stored, View, build_view
+from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX, state_path
 from tray_app.sources.tracker import Tracker
 from tray_app.system.config import Config
-from tray_app.system.mutes import MuteStore
 from tray_app.system.places import Places
 from tray_app.system.roots import find_project
+from tray_app.system.stores import Stores
 
 _MOST_FILE_PROBLEMS = 3
 
 
 class Engine:
     def __init__(
-        self, places: Places, config: Config, mutes: MuteStore | None, history_seconds: float = HISTORY_SECONDS
+        self, places: Places, config: Config, stores: Stores | None, history_seconds: float = HISTORY_SECONDS
     ) -> None:
-        self.places, self.config, self.mutes = places, config, mutes
+        self.places, self.config, self.stores = places, config, stores
         self.claude_dirs = places.all_claude_dirs(config.settings.claude_dirs)
         self.tracker = Tracker(history_seconds)
         self._find_project = lru_cache(4096)(find_project)
@@ -32,9 +34,22 @@ class Engine:
         """An engine that has read everything once."""
         config = Config(places.config)
         history_seconds = HISTORY_SECONDS if hidden_too else 2 * 3600 + config.settings.cold_ttl
-        engine = cls(places, config, MuteStore(places), history_seconds)
+        engine = cls(places, config, Stores(places), history_seconds)
         engine.scan(now)
         return engine
+
+    @classmethod
+    def for_session(
+        cls, places: Places, session_id: str, transcript: str, pid: int, now: float, stores: Stores | None = None
+    ) -> "Engine":
+        """An engine that has read one session's files, however many others there are."""
+        engine, folder = cls(places, Config(places.config), stores, math.inf), places.claude_dirs[0]
+        paths = [state_path(folder, prefix, session_id) for prefix in (TIMER_PREFIX, STATUS_LINE_PREFIX)]
+        engine.tracker.notice([*paths, os.path.join(folder, "sessions", f"{pid}.json"), transcript], now)
+        return engine
+
+    def row(self, session_id: str, now: float) -> Row | None:
+        return next((row for row in self.view(now).rows if row.session_id == session_id), None)
 
     def scan(self, now: float, *, every_transcript: bool = True) -> None:
         self._reload_own_files(now)
@@ -47,9 +62,9 @@ class Engine:
     def view(self, now: float, notes: Collection[str] = ()) -> View:
         """The same object for as long as nothing but the time left has changed."""
         settings, tracker = self.config.settings, self.tracker
-        mutes = self.mutes.value if self.mutes else Mutes()
-        if (settings, mutes) != self._basis:
-            self._basis, self._view = (settings, mutes), None
+        stored = self.stores.value(now) if self.stores else Stored()
+        if (settings, stored) != self._basis:
+            self._basis, self._view = (settings, stored), None
             tracker.changed.update(tracker.sessions)
         problems = (*notes, *self._problems())
         view = self._view
@@ -58,12 +73,12 @@ class Engine:
         for session_id in tracker.changed.union(key for key, row in self._rows.items() if row.changes_at <= now):
             if session := tracker.sessions.get(session_id):
                 self._rows[session_id] = build_row(
-                    session, self._find_project, mutes, settings, self.config.prices, now
+                    session, self._find_project, stored, settings, self.config.prices, now
                 )
             else:
                 self._rows.pop(session_id, None)
         tracker.changed.clear()
-        self._view = build_view(self._rows.values(), mutes, settings, problems, now)
+        self._view = build_view(self._rows.values(), stored, settings, problems, now)
         return self._view
 
     def prune(self, now: float) -> None:
@@ -87,8 +102,8 @@ class Engine:
         return folders
 
     def _reload_own_files(self, now: float) -> None:
-        if self.mutes:
-            self.mutes.reload()
+        if self.stores:
+            self.stores.reload()
         if self.config.reload():
             folders = self.places.all_claude_dirs(self.config.settings.claude_dirs)
             if folders != self.claude_dirs:
@@ -96,7 +111,7 @@ class Engine:
                 self.start_over(now)
 
     def _problems(self) -> list[str]:
-        problems = [*self.config.problems, *([self.mutes.problem] if self.mutes and self.mutes.problem else ())]
+        problems = [*self.config.problems, *(self.stores.problems if self.stores else ())]
         if unreadable := self.tracker.unreadable:
             shown = list(unreadable.items())[:_MOST_FILE_PROBLEMS]
             problems += [f"Cannot read {os.path.basename(path)}: {why}" for path, why in shown]

@@ -9,8 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 from tray_app.app.alerter import Alerter
+from tray_app.app.auditor import Auditor
 from tray_app.app.engine import Engine
-from tray_app.core.commands import Action, Command, Configure, Mute, Snooze
+from tray_app.core.commands import Action, Command, Configure, KeepWarm, Mute, Snooze
 from tray_app.core.view import View
 from tray_app.system.children import open_file
 from tray_app.system.jsonfile import FileProblem
@@ -61,7 +62,10 @@ class Inbox:
 
 
 class Loop:
-    def __init__(self, engine: Engine, inbox: Inbox, display: Display, alerter: Alerter | None) -> None:
+    def __init__(
+        self, engine: Engine, inbox: Inbox, display: Display, alerter: Alerter | None, auditor: Auditor | None = None
+    ) -> None:
+        self._auditor = auditor
         self._engine, self._inbox, self._display, self._alerter = engine, inbox, display, alerter
         self._watcher: Watcher | None = None
         self._poll_at = self._scan_at = self._rescan_at = self._prune_at = self._last_now = 0.0
@@ -112,12 +116,16 @@ class Loop:
             engine.tracker.check_processes()
             view = self._view(now)
             alerter.send(view, now)
+        if self._auditor:
+            self._auditor.keep_current(engine.tracker, now)
         wake_at = min(self._display.show(view, now), view.changes_at, self._poll_at)
         return min(wake_at, alerter.next_at) if alerter else wake_at
 
     def _view(self, now: float) -> View:
         fault, until = self._fault
         notes = [*(self._alerter.problems if self._alerter else ()), *([fault] if now < until else ())]
+        if self._auditor and self._auditor.problem:
+            notes.append(self._auditor.problem)
         return self._engine.view(now, notes)
 
     def _poll(self, now: float) -> None:
@@ -156,10 +164,14 @@ class Loop:
         engine = self._engine
         try:
             match command:
-                case Mute() if engine.mutes:
-                    engine.mutes.set_muted(command.project, command.muted)
-                case Snooze() if engine.mutes:
-                    engine.mutes.snooze(command.seconds and now + command.seconds)
+                case Mute() if engine.stores:
+                    engine.stores.set_muted(command.project, command.muted)
+                case Snooze() if engine.stores:
+                    engine.stores.snooze(command.seconds and now + command.seconds)
+                case KeepWarm() if engine.stores:
+                    engine.stores.hold(command.session_ids, now, now + command.seconds)
+                case Action.OPEN_REPORT if self._auditor:
+                    self._auditor.open_report()
                 case Configure():
                     engine.config.set(**{command.key: command.value})
                 case Action.TEST_ALERT if self._alerter:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 
 from tray_app.app.alerter import Alerter
+from tray_app.app.auditor import Auditor
 from tray_app.app.engine import Engine
 from tray_app.app.loop import Inbox, Loop
 from tray_app.core.commands import Action
@@ -17,8 +18,8 @@ from tray_app.outputs.tray.frame import Backend, TrayDisplay
 from tray_app.system.config import Config
 from tray_app.system.instance import only_tray
 from tray_app.system.log import start_log
-from tray_app.system.mutes import MuteStore
 from tray_app.system.places import Places
+from tray_app.system.stores import Stores
 
 # At login the panel may simply be later than we are.
 _HOST_PATIENCE_SECONDS = 30
@@ -59,8 +60,8 @@ def run_tray(places: Places) -> None:
         inbox = Inbox()
         backend, notifier = system_tray(inbox.post)
         alerter = Alerter(places, notifier, SystemSpeaker(), inbox.post)
-        engine = Engine(places, Config(places.config), MuteStore(places))
-        loop = Loop(engine, inbox, _TrayOrTerminal(backend, alerter.notice), alerter)
+        engine = Engine(places, Config(places.config), Stores(places))
+        loop = Loop(engine, inbox, _TrayOrTerminal(backend, alerter.notice), alerter, Auditor(places, inbox.post))
         inbox.quit_on_signals()
         thread = threading.Thread(target=loop.run, name="engine", daemon=True)
         thread.start()

@@ -5,7 +5,6 @@ import tempfile
 import time
 
 import click
-from msgspec.structs import replace
 
 from tray_app.app.samples import DEMO, write_sample
 from tray_app.system.places import Places
@@ -20,4 +19,5 @@ def demo() -> None:
         for sample in DEMO:
             write_sample(folder, sample, time.time())
         click.echo("Showing made-up sessions; a reminder is due in a few seconds. Quit from the menu or with Ctrl+C.")
-        run_tray(replace(Places.find([folder]), own_dir=os.path.join(folder, "warmtray")))
+        os.environ["WARMTRAY_HOME"] = os.path.join(folder, "warmtray")
+        run_tray(Places.find([folder]))

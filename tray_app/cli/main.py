@@ -15,8 +15,16 @@ from tray_app.system.places import Places
 _COMMANDS = {
     "demo": "demo",
     "status": "status",
+    "watch": "watch",
+    "check": "check",
     "mute": "mute",
     "unmute": "mute",
+    "report": "report",
+    "hold": "hold",
+    "run": "run",
+    "install": "install",
+    "uninstall": "install",
+    "doctor": "doctor",
 }
 
 

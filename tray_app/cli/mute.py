@@ -9,9 +9,9 @@ from tray_app.app.engine import Engine
 from tray_app.cli.options import warn, with_places
 from tray_app.core.projects import Project
 from tray_app.core.wording import plain
-from tray_app.system.mutes import MuteStore
 from tray_app.system.places import Places, absolute
 from tray_app.system.roots import find_project
+from tray_app.system.stores import Stores
 
 
 @click.command()
@@ -31,24 +31,24 @@ def unmute(places: Places, project: str | None) -> None:
 
 
 def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None:
-    store = MuteStore(places)
-    warn(filter(None, [store.problem]))
+    store = Stores(places)
+    warn(store.problems)
     project = _named(places, store, name_or_path, muted) if name_or_path else find_project(os.getcwd())
-    changed = bool(store.value.covering(project)) != muted
+    changed = bool(store.mutes.value.covering(project)) != muted
     store.set_muted(project, muted)
     outcome = ("Muted" if muted else "Unmuted") if changed else ("Already muted:" if muted else "Was not muted:")
     click.echo(f"{outcome} {plain(project.name)} ({plain(project.root, 300)})")
 
 
-def _named(places: Places, store: MuteStore, text: str, muting: bool) -> Project:
+def _named(places: Places, store: Stores, text: str, muting: bool) -> Project:
     now = time.time()
     known = [
-        *map(find_project, store.value.projects),
+        *map(find_project, store.mutes.value.projects),
         *(row.project for row in Engine.load(places, now).view(now).rows),
     ]
     matches = {project.root: project for project in known if text in (project.name, project.root)}
     if not muting:
-        matches = {root: project for root, project in matches.items() if store.value.covering(project)} or matches
+        matches = {root: project for root, project in matches.items() if store.mutes.value.covering(project)} or matches
     if len(matches) > 1:
         paths = "".join(f"\n  {plain(root, 300)}" for root in matches)
         raise click.UsageError(f"Several projects are called {plain(text)}. Give one of these paths:{paths}")

@@ -61,6 +61,14 @@ def activity(session: Session, ttl_seconds: float, now: float) -> Activity:
     return Activity.IDLE if request or rested_at else Activity.UNKNOWN
 
 
+def is_mid_turn(session: Session) -> bool:
+    """By the transcript alone: the registry also says busy for a finished turn with agents in the background."""
+    request = session.request
+    if request and request.answered_at >= session.sent_at:
+        return bool(request.tools) and request.answered_at > max(session.stopped_at, session.resumed_at)
+    return session.sent_at > max(session.stopped_at, session.resumed_at)
+
+
 def turn_finished_at(session: Session) -> float:
     """When the latest turn ended by itself; 0 if it is still running, failed or was interrupted."""
     request = session.request

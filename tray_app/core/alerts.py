@@ -30,6 +30,7 @@ class Topic(StrEnum):
     EXPIRY = "expiry"
     STOP = "stop"
     TTL_DROP = "ttl_drop"
+    HOLD_HALTED = "hold_halted"
 
 
 class Alert(Struct, frozen=True):
@@ -47,6 +48,7 @@ class Sent(Struct, frozen=True, omit_defaults=True):
     reminded_at: float = 0
     finished_at: float = 0
     ttl_dropped_at: float = 0
+    halted_hold: float | None = None  # its `since`
 
 
 class Due(Struct, frozen=True):
@@ -56,7 +58,7 @@ class Due(Struct, frozen=True):
 
 
 def is_alertable(row: Row, view: View) -> bool:
-    quiet = row.muted or row.in_flight or view.snoozed_until
+    quiet = row.muted or row.in_flight or row.held or view.snoozed_until
     return row.attended and row.clock.state is State.WARM and not quiet
 
 
@@ -118,6 +120,10 @@ def due_alerts(view: View, sent: Mapping[str, Sent], now: float, *, started_at: 
         if is_new_drop and not row.long_ttl:
             alerts.append(Alert(Channel.DESKTOP, Topic.TTL_DROP, row))
             record = replace(record, ttl_dropped_at=row.ttl_dropped_at)
+
+        if row.holding and row.holding.limits.since != record.halted_hold:
+            alerts.append(Alert(Channel.DESKTOP, Topic.HOLD_HALTED, row))
+            record = replace(record, halted_hold=row.holding.limits.since)
 
         if len(alerts) > before:
             updated[row.session_id] = record

@@ -16,6 +16,11 @@ class Snooze(Struct, frozen=True):
     seconds: float  # 0 ends it
 
 
+class KeepWarm(Struct, frozen=True):
+    session_ids: tuple[str, ...]
+    seconds: float  # 0 ends the hold
+
+
 class Configure(Struct, frozen=True):
     key: str
     value: bool | str
@@ -24,7 +29,8 @@ class Configure(Struct, frozen=True):
 class Action(Enum):
     TEST_ALERT = auto()
     OPEN_CONFIG = auto()
+    OPEN_REPORT = auto()
     QUIT = auto()
 
 
-Command = Mute | Snooze | Configure | Action
+Command = Mute | Snooze | KeepWarm | Configure | Action

@@ -45,8 +45,8 @@ class Origin(StrEnum):
     OTHER = "other"
 
 
-class Fact(Struct, frozen=True, gc=False):
-    pass
+class Fact(Struct, frozen=True, gc=False, tag=True, array_like=True):
+    """Tagged, so that the audit can store events of mixed kinds."""
 
 
 class Request(Fact, frozen=True):
@@ -145,6 +145,10 @@ class Timer(Fact, frozen=True):
     pid: int | None = None
     alive: bool | None = None  # None: cannot be checked from here
     headless: bool = False
+    person_at: float = 0  # of the last prompt that a person typed
+    background_agents: int = 0
+    has_waiter: bool = False
+    proxy_pid: int | None = None
 
 
 class Process(Fact, frozen=True):

@@ -30,6 +30,11 @@ class Clock(Struct, frozen=True, gc=False):
     context_tokens: int | None = None
 
 
+def is_hit(read_tokens: int, cached_tokens: int) -> bool:
+    """A miss can still read a shared prefix back, so any read at all proves nothing."""
+    return read_tokens > 0 and read_tokens >= 0.9 * cached_tokens
+
+
 def expiry(started_at: float, refreshes: Iterable[float], ttl_seconds: float) -> float:
     """A refresh helps only while the cache is still warm."""
     for at in refreshes:

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from tray_app.core import wording
 from tray_app.core.alerts import Alert, Channel, Topic
-from tray_app.core.commands import Command, Mute, Snooze
+from tray_app.core.commands import Command, KeepWarm, Mute, Snooze
 from tray_app.core.settings import AlertRule
-from tray_app.core.view import Row, View
+from tray_app.core.view import Row
 
 # Claude Code is reported to compact an idle session of this size shortly before a 1 h cache expires.
 _IDLE_COMPACTION_TOKENS = 200_000
@@ -28,6 +28,9 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
     if first.topic is Topic.TTL_DROP:
         body = "It was 1 hour. This usually means that usage has gone past the plan's limit."
         return Message(f"{_names(alerts)}: the cache now lasts 5 minutes", body)
+    if first.topic is Topic.HOLD_HALTED and row.holding:
+        body = f"Reason: {row.holding.halt}. The cache expires in {_left(row, now)}."
+        return Message(f"{_names(alerts)}: cannot be kept warm any longer", body)
     if first.topic is Topic.STOP:
         title = _label(first) or "turn finished"
         return Message(f"{_names(alerts)}: {title}", f"The cache expires in {_left(row, now)}.")
@@ -46,11 +49,16 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
     return Message(f"{_names(alerts)}: cache expires in {_left(row, now)}", "\n".join(lines))
 
 
-def buttons(alerts: Sequence[Alert], view: View) -> tuple[Button, ...]:
-    projects = {alert.row.project for alert in alerts}
-    if len(projects) > 1:
-        return (("Snooze for 1 h", Snooze(3600)),)
-    return (("Mute project", Mute(projects.pop(), muted=True)),)
+def buttons(alerts: Sequence[Alert], now: float) -> tuple[Button, ...]:
+    projects, rows = {alert.row.project for alert in alerts}, [alert.row for alert in alerts if alert.row.can_hold]
+    quiet = ("Snooze for 1 h", Snooze(3600)) if len(projects) > 1 else ("Mute project", Mute(projects.pop(), True))
+    return (keep_warm("Keep warm", rows, 3600, now), quiet) if rows else (quiet,)
+
+
+def keep_warm(verb: str, rows: Sequence[Row], seconds: int, now: float) -> Button:
+    """The offer of a hold, with its price."""
+    label = f"{verb} for {wording.duration(seconds)}{wording.hold_estimate(rows, now + seconds)}"
+    return label, KeepWarm(tuple(row.session_id for row in rows), seconds)
 
 
 def describe(rule: AlertRule) -> str:

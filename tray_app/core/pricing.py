@@ -1,10 +1,11 @@
 """Prices tokens by model, date, prompt size, fast mode and region."""
 
+from bisect import bisect, bisect_left
 from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tray_app.core.events import FIVE_MINUTES
+from tray_app.core.events import FIVE_MINUTES, Request
 from tray_app.core.models import parse_model
 from tray_app.core.settings import PriceOverride
 
@@ -33,6 +34,13 @@ class Rates(Struct, frozen=True, gc=False):
         writes = (write - write_1h) * self.write_5m + write_1h * self.write_1h
         return (input * self.input + output * self.output + read * self.read + writes) / 1e6
 
+    def request_usd(self, r: Request) -> float:
+        return self.cost_usd(r.input_tokens, r.output_tokens, r.read_tokens, r.write_tokens, r.write_1h_tokens)
+
+
+# To keep within a budget, a model with no known price is taken to cost as much as the dearest current one.
+CEILING_RATES = Rates(10, 12.5, 20, 1, 50)
+
 
 class Price(Struct, frozen=True, gc=False):
     rates: Rates
@@ -53,6 +61,17 @@ class Prices:
         self.table = table
         self._overrides = {model.key: o for name, o in overrides.items() if (model := parse_model(name))}
         self._overrides.update(overrides)
+        prices = [price for listed in table.models.values() for price in listed]
+        self._dates, self._sizes = sorted({p.since for p in prices}), sorted({p.above_tokens for p in prices})
+        self._found: dict[object, Rates | None] = {}
+
+    def rates_of(self, request: Request) -> Rates | None:
+        """For the audit's many requests: no price changes between two of the table's dates and sizes."""
+        at, tokens = request.answered_at, request.context_tokens
+        key = request.model, bisect(self._dates, at), bisect_left(self._sizes, tokens), request.fast, request.us_only
+        if key not in self._found:
+            self._found[key] = self.rates(request.model, at, tokens, request.fast, request.us_only)
+        return self._found[key]
 
     def rates(
         self, model_id: str | None, at: float, context_tokens: int, fast: bool = False, us_only: bool = False

@@ -19,6 +19,7 @@ class Session(Struct, frozen=True, gc=False):
     request: e.Request | None = None
     refreshes: tuple[float, ...] = ()
     sent_at: float = 0
+    person_at: float = 0
     stopped_at: float = 0
     finished_at: float = 0
     compacted_at: float = 0
@@ -39,6 +40,8 @@ def apply(session: Session, event: e.Event) -> Session:
     match event:
         case e.Request():
             return _answered(session, event)
+        case e.Opened(origin=e.Origin.PERSON):
+            return replace(session, sent_at=max(session.sent_at, event.at), person_at=max(session.person_at, event.at))
         case e.Sent() | e.Opened() if event.at > session.sent_at:
             return replace(session, sent_at=event.at)
         case e.Stopped():
@@ -64,7 +67,7 @@ def apply(session: Session, event: e.Event) -> Session:
         case e.SharedPrefix():
             return replace(session, shared_prefix_tokens=event.tokens)
         case e.Timer():
-            return replace(session, timer=event)
+            return replace(session, timer=event, person_at=max(session.person_at, event.person_at))
         case e.Process():
             if event.activity is e.Activity.IDLE:
                 session = apply(session, e.Stopped(event.activity_at))

@@ -58,6 +58,10 @@ class Settings(Struct, frozen=True):
     prices: dict[str, PriceOverride] = {}
     cold_send: Literal["off", "note", "confirm"] = "note"
     push: tuple[str, ...] = ()
+    wake_prefixes: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
+    warm_budget_usd: Dollars = 2
+    hold_max_pings: Annotated[int, Meta(ge=0)] = 30
+    hold_for_subagents: bool = False
 
     @property
     def alerts_in_force(self) -> tuple[AlertRule, ...]:

@@ -1,11 +1,13 @@
 """The words and number formats that every display shares."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime
 
 from tray_app.core.events import Activity, Reason
 from tray_app.core.expiry import State
 from tray_app.core.view import Look, Row
+from tray_app.core.warming import Day, pings_needed
 
 LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
 REASONS = {
@@ -95,6 +97,29 @@ def stake(row: Row) -> str | None:
     return f"{tokens(row.tokens_at_risk)} tokens" + (f" ({price})" if (price := cost(row)) else "")
 
 
+def hold_estimate(rows: Sequence[Row], until: float) -> str:
+    """Such as ", about $0.06"; empty if a price is unknown."""
+    if any(row.cost_at_risk_usd is None for row in rows):
+        return ""
+    caches = [row.cache for row in rows if row.cache]
+    pings_usd = (pings_needed(c.expires_at, c.ttl_seconds, until) * c.ping_usd for c in caches)
+    return f", about {dollars(sum(map(min, pings_usd, (cache.rewrite_usd for cache in caches))))}"
+
+
+def hold_status(row: Row) -> str | None:
+    if not (hold := row.holding):
+        return None
+    if hold.halt:
+        return f"Not kept warm: {hold.halt}"
+    until = "while its sub-agents run" if math.isinf(hold.limits.until) else f"until {time_of_day(hold.limits.until)}"
+    return f"Kept warm {until}" + (f": {plural(hold.warms, 'warm')}, {dollars(hold.spent_usd)}" if hold.warms else "")
+
+
+def warming_result(total: Day) -> str:
+    net = f"net {'saving' if total.net_usd >= 0 else 'loss'} {dollars(abs(total.net_usd))}"
+    return f"{plural(total.warms, 'warm')}, {dollars(total.spent_usd)} spent, {net}"
+
+
 def total_at_risk(rows: Sequence[Row]) -> str:
     if not rows:
         return "No warm sessions"
@@ -111,12 +136,12 @@ def cut_utf16(text: str, most_units: int) -> str:
     return text if len(data) <= 2 * most_units else data[: 2 * most_units - 2].decode("utf-16-le", "ignore") + "…"
 
 
-def line_end(row: Row) -> str:
-    """What follows the time in a one-line display."""
+def around_time(row: Row) -> tuple[str, str]:
+    """What comes before and after the time in a one-line display."""
     priced = row.counting and row.cost_at_risk_usd is not None
-    return (f" {cost(row)}" if priced else "") + " " + plain(row.project.name)
+    return symbol(row) + " ", (f" {cost(row)}" if priced else "") + " " + plain(row.project.name)
 
 
 def line(row: Row, now: float) -> str:
     """Such as "🟢 4:32 $1.15 myapp"."""
-    return f"{symbol(row)} {time_left(row, now, by_second=True)}{line_end(row)}"
+    return time_left(row, now, by_second=True).join(around_time(row))

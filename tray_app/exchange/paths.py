@@ -1,10 +1,21 @@
-"""Names the files inside a Claude folder."""
+"""Names the files inside a Claude folder, and notices when a file changes."""
 
 import os
 
 TIMER_PREFIX = "cache-timer-"
 STATUS_LINE_PREFIX = "statusline-data-"
+STATUS_TEXT_PREFIX = "warmtray-status-"
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
+
+Stamp = tuple[int, int, int]  # modified (ns), size, inode
+
+
+def stamp_of(path: str) -> Stamp | None:
+    try:
+        info = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return info.st_mtime_ns, info.st_size, info.st_ino
 
 
 def default_claude_dir() -> str:

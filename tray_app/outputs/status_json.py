@@ -37,6 +37,7 @@ def _session(row: Row, now: float) -> dict[str, Any]:
         "cost_at_risk_usd": row.cost_at_risk_usd and round(row.cost_at_risk_usd, 6),
         "in_flight": row.in_flight,
         "headless": row.headless,
+        "held": row.held,
         "look": row.look,
         "text": wording.line(row, now),
     }

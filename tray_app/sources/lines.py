@@ -4,7 +4,9 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_record
+from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_record, decode_tool_result
+
+_LONG_LINE_BYTES = 3000
 
 
 class RecordReader:
@@ -21,7 +23,9 @@ class RecordReader:
         self.torn = False
         while line := file.readline(most_line_bytes):
             try:
-                record = decode_record(line if self.offset else line.removeprefix(BOM_UTF8))
+                record = (len(line) > _LONG_LINE_BYTES and decode_tool_result(line)) or decode_record(
+                    line if self.offset else line.removeprefix(BOM_UTF8)
+                )
             except UNREADABLE:
                 if len(line) == most_line_bytes and not line.endswith(b"\n"):
                     if most_line_bytes < MAX_LINE_BYTES:

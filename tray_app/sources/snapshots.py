@@ -40,6 +40,10 @@ class _TimerFile(Struct):
     end_reason: str | None = None
     switched_at: float | None = None
     switched_to: str | None = None
+    person_at: float | None = None
+    agents: int | None = None
+    waiter_pid: int | None = None
+    proxy_pid: int | None = None
 
 
 def read_timer(path: str, now: float) -> Snapshot:
@@ -52,8 +56,19 @@ def read_timer(path: str, now: float) -> Snapshot:
     if not at <= now + CLOCK_SKEW_SECONDS:
         at = min(os.stat(path).st_mtime, now)
     pid = timer.host_pid or None
-    headless = is_headless(timer.entrypoint)
-    events: list[e.Event] = [e.Timer(at, timer.stopped, timer.project or None, timer.cwd or None, pid, None, headless)]
+    fact = e.Timer(
+        at=at,
+        stopped=timer.stopped,
+        project=timer.project or None,
+        cwd=timer.cwd or None,
+        pid=pid,
+        headless=is_headless(timer.entrypoint),
+        person_at=timer.person_at or 0,
+        background_agents=timer.agents or 0,
+        has_waiter=bool(timer.waiter_pid),
+        proxy_pid=timer.proxy_pid,
+    )
+    events: list[e.Event] = [fact]
     if timer.stopped:
         events.append(e.Stopped(at, finished=timer.finished is not False))
     events += [e.Refreshed(at) for at in timer.refreshes or () if at <= now + CLOCK_SKEW_SECONDS]

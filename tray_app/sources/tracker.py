@@ -9,12 +9,12 @@ from msgspec import MsgspecError, Struct
 from msgspec.structs import replace
 
 from tray_app.core import events as e
+from tray_app.core.expiry import is_hit
 from tray_app.core.session import Session, apply
 from tray_app.core.view import HISTORY_SECONDS
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX
+from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, Stamp, stamp_of
 from tray_app.sources.snapshots import Snapshot, read_registry, read_status_line, read_timer
 from tray_app.sources.tail import Tail
-from tray_app.system.jsonfile import Stamp, stamp_of
 from tray_app.system.processes import ProcessId, is_alive
 
 _STATE_READERS = {TIMER_PREFIX: read_timer, STATUS_LINE_PREFIX: read_status_line}
@@ -34,12 +34,17 @@ class Tracker:
         self.sessions: dict[str, Session] = {}
         self.changed: set[str] = set()  # session ids; whoever reads it clears it
         self.unreadable: dict[str, str] = {}
+        self.large_writes = 0  # requests seen that read little of their context from the cache, as a rewrite does
         self._history_seconds = history_seconds
         self._stamps: dict[str, Stamp] = {}
         self._tails: dict[str, dict[str, Tail]] = {}  # session id, then path
         self._dormant: dict[str, str] = {}  # session id to its transcript, which was too old to follow
         self._held: dict[str, dict[str, _Held]] = {}  # session id, then path
         self._owners: dict[str, str] = {}  # small file to session id
+
+    @property
+    def has_transcripts(self) -> bool:
+        return bool(self._tails or self._dormant)
 
     def scan(self, claude_dirs: Iterable[str], now: float, *, every_transcript: bool) -> None:
         """Looks at the small files, and at every transcript or only those being followed."""
@@ -76,6 +81,12 @@ class Tracker:
             else:
                 self._stamps.pop(path, None)
 
+    def wake(self, id_prefix: str, now: float) -> None:
+        """Follows these sessions however old they are."""
+        for session_id in [one for one in self._dormant if id_prefix and one.startswith(id_prefix)]:
+            self._held.setdefault(session_id, {})
+            self._read_again(self._dormant[session_id], now)
+
     def check_processes(self) -> None:
         verdicts: dict[ProcessId, bool | None] = {}
         for session_id, files in self._held.items():
@@ -98,6 +109,7 @@ class Tracker:
             if not held.is_registry and self._stamps.get(path) == stamp_of(path):
                 with suppress(OSError):
                     os.unlink(path)
+                    os.unlink(path.replace(STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX))
         for path in self._tails.pop(session_id, ()):
             self._dormant[session_id] = path
         self._held.pop(session_id, None)
@@ -108,6 +120,8 @@ class Tracker:
         self.unreadable.pop(path, None)
         if tail := self._tails.get(session_id, {}).get(path):
             if stamp and (events := tail.appended(now)) is not None:
+                requests = [event for event in events if isinstance(event, e.Request)]
+                self.large_writes += sum(not is_hit(one.read_tokens, one.context_tokens) for one in requests)
                 return self._apply(session_id, events, tail)
             del self._tails[session_id][path]
             self._start_over(session_id, now)
@@ -140,16 +154,18 @@ class Tracker:
             self._held.setdefault(session_id, {})[path] = _Held(snapshot, prefix is None, alive)
             self._apply(session_id)
             if dormant := self._dormant.get(session_id):
-                self._stamps.pop(dormant, None)
-                self.notice([dormant], now)
+                self._read_again(dormant, now)
 
     def _start_over(self, session_id: str, now: float) -> None:
         """Facts cannot be taken back one by one, so a file that went or shrank means reading the rest again."""
         self.sessions[session_id] = Session(session_id)
         self._apply(session_id)
         for path in self._tails.pop(session_id, ()):
-            self._stamps.pop(path, None)
-            self.notice([path], now)
+            self._read_again(path, now)
+
+    def _read_again(self, path: str, now: float) -> None:
+        self._stamps.pop(path, None)
+        self.notice([path], now)
 
     def _apply(self, session_id: str, events: Iterable[e.Event] | None = None, tail: Tail | None = None) -> None:
         """Applies the events, or with none what the session's small files say."""

@@ -95,6 +95,8 @@ class Conversation(Struct):
     def _untimed(self, record: Record) -> None:
         if record.type == "cost-state":
             self.events.append(e.Exited(self.latest_at))
+        elif record.type == "user":
+            self._user(record, 0)
         elif title := record.customTitle or record.agentName or record.aiTitle:
             self.events.append(e.Titled(title, by_person=record.type != "ai-title"))
 

@@ -9,7 +9,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from tray_app.system.jsonfile import stamp_of
+from tray_app.exchange.paths import stamp_of
 
 # Without a filter our own reads come back as events.
 _KINDS: list[type[events.FileSystemEvent]] = [

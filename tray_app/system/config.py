@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from tray_app.core.pricing import Prices, PriceTable
 from tray_app.core.settings import AlertRule, PriceOverride, Settings
 from tray_app.exchange.atomic import write_atomic
-from tray_app.system.jsonfile import MAX_FILE_BYTES, FileProblem, Stamp, dump_like, parse_json, stamp_of
+from tray_app.exchange.paths import Stamp, stamp_of
+from tray_app.system.jsonfile import FileProblem, edited, read_object
 from tray_app.system.places import absolute, bundled
 
 
@@ -36,7 +37,7 @@ class Config:
         if stamp and not stamp[1]:
             return False  # an editor has emptied it and is about to write
         try:
-            values = _meaningful(self._read()[0])
+            values = _meaningful(read_object(self.path)[0])
             settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
         except (OSError, FileProblem, msgspec.ValidationError, RecursionError) as error:
             self.problems = [f"Config not applied: {_explain(error)}"]
@@ -49,12 +50,11 @@ class Config:
     def set(self, **changes: Any) -> None:
         """Changes these keys and keeps the rest of the file."""
         try:
-            values, original = self._read()
+            values, original = read_object(self.path)
         except FileProblem as error:
             raise FileProblem(f"Cannot change {self.path}: {error}") from None
-        write_atomic(self.path, dump_like({**values, **changes}, original), durable=True)
-        if values.get("push"):
-            os.chmod(self.path, 0o600)  # push URLs hold tokens
+        write_atomic(self.path, edited(original, values | changes), durable=True)
+        os.chmod(self.path, 0o600)  # push URLs hold tokens
 
     def create(self) -> bool:
         """Writes a starting config, unless there is one."""
@@ -66,17 +66,6 @@ class Config:
             alerts=[{"type": rule.type, **msgspec.to_builtins(rule)} for rule in Settings().alerts],
         )
         return True
-
-    def _read(self) -> tuple[dict[str, Any], bytes]:
-        try:
-            with open(self.path, "rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-        except FileNotFoundError:
-            data = b""
-        values = parse_json(data) if data.strip() else {}
-        if not isinstance(values, dict):
-            raise FileProblem("it must be one JSON object, in { }")
-        return values, data
 
 
 def _meaningful(value: Any) -> Any:

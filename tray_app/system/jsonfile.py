@@ -1,24 +1,14 @@
-"""Reads small JSON files, and notices when they change."""
+"""Reads small JSON files, and edits those that belong to users."""
 
 import json
-import os
+from codecs import BOM_UTF8
 from typing import Any
 
 MAX_FILE_BYTES = 2**20
 
-Stamp = tuple[int, int, int]  # modified (ns), size, inode
-
 
 class FileProblem(ValueError):
     """A file that the user can put right; the message says how."""
-
-
-def stamp_of(path: str) -> Stamp | None:
-    try:
-        info = os.stat(path)
-    except OSError:
-        return None
-    return info.st_mtime_ns, info.st_size, info.st_ino
 
 
 def read_json(path: str) -> Any:
@@ -39,13 +29,39 @@ def parse_json(data: bytes) -> Any:
         raise FileProblem("it is nested too deeply") from None
 
 
-def dump_like(value: Any, original: bytes) -> bytes:
-    """JSON with the encoding, indentation and line endings of the file that it replaces."""
+def read_object(path: str) -> tuple[dict[str, Any], bytes]:
+    """A file that users edit, and its bytes. Missing or blank is the same as {}."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        data = b""
+    values = parse_json(data) if data.removeprefix(BOM_UTF8).strip() else {}
+    if not isinstance(values, dict):
+        raise FileProblem("line 1: it must be one JSON object, in { }")
+    return values, data
+
+
+def edited(original: bytes, values: dict[str, Any]) -> bytes:
+    """The object's text with these values. Unchanged members keep every byte, and the rest follow their style."""
     encoding = json.detect_encoding(original)
-    text = original.decode(encoding)
-    lines = text.strip().splitlines()
-    indented = next((line for line in lines if line.strip() and line[0] in " \t"), "  x")
-    indent = None if len(lines) == 1 and ":" in text else indented[: len(indented) - len(indented.lstrip())]
-    ending = "\n" if not lines or text.endswith("\n") else ""
-    result = json.dumps(value, indent=indent, ensure_ascii=False) + ending
-    return result.replace("\n", "\r\n" if "\r\n" in text else "\n").encode(encoding, "backslashreplace")
+    text = original.decode(encoding) if original.removeprefix(BOM_UTF8).strip() else "{}\n"
+    start, end = text.index("{") + 1, text.rindex("}")
+    members, position, decode = {}, start, json.JSONDecoder().raw_decode
+    while (quote := text.find('"', position, end)) >= 0:
+        key, after_key = decode(text, quote)
+        value, after = decode(text, len(text) - len(text[text.index(":", after_key) + 1 :].lstrip()))
+        members[key] = (text[position:quote].rpartition(",")[2], text[quote:after], value)
+        position = after
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lead = next(iter(members.values()))[0] if members else newline + "  "
+    indent = lead.rpartition("\n")[2] if "\n" in lead else None
+    parts = []
+    for key, value in values.items():
+        before, member, old = members.get(key, (lead, "", None))
+        if not member or json.dumps(old) != json.dumps(value):
+            body = json.dumps(value, indent=indent, ensure_ascii=False).replace("\n", newline + (indent or ""))
+            member = f"{json.dumps(key, ensure_ascii=False)}: {body}"
+        parts.append(before + member)
+    closing = "" if not parts else text[position:end] if members else newline
+    return (text[:start] + ",".join(parts) + closing + text[end:]).encode(encoding, "backslashreplace")

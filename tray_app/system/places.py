@@ -6,20 +6,38 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tray_app.exchange.paths import config_path, default_claude_dir
+from tray_app.system.store import Store
 
+RECEIPT = "install.json"
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+class Receipt(Struct, frozen=True):
+    """What `warmtray install` did, for `uninstall` to undo."""
+
+    claude_dirs: tuple[str, ...] = ()
+    created: tuple[str, ...] = ()  # folders and files that were not there before
 
 
 class Places(Struct, frozen=True):
     claude_dirs: tuple[str, ...]  # the first holds the config and is the one that we install into
     config: str
     adds_config_dirs: bool = True
-    own_dir: str | None = None  # stands in for the platform's state, cache and log folders
 
     @classmethod
-    def find(cls, claude_dirs: Sequence[str] = (), config: str | None = None) -> "Places":
-        folders = tuple(map(absolute, claude_dirs)) or (default_claude_dir(),)
-        return cls(folders, absolute(config) if config else config_path(folders[0]), not claude_dirs)
+    def of(cls, claude_dir: str) -> "Places":
+        return cls((claude_dir,), config_path(claude_dir))
+
+    @classmethod
+    def find(cls, claude_dirs: Sequence[str] = ()) -> "Places":
+        if folders := tuple(map(absolute, claude_dirs)):
+            return cls(folders, config_path(folders[0]), adds_config_dirs=False)
+        places = cls.of(default_claude_dir())
+        # A shell or a login that lacks $CLAUDE_CONFIG_DIR still finds the folder that we were installed into.
+        installed = Store(places.state(RECEIPT), Receipt).value.claude_dirs
+        if installed and not os.environ.get("CLAUDE_CONFIG_DIR"):
+            return cls(tuple(dict.fromkeys((*installed, *places.claude_dirs))), config_path(installed[0]))
+        return places
 
     def all_claude_dirs(self, from_config: Sequence[str]) -> tuple[str, ...]:
         extra = [absolute(folder, os.path.dirname(self.config)) for folder in from_config if self.adds_config_dirs]
@@ -37,7 +55,8 @@ class Places(Struct, frozen=True):
     def _inside(self, kind: str, names: tuple[str, ...]) -> str:
         import platformdirs  # late: the status line has no need of it
 
-        return os.path.join(self.own_dir or getattr(platformdirs, kind)("warmtray", appauthor=False), *names)
+        folder = os.environ.get("WARMTRAY_HOME") or getattr(platformdirs, kind)("warmtray", appauthor=False)
+        return os.path.join(folder, *names)
 
 
 def absolute(path: str, relative_to: str = "") -> str:

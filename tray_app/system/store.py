@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from tray_app.exchange.atomic import write_atomic
-from tray_app.system.jsonfile import FileProblem, Stamp, read_json, stamp_of
+from tray_app.exchange.paths import Stamp, stamp_of
+from tray_app.system.jsonfile import FileProblem, read_json
 
 FORMAT_VERSION = 1
 T = TypeVar("T", bound=msgspec.Struct)

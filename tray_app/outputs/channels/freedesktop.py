@@ -14,12 +14,11 @@ from jeepney.wrappers import unwrap_msg
 
 from tray_app.core.commands import Command
 from tray_app.core.messages import Button, Message
-from tray_app.outputs.bus import BUS_ERRORS, session_bus_address
+from tray_app.outputs.bus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
 from tray_app.outputs.channels import ChannelError, Notifier
 from tray_app.system.places import bundled
 
-SERVICE = "org.freedesktop.Notifications"
-_ADDRESS = DBusAddress("/org/freedesktop/Notifications", SERVICE, SERVICE)
+_ADDRESS = DBusAddress("/org/freedesktop/Notifications", NOTIFICATIONS, NOTIFICATIONS)
 _TIMEOUT_SECONDS = 5
 
 
@@ -75,7 +74,7 @@ class FreedesktopNotifier:
     def _connected(self) -> Any:
         if not self._router:
             self._router = DBusRouter(open_dbus_connection(session_bus_address() or ""))
-            rule = MatchRule(type="signal", interface=SERVICE, member="ActionInvoked")
+            rule = MatchRule(type="signal", interface=NOTIFICATIONS, member="ActionInvoked")
             self._router.filter(rule, queue=self._signals)
             self._router.send_and_get_reply(message_bus.AddMatch(rule), timeout=_TIMEOUT_SECONDS)
             if not self._listener.is_alive():

@@ -31,8 +31,9 @@ METHODS = {
 SIGNALS = {"LayoutUpdated": ("u", "i"), "ItemsPropertiesUpdated": ("a(ia{sv})", "a(ias)")}
 
 _ROOT = 0
-# A host that reports an opening and never the closing must not freeze the rows for good.
+# xfce reports an opening and never the closing, so there the rows stand still for this long, or until the next opening.
 _LONGEST_OPEN_SECONDS = 120
+_CLOSED_TICK_SECONDS = 10
 
 Properties = dict[str, tuple[str, Any]]
 
@@ -43,21 +44,26 @@ class DBusMenu:
         self.only_first_underscore = False
         self._build: Callable[[], Menu] = tuple
         self._stale = False
-        self._opened_at: float | None = None
+        self._open_until = self._synced_at = 0.0
+        self._reported_open = False
         self._revision = 1
         self._next_id = itertools.count(1)
         self._ids: dict[tuple[int, str], int] = {}
         self._items = {_ROOT: Item("root", "warmtray")}
         self._children: dict[int, list[int]] = {_ROOT: []}
 
-    def update(self, build: Callable[[], Menu]) -> None:
+    def update(self, build: Callable[[], Menu], *, only_time_changed: bool) -> None:
         self._build, self._stale = build, True
-        self._sync()
+        now = self._clock()
+        if not only_time_changed or now < self._open_until or now > self._synced_at + _CLOSED_TICK_SECONDS:
+            self._sync()
 
-    def host_changed(self) -> None:
-        self._opened_at = None
+    def closed(self) -> None:
+        self._open_until, self._reported_open = 0, False
 
     def GetLayout(self, parent: int, depth: int, names: list[str]) -> tuple[Any, ...]:
+        if self._stale:
+            self._sync()
         return self._revision, self._layout(parent, depth, names)
 
     def GetGroupProperties(self, ids: list[int], names: list[str]) -> tuple[Any, ...]:
@@ -68,14 +74,18 @@ class DBusMenu:
 
     def Event(self, item_id: int, kind: str, data: object, timestamp: int) -> tuple[Any, ...]:
         item = self._items.get(item_id)
-        if kind == "opened" and self._opened_at is None:
-            self._opened_at = self._clock()
+        if kind == "opened":
+            if item_id == _ROOT:
+                self.AboutToShow(_ROOT)
+                self._reported_open = True
+            self._open_until = self._clock() + _LONGEST_OPEN_SECONDS
         elif kind == "clicked" and item and item.command:
             self._post(item.command)
-            self._opened_at = None
+            self.closed()
         elif kind == "closed" and item_id == _ROOT:
-            self._opened_at = None
-            self._sync()
+            # Some hosts report the click after the closing, so its row has to stay until the next update.
+            self.closed()
+            self._stale = True
         return ()
 
     def EventGroup(self, events: list[tuple[int, str, object, int]]) -> tuple[Any, ...]:
@@ -85,14 +95,19 @@ class DBusMenu:
         return (unknown,)
 
     def AboutToShow(self, item_id: int) -> tuple[Any, ...]:
-        return (False,)
+        revision, now = self._revision, self._clock()
+        if item_id == _ROOT and not (self._reported_open and now < self._open_until):
+            self.closed()
+            self._sync()
+            self._open_until = now + _LONGEST_OPEN_SECONDS
+        return (revision != self._revision,)
 
     def AboutToShowGroup(self, ids: list[int]) -> tuple[Any, ...]:
-        return [], [one for one in ids if one not in self._items]
+        return [one for one in ids if self.AboutToShow(one)[0]], [one for one in ids if one not in self._items]
 
     def _sync(self) -> None:
-        menu = self._build()
-        if self._opened_at is not None and self._clock() < self._opened_at + _LONGEST_OPEN_SECONDS:
+        menu, self._stale, self._synced_at = self._build(), False, self._clock()
+        if self._synced_at < self._open_until:
             menu = keep_layout(self._items[_ROOT].children, menu)
         old_ids, old_items, old_children = self._ids, self._items, self._children
         ids: dict[tuple[int, str], int] = {}

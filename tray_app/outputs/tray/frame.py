@@ -1,7 +1,6 @@
 """Turns the view into what a tray shows, and says what a backend owes its caller."""
 
 import math
-from collections.abc import Callable
 from typing import Protocol
 
 from msgspec import Struct
@@ -19,7 +18,15 @@ class Frame(Struct, frozen=True):
     face: Face
     label: str  # beside the icon, where the host has room
     tooltip: str
-    menu: Callable[[], Menu]  # a backend builds it only when someone can see it
+    view: View | None = None
+    now: float = 0
+
+    def menu(self) -> Menu:
+        """A backend builds it only when someone can see it."""
+        return build_menu(self.view, self.now) if self.view else ()
+
+
+BLANK = Frame(Face(Shape.EMPTY), "", "")
 
 
 class Backend(Protocol):
@@ -40,8 +47,10 @@ def build_frame(view: View, now: float) -> Frame:
     label, tooltip = "", "No warm sessions"
     if lead:
         label = "" if lead.look is Look.COLD else wording.time_left(lead, now).replace(" min", "m")
-        left = wording.time_left(lead, now)
-        tooltip = f"{wording.plain(lead.project.name, 30)}: {left}{' left' if lead.counting else ''}"
+        # In minutes, because a host fetches the whole icon again whenever the tooltip changes.
+        left = wording.duration(lead.whole_seconds(now)) + " left" if lead.counting else wording.time_left(lead, now)
+        doubt = "?" if lead.counting and lead.clock.state is State.DOUBTFUL else ""
+        tooltip = f"{wording.plain(lead.project.name, 30)}: {left}{doubt}"
         if stake := wording.stake(lead):
             tooltip += f"\n{stake} would be sent again"
     if silenced:
@@ -60,7 +69,7 @@ def build_frame(view: View, now: float) -> Frame:
             face = Face(_SHAPES[lead.look], seconds // 60, gauge, doubtful)
     if view.problems:
         tooltip += "\n⚠ See the menu"
-    return Frame(face, label, tooltip, lambda: build_menu(view, now))
+    return Frame(face, label, tooltip, view, now)
 
 
 class TrayDisplay:

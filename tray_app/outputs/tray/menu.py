@@ -7,13 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.core import wording
-from tray_app.core.commands import Action, Command, Configure, Mute, Snooze
+from tray_app.core.commands import Action, Command, Configure, KeepWarm, Mute, Snooze
 from tray_app.core.expiry import State
+from tray_app.core.messages import keep_warm
 from tray_app.core.projects import labels
+from tray_app.core.settings import LARGE_TOKENS
 from tray_app.core.view import Look, Row, View
 
 _INLINE_ROWS = 16
 _PAGE_ROWS = 24
+_HOLDS = (3600, 2 * 3600, 4 * 3600)
 _SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
 
 
@@ -40,6 +43,10 @@ def build_menu(view: View, now: float) -> Menu:
     inline, *more = _pages(main, _INLINE_ROWS) or [[]]
 
     items = [Item("total", wording.total_at_risk(view.at_risk) if view.rows else "No Claude Code sessions yet")]
+    if view.lost_today_usd is not None:
+        items.append(Item("lost", f"Lost today: {wording.dollars(view.lost_today_usd)}"))
+    if view.warming_today.spent_usd or view.warming_today.saved_usd:
+        items.append(Item("warming", f"Warming today: {wording.warming_result(view.warming_today)}"))
     items += [Item(f"problem:{i}", "⚠ " + wording.plain(text, 110)) for i, text in enumerate(view.problems)]
     if view.snoozed_until:
         items.append(Item("wake", f"Snoozed until {wording.time_of_day(view.snoozed_until)}: click to end", Snooze(0)))
@@ -51,7 +58,7 @@ def build_menu(view: View, now: float) -> Menu:
     ]
     if sessions:
         items += [Item("above sessions"), *sessions, Item("prices", wording.LIST_PRICE_NOTE)]
-    return (*items, Item("above controls"), *_controls(view))
+    return (*items, Item("above controls"), *_keep_all_warm(main, now), *_controls(view))
 
 
 def keep_layout(shown: Menu, latest: Menu) -> Menu:
@@ -74,6 +81,24 @@ def walk(menu: Menu) -> Iterator[Item]:
         yield from walk(item.children)
 
 
+def _keep_all_warm(rows: Sequence[Row], now: float) -> Iterator[Item]:
+    large = [row for row in rows if row.can_hold and (row.clock.context_tokens or 0) >= LARGE_TOKENS]
+    held = tuple(row.session_id for row in rows if row.holding and row.holding.limits.since)
+    offers = [Item(f"hold all:{s}", *keep_warm(wording.plural(len(large), "session"), large, s, now)) for s in _HOLDS]
+    if large:
+        yield Item("hold all", "Keep all large sessions warm", children=tuple(offers))
+    if held:
+        yield Item("release all", "Stop keeping sessions warm", KeepWarm(held, 0))
+
+
+def _hold_items(row: Row, now: float) -> Iterator[Item]:
+    key = f"hold:{row.session_id}"
+    if row.holding and row.holding.limits.since:
+        yield Item(f"{key}:off", "Stop keeping warm", KeepWarm((row.session_id,), 0))
+    elif row.can_hold:
+        yield from (Item(f"{key}:{s}", *keep_warm("Keep warm", [row], s, now)) for s in _HOLDS)
+
+
 def _controls(view: View) -> Menu:
     settings = view.settings
     snoozes = tuple(Item(f"snooze:{s}", f"For {wording.duration(s)}", Snooze(s)) for s in _SNOOZES)
@@ -93,6 +118,7 @@ def _controls(view: View) -> Menu:
         Item("snooze", "Snooze all alerts", children=snoozes),
         *switches,
         Item("cold_send", "Before a cold send", children=cold_sends),
+        Item("report", "Open report", Action.OPEN_REPORT),
         Item("test", "Test alert", Action.TEST_ALERT),
         Item("config", "Open config", Action.OPEN_CONFIG),
         Item("above quit"),
@@ -140,6 +166,7 @@ def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: flo
         yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
         for row in group:
             summary, details = _described(row)
+            details += tuple(_hold_items(row, now))
             yield Item(f"session:{row.session_id}", f"      {wording.time_left(row, now)}{summary}", children=details)
 
 
@@ -153,6 +180,7 @@ def _described(row: Row) -> tuple[str, Menu]:
         clock.context_tokens and wording.tokens(clock.context_tokens),
         f"{cost} to resume" if cold and row.cost_at_risk_usd and not row.in_flight else cost,
         row.look is not Look.HOT and wording.ACTIVITIES.get(row.activity),
+        row.held and "kept warm",
     )
     lasts = clock.ttl_seconds and wording.lifetime(clock.ttl_seconds) + (", assumed" if clock.ttl_assumed else "")
     until = clock.expires_at and wording.time_of_day(clock.expires_at, seconds=True)
@@ -161,6 +189,7 @@ def _described(row: Row) -> tuple[str, Menu]:
         "state": clock.reason and f"{clock.state.capitalize()}: {wording.REASONS[clock.reason]}",
         "expiry": until and f"{'Expired' if cold else 'Expires'} at {until} (cache lifetime {lasts})",
         "stake": (stake := wording.stake(row)) and f"{'To send again' if cold else 'At risk'}: {stake}",
+        "holding": wording.hold_status(row),
         "model": clock.model and f"Model: {wording.plain(clock.model)}",
         "folder": row.cwd and f"Folder: {wording.plain(row.cwd if len(row.cwd) < 70 else '…' + row.cwd[-68:], 70)}",
         "id": f"Session: {wording.plain(row.session_id)}",

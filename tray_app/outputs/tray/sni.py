@@ -18,8 +18,8 @@ from PIL import Image
 from tray_app.core.commands import Command
 from tray_app.outputs.bus import BUS_ERRORS, TRAY_WATCHER, no_tray_host, session_bus_address
 from tray_app.outputs.tray import dbusmenu
-from tray_app.outputs.tray.frame import Frame
-from tray_app.outputs.tray.icon import Face, Shape, draw
+from tray_app.outputs.tray.frame import BLANK, Frame
+from tray_app.outputs.tray.icon import draw
 
 _ITEM, _ITEM_PATH, _MENU_PATH = "org.kde.StatusNotifierItem", "/StatusNotifierItem", "/MenuBar"
 # Activate is left out: a host that finds it missing opens the menu on a left click.
@@ -36,7 +36,7 @@ class StatusNotifierItem:
         self._post = post
         self._wake_in, self._wake_out = socket.socketpair()
         self._wake_out.setblocking(False)
-        self._shown = self._latest = Frame(Face(Shape.EMPTY), "", "", tuple)
+        self._shown = self._latest = BLANK
         self._has_frame = self._stopping = False
         self._bus: Any = None
         self._registration: int | None = None
@@ -68,7 +68,7 @@ class StatusNotifierItem:
         owner.add_arg_condition(0, TRAY_WATCHER)
         self._bus.send(message_bus.AddMatch(owner))
         while not self._stopping:
-            if self._latest is not self._shown or (not self._has_frame and self._latest.tooltip):
+            if self._latest is not self._shown or (not self._has_frame and self._latest is not BLANK):
                 self._present(self._latest)
             with suppress(TimeoutError):
                 while True:
@@ -91,13 +91,13 @@ class StatusNotifierItem:
             self._emit_item("NewToolTip")
         if frame.label != before.label:
             self._emit_item("XAyatanaNewLabel", frame.label, _LABEL_GUIDE)
-        self._menu.update(frame.menu)
+        self._menu.update(frame.menu, only_time_changed=frame.view is before.view)
         if not self._has_frame:
             self._has_frame = True
             self._register()
 
     def _register(self) -> None:
-        self._menu.host_changed()
+        self._menu.closed()
         watcher = DBusAddress("/StatusNotifierWatcher", TRAY_WATCHER, TRAY_WATCHER)
         self._registration = next(self._bus.outgoing_serial)
         call = jeepney.new_method_call(watcher, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))

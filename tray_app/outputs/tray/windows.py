@@ -18,8 +18,8 @@ from tray_app.core.commands import Command
 from tray_app.core.messages import Button, Message
 from tray_app.core.wording import cut_utf16
 from tray_app.outputs.channels import Notifier
-from tray_app.outputs.tray.frame import Frame
-from tray_app.outputs.tray.icon import Face, Shape, draw
+from tray_app.outputs.tray.frame import BLANK, Frame
+from tray_app.outputs.tray.icon import draw
 from tray_app.outputs.tray.menu import Item, Menu, keep_layout, walk
 
 assert sys.platform == "win32"
@@ -39,13 +39,17 @@ _user32.CreateIconFromResourceEx.restype = wintypes.HICON
 
 
 class _Icon(_win32.Icon):  # type: ignore[misc]
+    _icon_handle: int | None
+    _visible: bool
+
     def __init__(self, post: Callable[[Command], None]) -> None:
         super().__init__("warmtray")
         self._post = post
         self.appeared = threading.Event()
-        self.latest = self._shown = Frame(Face(Shape.EMPTY), "", "", tuple)
+        self.latest = self._shown = BLANK
         self._open: Menu | None = None
-        self._menu_handle = self._popup = None
+        self._popup: int | None = None
+        self._menu_handle = None  # pystray looks at it as it exits
         self._message_handlers[_WM_FRAME] = self._on_frame
 
     def wake(self) -> None:

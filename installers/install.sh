@@ -1,0 +1,57 @@
+#!/bin/sh
+# Installs warmtray in an environment of its own, then runs `warmtray install` with this script's arguments.
+#   install.sh [--yes] [--no-autostart] [--statusline] [--hold]
+#   install.sh --uninstall [--yes] [--purge]
+# WARMTRAY_SOURCE names a wheel, a folder or a git+ URL to install; the default is this checkout.
+set -eu
+
+source=${WARMTRAY_SOURCE:-$(CDPATH='' cd -- "$(dirname -- "$0")/.." && pwd)}
+venv=${XDG_DATA_HOME:-$HOME/.local/share}/warmtray
+link=$HOME/.local/bin/warmtray
+
+has() { command -v "$1" >/dev/null 2>&1; }
+fail() { echo "$1" >&2; exit 1; }
+
+if [ -x "$venv/bin/warmtray" ]; then tool=venv; bin=$venv/bin
+elif has uv; then tool=uv; bin=$(uv tool dir --bin)
+elif has pipx; then tool=pipx; bin=$(pipx environment --value PIPX_BIN_DIR)
+else tool=venv; bin=$venv/bin
+fi
+
+if [ "${1:-}" = --uninstall ]; then
+    shift
+    [ -x "$bin/warmtray" ] || fail "warmtray is not installed in $bin."
+    "$bin/warmtray" uninstall "$@"
+    case $tool in
+        uv) uv tool uninstall warmtray ;;
+        pipx) pipx uninstall warmtray ;;
+        venv)
+            if [ "$(readlink "$link" || true)" = "$bin/warmtray" ]; then rm "$link"; fi
+            rm -r "$venv"
+            ;;
+    esac
+    exit
+fi
+
+[ -n "${WARMTRAY_SOURCE:-}" ] || [ -f "$source/tray_app/__init__.py" ] ||
+    fail "Run this script from a clone of warmtray, or set WARMTRAY_SOURCE."
+
+python=
+for name in python3 python3.14 python3.13 python3.12 python3.11; do
+    if has $name && $name -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then python=$name; break; fi
+done
+[ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.11 or later, or uv."
+
+case $tool in
+    uv) uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source" ;;
+    pipx) pipx install --force --python "$(command -v $python)" "$source" ;;
+    venv)
+        $python -m venv "$venv" || fail "Could not make an environment. On Debian and Ubuntu, install python3-venv."
+        "$bin/python" -m pip install --quiet --disable-pip-version-check --upgrade "$source"
+        mkdir -p "$(dirname "$link")"
+        [ -e "$link" ] || ln -sf "$bin/warmtray" "$link"
+        ;;
+esac
+
+"$bin/warmtray" install "$@"
+has warmtray || echo "To use the warmtray command, add $(dirname "$link") to your PATH."

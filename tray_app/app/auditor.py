@@ -1,0 +1,57 @@
+"""Has another process run the audit for the tray's "Lost today" and "Open report"."""
+
+import os
+import subprocess
+from collections.abc import Callable
+from datetime import date
+
+from tray_app.app.delivery import Worker
+from tray_app.outputs.channels import ChannelError
+from tray_app.sources.tracker import Tracker
+from tray_app.system import children
+from tray_app.system.places import Places
+
+_SHORTEST_PAUSE_SECONDS = 60
+_LONGEST_RUN_SECONDS = 900
+
+
+class Auditor:
+    def __init__(self, places: Places, wake: Callable[[], None]) -> None:
+        self._places = places
+        self._worker = Worker("Report", wake)
+        self._not_before = 0.0
+        self._audited: tuple[date, int] | None = None
+
+    @property
+    def problem(self) -> str | None:
+        return self._worker.problem
+
+    def keep_current(self, tracker: Tracker, now: float) -> None:
+        """Runs once a day, and again only after a request that can have been a rewrite."""
+        self._not_before = self._not_before or now + 2  # the icon comes first
+        if now < self._not_before or not tracker.has_transcripts:
+            return
+        if (basis := (date.fromtimestamp(now), tracker.large_writes)) != self._audited:
+            self._audited, self._not_before = basis, now + _SHORTEST_PAUSE_SECONDS
+            self._worker.submit(lambda: self._run("--background"), _LONGEST_RUN_SECONDS)
+
+    def open_report(self) -> None:
+        self._worker.submit(self._write_and_open, _LONGEST_RUN_SECONDS)
+
+    def _write_and_open(self) -> None:
+        path = self._places.cache("report.html")
+        self._run("--html", path)
+        try:
+            children.open_file(path)
+        except OSError:
+            raise ChannelError(f"nothing here can open {path}") from None
+
+    def _run(self, *arguments: str) -> None:
+        places = self._places
+        folders = [] if places.adds_config_dirs else [f"--claude-dir={folder}" for folder in places.claude_dirs]
+        try:
+            done = children.run(children.own_command("report", *folders, *arguments), _LONGEST_RUN_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise ChannelError("it took too long") from None
+        if done.returncode:
+            raise ChannelError(os.fsdecode(done.stderr).strip().rpartition("\n")[2])

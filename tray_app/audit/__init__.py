@@ -1,0 +1,1 @@
+"""The audit: an index of all transcripts, its analysis and its renderers."""

@@ -1,0 +1,203 @@
+"""Judges each request of a transcript by its recorded tokens."""
+
+from bisect import bisect_left
+from collections.abc import Container, Sequence
+from datetime import date, datetime, time, timedelta
+from functools import reduce
+from itertools import pairwise
+
+from tray_app.audit.steps import MAIN, Step, Transcript
+from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS, Forecast, Rewrite, Summary, Usage, Wakes, WhatIf
+from tray_app.core import events as e
+from tray_app.core import warming
+from tray_app.core.activity import ASKING_TOOLS
+from tray_app.core.expiry import State, expiry, is_hit, read_clock
+from tray_app.core.models import same_model
+from tray_app.core.pricing import Prices, Rates
+from tray_app.core.session import Session, apply
+from tray_app.core.settings import LARGE_TOKENS, Settings
+
+_AGENT_TOOLS = frozenset({"Agent", "Task", "TaskOutput"})
+_BATCH_SECONDS = 25 * 60
+_SHORT_VISIT_REQUESTS = 3
+
+
+def midnight(day: date) -> float:
+    return datetime.combine(day, time()).timestamp()
+
+
+def summarise(transcript: Transcript, copies: Container[str], prices: Prices, since: float, until: float) -> Summary:
+    """`copies` are the requests that count in another file."""
+    summary = Summary()
+    for name, thread in transcript.threads.items():
+        _Thread(summary, list(thread.steps.values()), name != MAIN, prices).judge(copies, since, until)
+    return summary
+
+
+def forecasts_a_hit(previous: e.Request, step: Step) -> bool:
+    """What the tray's own clock said just before the request. This is the one scorer."""
+    session = reduce(apply, (previous, *step.before), Session(""))
+    return read_clock(session, step.request.started_at, e.FIVE_MINUTES).state is State.WARM
+
+
+class _Thread:
+    def __init__(self, summary: Summary, steps: Sequence[Step], subagent: bool, prices: Prices) -> None:
+        self._summary, self._steps, self._subagent, self._prices = summary, steps, subagent, prices
+        self._what_if = summary.what_if = summary.what_if or WhatIf()
+        self._woken_at: dict[tuple[e.Origin, str], float] = {}
+
+    def judge(self, copies: Container[str], since: float, until: float) -> None:
+        usages, subagent, rates_of = self._summary.usage, self._subagent, self._prices.rates_of
+        day, day_start, day_end = "", 0.0, 0.0
+        model, usage, wake, longer_ttl_usd = None, Usage(), None, 0.0
+        previous: e.Request | None = None
+        for index, step in enumerate(self._steps):
+            request, before = step.request, step.before
+            last, previous, at = previous, request, request.answered_at
+            opened = _opener(before) if before else None
+            if opened:
+                wake = None
+            if not since <= at < until or request.id in copies:
+                continue
+            if request.model != model or not day_start <= at < day_end:
+                today, model = date.fromtimestamp(at), request.model
+                day, day_start, day_end = today.isoformat(), midnight(today), midnight(today + timedelta(1))
+                usage = usages.setdefault((day, model or "unknown", subagent), Usage())
+            rates, read, write = rates_of(request), request.read_tokens, request.write_tokens
+            cost_usd = rates.request_usd(request) if rates else 0
+            usage.requests += 1
+            usage.input_tokens += request.input_tokens
+            usage.output_tokens += request.output_tokens
+            usage.cache_write_tokens += write
+            usage.cache_read_tokens += read
+            usage.cost_usd += cost_usd
+            if rates:
+                longer_ttl_usd -= (write - request.write_1h_tokens) * (rates.write_1h - rates.write_5m) / 1e6
+            else:
+                usage.unpriced_requests += 1
+
+            hit = rewrite = None
+            if last and last.ttl_seconds and (cached := last.read_tokens + last.write_tokens) and read + write:
+                hit = is_hit(read, cached)
+                if not hit:
+                    rewrite = self._rewrite(last, index, day, rates)
+                    if rates and rewrite.cause == "expired":
+                        longer_ttl_usd += self._what_if_avoided(rewrite, last, index, rates)
+                if not subagent and request.started_at - last.answered_at >= PAUSE_SECONDS:
+                    self._pause(last, step, hit)
+            if opened:
+                usage.turns += 1
+                if opened.origin is not e.Origin.PERSON and not subagent:
+                    wake = self._wake(opened, day, hit, rewrite, cost_usd)
+            if wake:
+                wake.requests += 1
+                wake.cache_read_tokens += read
+                wake.cache_write_tokens += write
+                wake.cost_usd += cost_usd
+        if subagent:
+            self._what_if.subagent_1h_usd += longer_ttl_usd
+        else:
+            self._what_if.main_1h_usd += longer_ttl_usd
+
+    def _rewrite(self, last: e.Request, index: int, day: str, rates: Rates | None) -> Rewrite:
+        step, ttl_seconds = self._steps[index], last.ttl_seconds or 0
+        request, before = step.request, step.before
+        expires_at = expiry(last.started_at, (x.at for x in before if isinstance(x, e.Refreshed)), ttl_seconds)
+        if any(isinstance(event, e.Compacted) for event in before):
+            cause = "compacted"
+        else:
+            cause = "expired" if request.started_at > expires_at else _cause_inside_ttl(last, step)
+        tokens = min(request.write_tokens, last.read_tokens + last.write_tokens - request.read_tokens)
+        written_for = e.ONE_HOUR if request.write_1h_tokens else e.FIVE_MINUTES
+        rewrite = Rewrite(
+            at=request.started_at,
+            day=day,
+            subagent=self._subagent,
+            cause=cause,
+            server_reason=request.miss_reason,
+            waiting_on=_waiting_on(last, step),
+            pause_seconds=request.started_at - expires_at + ttl_seconds,
+            ttl_seconds=ttl_seconds,
+            tokens=tokens,
+            cost_usd=rates.rewrite_usd(tokens, written_for) if rates else None,
+        )
+        self._summary.rewrites.append(rewrite)
+        return rewrite
+
+    def _what_if_avoided(self, rewrite: Rewrite, last: e.Request, index: int, rates: Rates) -> float:
+        """Books what a hold or a fresh start would have saved, and returns what a 1 h TTL would have."""
+        what_if, lost_usd, ttl_seconds = self._what_if, rewrite.cost_usd or 0, rewrite.ttl_seconds
+        if not self._subagent and not last.tools:
+            cache = warming.Cache(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
+            pings = warming.pings_needed(ttl_seconds, ttl_seconds, rewrite.pause_seconds)
+            if pings <= Settings().hold_max_pings and pings * cache.ping_usd < lost_usd:
+                what_if.hold_usd += lost_usd - pings * cache.ping_usd
+                what_if.holds += 1
+            if last.context_tokens >= LARGE_TOKENS and self._is_short_visit(index):
+                first = self._steps[0].request
+                saved_tokens = rewrite.tokens - min(first.write_tokens, LARGE_TOKENS // 2)
+                what_if.fresh_start_usd += rates.rewrite_usd(max(saved_tokens, 0), ttl_seconds)
+                what_if.fresh_starts += 1
+        avoidable = ttl_seconds < e.ONE_HOUR and rewrite.pause_seconds <= e.ONE_HOUR
+        # The rewrite was charged the 1 h premium along with every other write, and would not have happened.
+        return rates.rewrite_usd(rewrite.tokens, e.ONE_HOUR) if avoidable else 0
+
+    def _is_short_visit(self, index: int) -> bool:
+        """Whether a person came back, and had left again within a few requests."""
+        visit = [step.request for step in self._steps[index : index + _SHORT_VISIT_REQUESTS + 1]]
+        pauses = (later.started_at - one.started_at for one, later in pairwise(visit))
+        left = len(visit) <= _SHORT_VISIT_REQUESTS or max(pauses) > e.ONE_HOUR
+        return left and visit[0].origin is e.Origin.PERSON
+
+    def _pause(self, last: e.Request, step: Step, hit: bool) -> None:
+        summary = self._summary
+        key = (last.ttl_seconds or 0, bisect_left(PAUSE_EDGES, step.request.started_at - last.started_at), hit)
+        summary.pauses[key] = summary.pauses.get(key, 0) + 1
+        forecast, said_hit = summary.forecast or Forecast(), forecasts_a_hit(last, step)
+        summary.forecast = Forecast.total([forecast, Forecast(1, said_hit and not hit, hit and not said_hit)])
+
+    def _wake(self, opened: e.Opened, day: str, hit: bool | None, rewrite: Rewrite | None, cost_usd: float) -> Wakes:
+        wake = self._summary.wakes.setdefault((day, opened.origin, opened.sender), Wakes())
+        unknown = hit is None or not opened.at
+        wake.wakes += 1
+        wake.unknown_gap += unknown
+        if hit and not unknown:
+            wake.warm += 1
+        else:
+            wake.cold += 1
+        # Batching saves a rewrite on a cold wake, and the whole first request of one that closely follows another.
+        if opened.at and opened.at - self._woken_at.get((opened.origin, opened.sender), 0) < _BATCH_SECONDS:
+            wake.batchable_usd += cost_usd
+        else:
+            self._woken_at[opened.origin, opened.sender] = opened.at
+            wake.batchable_usd += (rewrite and rewrite.cause == "expired" and rewrite.cost_usd) or 0
+        return wake
+
+
+def _opener(before: Sequence[object]) -> e.Opened | None:
+    """The last, unless a person's prompt went with it."""
+    openers = [event for event in before if isinstance(event, e.Opened)]
+    return next((one for one in openers if one.origin is e.Origin.PERSON), openers[-1]) if openers else None
+
+
+def _cause_inside_ttl(last: e.Request, step: Step) -> str:
+    if not same_model(last.model or "", step.request.model):
+        return e.Reason.MODEL_CHANGED
+    reasons = [e.Reason.RESUMED for event in step.before if isinstance(event, e.Exited)]
+    reasons += [event.reason for event in step.before if isinstance(event, e.Doubted)]
+    if reasons:
+        return reasons[0]
+    if last.fast != step.request.fast:
+        return e.Reason.SETTINGS_CHANGED
+    return "tools_loaded" if "ToolSearch" in last.tools else "skill_loaded" if "Skill" in last.tools else "unexplained"
+
+
+def _waiting_on(last: e.Request, step: Step) -> str:
+    stops = [event for event in step.before if isinstance(event, e.Stopped)]
+    if last.tools and not any(stop.finished for stop in stops):
+        if stops and _opener(step.before):
+            return "you, after an interrupt"
+        if ASKING_TOOLS.intersection(last.tools):
+            return "a question or plan approval"
+        return "a sub-agent" if _AGENT_TOOLS.intersection(last.tools) else "a tool or permission"
+    return {e.Origin.PERSON: "you", e.Origin.TASK: "a background task"}.get(step.request.origin, "a wake")

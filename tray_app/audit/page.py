@@ -1,0 +1,45 @@
+"""The report as one HTML file, with no script and nothing to fetch."""
+
+from datetime import date, timedelta
+
+import jinja2
+
+from tray_app.audit import text
+from tray_app.audit.report import Json
+from tray_app.core import wording
+from tray_app.system.places import bundled
+
+_MOST_DAYS = 120
+
+
+def render_page(report: Json) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(bundled("assets")), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters.update(
+        money=text.money,
+        percent=text.percent,
+        tokens=wording.tokens,
+        duration=wording.duration,
+        plain=wording.plain,
+        plural=wording.plural,
+        number="{:,}".format,
+    )
+    return environment.get_template("report.html.j2").render(
+        report,
+        period=text.period(report),
+        days=_every_day([*report["logged_days"], *report["by_day"]]),
+        notes=[*text.caveats(report), wording.LIST_PRICE_NOTE],
+        ttl_verdicts=text.ttl_verdicts(report),
+        nothing_to_change=text.NOTHING_TO_CHANGE,
+    )
+
+
+def _every_day(rows: list[Json]) -> list[tuple[str, float]]:
+    """The latest days' losses, quiet days included, so that the chart's axis is even."""
+    lost = {row["day"]: row.get("lost_usd") or 0 for row in rows}
+    if not lost:
+        return []
+    first, last = date.fromisoformat(min(lost)), date.fromisoformat(max(lost))
+    days = (str(last - timedelta(back)) for back in reversed(range(min((last - first).days + 1, _MOST_DAYS))))
+    return [(day, lost.get(day, 0)) for day in days]

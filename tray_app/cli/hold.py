@@ -1,0 +1,112 @@
+"""`warmtray hold`: keeps a session's cache warm until a time."""
+
+import os
+import re
+import time
+from datetime import datetime, timedelta
+
+import click
+
+from tray_app.app.engine import Engine
+from tray_app.cli.options import warn, with_places
+from tray_app.cli.sessions import NoSuchSession, find_session, only
+from tray_app.core import warming, wording
+from tray_app.core.events import Reason
+from tray_app.core.expiry import State
+from tray_app.core.view import Row, View
+from tray_app.install import entries
+from tray_app.install.settings_file import SettingsFile
+from tray_app.system.places import Places
+from tray_app.system.roots import find_project
+from tray_app.system.stores import Stores
+
+_LONGEST_SECONDS = 24 * 3600
+
+
+@click.command()
+@click.argument("session", required=False)
+@click.option("--for", "length", metavar="2h", help="How long, such as 45m, 2h or 1h30m.")
+@click.option("--until", metavar="14:00", help="Until this time of day.")
+@click.option("--off", is_flag=True, help="End the hold; with no SESSION, every hold.")
+@with_places
+def hold(places: Places, session: str | None, length: str | None, until: str | None, off: bool) -> None:
+    """Keep a session's cache warm while you are away.
+
+    Each ping is a real request that costs money or counts against your plan. Your next prompt ends the hold.
+    With no SESSION it is the session that you are in, or the one warm session of this project.
+    """
+    if (length is not None) + (until is not None) + off != 1:
+        raise click.UsageError("Give one of --for, --until and --off.")
+    now, stores = time.time(), Stores(places)
+    deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
+    if off and not session:
+        stores.hold(stores.holds.value.sessions, now, deadline)
+        return click.echo("No session is held now.")
+    engine = Engine.load(places, now)
+    view = engine.view(now)
+    warn(view.problems)
+    try:
+        row = find_session(view.rows, session) if session else _session_here(view)
+    except NoSuchSession as error:
+        raise click.UsageError(str(error)) from None
+    name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
+    if not off:
+        installed = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
+        if not (row.can_hold or installed):
+            raise click.ClickException("Holding needs a hook. Run `warmtray install --hold`, then finish one turn.")
+        if row.clock.state is not State.WARM and not row.in_flight:
+            raise click.ClickException(f"{name} is not warm: {wording.REASONS[row.clock.reason or Reason.EXPIRED]}.")
+    stores.hold([row.session_id], now, deadline)
+    if off:
+        return click.echo(f"{name} is no longer held.")
+    estimate = wording.hold_estimate([row], deadline)
+    click.echo(f"Keeping {name} warm until {wording.time_of_day(deadline)}{estimate}. Your next prompt ends the hold.")
+    return warn(_caveats(row, view, deadline))
+
+
+def _caveats(row: Row, view: View, deadline: float) -> list[str]:
+    found = (
+        [] if row.can_hold else ["no hook is waiting yet, so pings can begin only once this session finishes a turn."]
+    )
+    if cache := row.cache:
+        pings, settings = warming.pings_needed(cache.expires_at, cache.ttl_seconds, deadline), view.settings
+        most, why = min(
+            (settings.hold_max_pings, warming.Halt.CAP),
+            (int(cache.rewrite_usd / cache.ping_usd), warming.Halt.UNPROFITABLE),
+            (
+                int(max(0, settings.warm_budget_usd - view.warming_today.spent_usd) / cache.ping_usd),
+                warming.Halt.BUDGET,
+            ),
+        )
+        if most < pings:
+            lasts = wording.time_of_day(cache.expires_at + most * warming.interval_seconds(cache.ttl_seconds))
+            found.append(f"the cache will last only until about {lasts}, because then {why}.")
+    return found
+
+
+def _session_here(view: View) -> Row:
+    if session_id := os.environ.get("CLAUDE_CODE_SESSION_ID"):
+        return find_session(view.rows, session_id)
+    warm, root = view.at_risk, find_project(os.getcwd()).root
+    return only("this folder", [row for row in warm if row.project.root == root] or warm)
+
+
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"(?:([\d]+(?:\.\d+)?)h)?(?:(\d+)m(?:in)?)?(?:(\d+)s)?", text.lower().replace(" ", ""))
+    seconds = (
+        sum(float(part or 0) * unit for part, unit in zip(found.groups(), (3600, 60, 1), strict=True)) if found else 0
+    )
+    if not 0 < seconds <= _LONGEST_SECONDS:
+        raise click.BadParameter("give a length such as 45m, 2h or 1h30m, of at most 24h.", param_hint="--for")
+    return seconds
+
+
+def _next_time(text: str, now: float) -> float:
+    for form in ("%H:%M", "%H:%M:%S", "%I:%M%p", "%I%p"):
+        try:
+            of_day = datetime.strptime(text.replace(" ", ""), form).time()
+        except ValueError:
+            continue
+        today = datetime.combine(datetime.fromtimestamp(now).date(), of_day)
+        return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
+    raise click.BadParameter("give a time of day such as 14:00 or 2pm.", param_hint="--until")

@@ -1,0 +1,97 @@
+"""`warmtray install` and `warmtray uninstall`."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from tray_app.cli.options import warn, with_places
+from tray_app.install import autostart, entries, footprint
+from tray_app.install.programs import client_version, tray_command
+from tray_app.install.settings_file import SettingsFile
+from tray_app.system.children import start_detached
+from tray_app.system.config import Config
+from tray_app.system.places import Places
+
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+@click.command()
+@_yes_option
+@click.option("--no-autostart", is_flag=True, help="Neither start the tray now nor at login.")
+@click.option("--statusline", is_flag=True, help="Add the countdown to Claude Code's status line.")
+@click.option("--hold", is_flag=True, help="Add the hook that `warmtray hold` needs. It sends nothing until asked.")
+@with_places
+def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hold: bool) -> None:
+    """Register the hooks, and start the tray now and at every login."""
+    folders = places.claude_dirs[:1] if places.adds_config_dirs else places.claude_dirs
+    client, files, steps = client_version(), [SettingsFile(folder) for folder in folders], []
+    for file in files:
+        planned = file.planned(client, status_line=statusline, hold=hold)
+        if planned == file.read():
+            click.echo(f"{file.path} is up to date.")
+            continue
+        steps.append(f"Register hooks in {file.path}: {', '.join(entries.installed(planned, entries.HOOK))}")
+        if hold:
+            steps.append("Add a Stop hook that waits after each turn, so that `warmtray hold` can ask for a ping")
+        if statusline:
+            steps.append("Add the countdown to the status line" + ", after yours" * ("statusLine" in file.read()))
+        if os.path.exists(file.path) and not file.has_ours():
+            steps.append(f"Keep a backup in {file.backup_path}")
+    if not no_autostart:
+        steps.append(f"Start the tray now, and at every login through {autostart.location()}")
+    if client is None:
+        warn(["Claude Code's version is unknown, so only the long-standing hook events are registered."])
+    if not steps:
+        return
+    _ask(steps, yes)
+
+    footprint.record_install(places, folders, [] if no_autostart else [os.path.dirname(autostart.location())])
+    for file in files:
+        file.install(client, status_line=statusline, hold=hold)
+    config = Config(places.config)
+    question = "Before a prompt goes to a large, expired session, hold it once so that you can think again?"
+    if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
+        config.set(cold_send="confirm")
+    if not no_autostart:
+        command = tray_command(folders[0]) + [f"--claude-dir={folder}" for folder in folders if len(folders) > 1]
+        autostart.enable(command)
+        footprint.stop_tray(places)  # it may be an older version
+        start_detached(command)
+    click.echo("Installed. `warmtray doctor` checks the set-up, and `warmtray uninstall` undoes it.")
+
+
+@click.command()
+@_yes_option
+@click.option("--purge", is_flag=True, help="Also delete the config, mutes, holds and logs.")
+@with_places
+def uninstall(places: Places, yes: bool, purge: bool) -> None:
+    """Undo `warmtray install` and stop the tray."""
+    folders = list(dict.fromkeys((*places.claude_dirs, *footprint.receipt(places).value.claude_dirs)))
+    files = [SettingsFile(folder) for folder in folders]
+    steps = [f"Take our entries out of {file.path}" for file in files if file.has_ours()]
+    if autostart.is_enabled():
+        steps.append(f"Remove the login entry {autostart.location()}")
+    steps.append("Stop the tray and delete its working files" + ", config, mutes, holds and logs" * purge)
+    _ask(steps, yes)
+    for file in files:
+        file.uninstall()
+    autostart.disable()
+    footprint.stop_tray(places)
+    kept = footprint.remove_files(places, folders, purge=purge)
+    click.echo(
+        "\n  ".join(["Uninstalled. These are yours, and stay unless you add --purge:", *kept])
+        if kept
+        else "Uninstalled."
+    )
+
+
+def _ask(steps: Sequence[str], yes: bool) -> None:
+    click.echo("\n  - ".join(["This will:", *steps]))
+    try:
+        if yes or click.confirm("Go ahead?", default=True):
+            return
+    except click.Abort:
+        click.echo()
+    raise click.ClickException("Nothing was changed. To go ahead without being asked, add --yes.")

@@ -1,0 +1,131 @@
+"""`warmtray report`: what lost caches cost."""
+
+import gc
+import math
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+
+import click
+import msgspec
+
+from tray_app.audit.analysis import midnight
+from tray_app.audit.daily import append_finished_days, logged_days
+from tray_app.audit.index import Index, with_index
+from tray_app.audit.report import Findings, Json, build_report
+from tray_app.cli.options import warn, with_places
+from tray_app.core.projects import Project
+from tray_app.exchange.atomic import write_atomic
+from tray_app.system.config import Config
+from tray_app.system.places import Places, absolute
+from tray_app.system.roots import find_project
+from tray_app.system.stores import Stores, Today
+
+_DEFAULT_DAYS = 30
+_LONG_RUN_BYTES = 200 * 2**20
+
+
+@click.command()
+@click.option("--since", metavar="X", help="A day (2027-01-31, today, yesterday), a time, or 7d, 12h or 2w ago.")
+@click.option("--until", metavar="X", help="The same forms. A day is included.")
+@click.option("--all", "everything", is_flag=True, help="The whole history, not only the last 30 days.")
+@click.option("--project", metavar="P", help="Only this project, by name or path.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--html", "page", type=click.Path(dir_okay=False), help="Write a page with charts to this file.")
+@click.option("--background", is_flag=True, hidden=True)  # for the tray: today's loss and the daily log
+@with_places
+def report(
+    places: Places,
+    since: str | None,
+    until: str | None,
+    everything: bool,
+    project: str | None,
+    as_json: bool,
+    page: str | None,
+    background: bool,
+) -> None:
+    """Audit all transcripts: what lost caches cost, who caused it, and what to change."""
+    gc.disable()  # it makes a great many objects and no cycles
+    today = date.today()
+    if background and hasattr(os, "nice"):
+        os.nice(10)
+    start, end = _window("today" if background else since, until, everything, today)
+    config, stores = Config(places.config), Stores(places)
+    warn(config.problems)
+    folders, log = places.all_claude_dirs(config.settings.claude_dirs), places.state("daily.jsonl")
+
+    def audit(index: Index) -> Json:
+        result = build_report(Findings(index, start, end, _only(project)), {} if project else stores.ledger.value.days)
+        shown, result["logged_days"] = {row["day"] for row in result["by_day"]}, []
+        try:
+            append_finished_days(log, folders, index, today)
+            for day, line in sorted(logged_days(log, folders).items()):
+                if day not in shown and not project and start <= midnight(date.fromisoformat(day)) < end:
+                    result["logged_days"].append(line)
+        except OSError as error:
+            warn([f"cannot keep the daily log: {error}"])
+        return result
+
+    result, warning = with_index(places, config, _progress, audit)
+    warn(filter(None, [warning]))
+    if background:
+        return stores.today.update(lambda _: Today(today.isoformat(), result["expiries"]["cost_usd"]))
+    if project and not result["totals"]["requests"]:
+        warn([f"no requests of the project {project} in this period."])
+    if page:
+        from tray_app.audit.page import render_page
+
+        write_atomic(page, render_page(result).encode("utf-8", "replace"))
+        click.echo(f"Wrote {page}", err=True)
+    if as_json:
+        click.echo(msgspec.json.encode(result))
+    elif not page:
+        from tray_app.audit.text import render_text
+
+        click.echo(render_text(result))
+    return None
+
+
+def _only(project: str | None) -> Callable[[Project], bool] | None:
+    if not project:
+        return None
+    root = find_project(absolute(project)).root if re.search(r"[\\/]|^[.~]+$", project) else None
+    return lambda found: project in (found.name, found.root) or root in (found.root, *found.parents)
+
+
+def _window(since: str | None, until: str | None, everything: bool, today: date) -> tuple[float, float]:
+    if everything and since:
+        raise click.UsageError("Give --all or --since, not both.")
+    end = _instant(until, today, "--until") if until else math.inf
+    last_day = date.fromtimestamp(end - 1) if until else today
+    start = _instant(since, today, "--since") if since else midnight(last_day - timedelta(_DEFAULT_DAYS - 1))
+    if start >= end:
+        raise click.UsageError("--since must come before --until.")
+    return 0 if everything else start, end
+
+
+def _instant(text: str, today: date, option: str) -> float:
+    named = {"today": today, "yesterday": today - timedelta(1)}.get(text.lower())
+    try:
+        if ago := re.fullmatch(r"(\d{1,5}) ?([hdw])", text):
+            return max(86400, time.time() - int(ago[1]) * {"h": 3600, "d": 86400, "w": 7 * 86400}[ago[2]])
+        if named or len(text) <= 10:
+            return midnight((named or date.fromisoformat(text)) + timedelta(option == "--until"))
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError, OSError):
+        hint = "give a day such as 2027-01-31, a time such as 2027-01-31T14:00, today, yesterday, 12h, 7d or 2w."
+        raise click.BadParameter(hint, param_hint=option) from None
+
+
+@contextmanager
+def _progress(total_bytes: int) -> Iterator[Callable[[int], None]]:
+    if total_bytes < _LONG_RUN_BYTES or not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    step = total_bytes // 100
+    with click.progressbar(length=total_bytes, label="Reading", file=sys.stderr, update_min_steps=step) as bar:
+        yield bar.update

@@ -1,0 +1,77 @@
+"""`warmtray run`, with the flags of claude-thermos."""
+
+import math
+import os
+import shutil
+
+import click
+
+from tray_app.cli.options import with_places
+from tray_app.system.places import Places
+
+_SECONDS = click.FloatRange(0, 86400, min_open=True)
+
+
+def _variables(name: str) -> list[str]:
+    return [f"CLAUDE_THERMOS_{name}", f"CLAUDE_WARMER_{name}"]
+
+
+def _cycles(context: click.Context, parameter: click.Parameter, text: str) -> float:
+    if text.lower() != "auto" and not text.isdecimal():
+        raise click.BadParameter("give a whole number or auto. To pass -n to Claude Code, put it after --.")
+    return int(text) if text.isdecimal() else math.inf
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.option(
+    "--idle",
+    type=_SECONDS,
+    envvar=_variables("IDLE_THRESHOLD_SEC"),
+    help="Seconds from the main agent's last request to the first warm.  [default: 270, or 3000 for a 1 h cache]",
+)
+@click.option(
+    "--interval",
+    type=_SECONDS,
+    envvar=_variables("WARM_INTERVAL_SEC"),
+    help="Seconds between warms.  [default: 270, or 3000 for a 1 h cache]",
+)
+@click.option(
+    "-n",
+    "--max-cycles",
+    default="4",
+    callback=_cycles,
+    envvar=_variables("WARM_MAX_CYCLES"),
+    help="Most warms in a row, or auto for as many as pay.  [default: 4]",
+)
+@click.option(
+    "--subagent-window",
+    type=_SECONDS,
+    default=540,
+    envvar=_variables("SUBAGENT_ACTIVE_WINDOW_SEC"),
+    help="Seconds for which a silent sub-agent still counts as running.  [default: 540]",
+)
+@click.option("--bin", "program", default="claude", envvar=_variables("BIN"), help="The Claude Code program.")
+@click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
+@with_places
+def run(
+    places: Places,
+    idle: float | None,
+    interval: float | None,
+    max_cycles: float,
+    subagent_window: float,
+    program: str,
+    claude_args: tuple[str, ...],
+) -> None:
+    """Run Claude Code behind a proxy that keeps the main agent's cache warm while sub-agents run.
+
+    Each warm is a real request on your API key. Other arguments, and all after --, go to Claude Code.
+    """
+    from tray_app.warming.keeper import Schedule
+    from tray_app.warming.launch import launch, say
+
+    if not (path := shutil.which(program)):
+        say(f"cannot find {program}. Install Claude Code, or name it with --bin.")
+        raise SystemExit(127)
+    disabled = any(os.environ.get(name, "").lower() in ("1", "true", "yes", "on") for name in _variables("DISABLE"))
+    schedule = None if disabled else Schedule(idle, interval, max_cycles, subagent_window)
+    raise SystemExit(launch([path, *claude_args], places, schedule))

@@ -1,0 +1,36 @@
+"""Finds the session that a command-line argument names."""
+
+from collections.abc import Callable, Sequence
+
+from tray_app.core.view import Row
+from tray_app.core.wording import plain
+
+
+class NoSuchSession(Exception):
+    """The name fits none, or several."""
+
+    def __init__(self, name: str, matches: Sequence[Row]) -> None:
+        self.ambiguous = bool(matches)
+        lines = [f"\n  {row.session_id}  {plain(row.project.name)}  {plain(row.title or '')}" for row in matches]
+        fits = f"Several sessions fit {plain(name, 200)}:" if matches else f"No recent session fits {plain(name, 200)}."
+        super().__init__(fits + "".join(lines))
+
+
+def find_session(rows: Sequence[Row], name: str) -> Row:
+    """By id, then its own name or title, then its project's name, then the start of an id."""
+    tests: tuple[Callable[[Row], bool], ...] = (
+        lambda row: row.session_id == name,
+        lambda row: name.casefold() in ((row.name or "").casefold(), (row.title or "").casefold()),
+        lambda row: row.project.name == name,
+    )
+    for test in tests if name else ():
+        if matches := [row for row in rows if test(row)]:
+            # A name is often used again, and then means the session that is still open.
+            return only(name, [row for row in matches if row.attended] or matches)
+    return only(name, [row for row in rows if name and row.session_id.startswith(name.lower())])
+
+
+def only(name: str, matches: Sequence[Row]) -> Row:
+    if len(matches) != 1:
+        raise NoSuchSession(name, matches)
+    return matches[0]

@@ -1,0 +1,100 @@
+"""The hook that Claude Code runs. It records in the timer file what no other file shows.
+
+Claude Code waits for it, shows its errors and blocks the prompt if it exits with 2, so it stays
+small, says nothing unless it means to, and exits with 0 whatever happens.
+"""
+
+import json
+import os
+import sys
+import time
+
+from tray_app.entry import client
+from tray_app.exchange.paths import TIMER_PREFIX, default_claude_dir, state_path
+from tray_app.exchange.timer import EditTimer, add_refresh, load_object, timestamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_COMPACTION_SECONDS = 5
+
+
+def main() -> None:
+    try:
+        answer = handle(client.parse_payload(sys.stdin.buffer.read()), default_claude_dir(), time.time())
+        if answer:
+            client.say(1, json.dumps(answer))
+    finally:
+        os._exit(0)
+
+
+def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str, str] | None":
+    event, source = payload.get("hook_event_name"), payload.get("source")
+    path = state_path(claude_dir, TIMER_PREFIX, payload.get("session_id"))
+    if event == "SubagentStop":
+        # With no agent type it is no agent, but a hidden request on the main prefix: a recap, /btw, a suggestion.
+        if payload.get("agent_type") != "":
+            return None
+    elif payload.get("agent_id"):
+        return None  # a sub-agent's events carry its parent's session id
+    # A session that has not had a prompt has no cache, and a timer file would start a countdown for it.
+    is_turn = event in ("UserPromptSubmit", "Stop", "StopFailure", "Interrupt")
+    if not (is_turn or os.path.exists(path) or os.path.exists(payload.get("transcript_path") or "")):
+        return None
+
+    answer, by_person = None, False
+    changes: dict[str, Any] = {}
+    if event == "UserPromptSubmit":
+        from tray_app.entry.prompts import answer_prompt, is_from_person
+
+        before = load_object(path)
+        by_person = is_from_person(payload, before, now)
+        answer = answer_prompt(payload, before, claude_dir, by_person, now)
+        if answer and "decision" in answer:
+            changes = {"held_at": now}  # if this cannot be saved, the error lets the prompt through
+        else:
+            changes = {"timestamp": timestamp(now), "stopped": False, "waiter_pid": None}
+            changes |= {"person_at": now} if by_person else {}
+    elif is_turn:
+        changes = {"timestamp": timestamp(now), "stopped": True, "finished": event == "Stop"}
+        changes |= _background_work(payload) if event == "Stop" else {}
+    elif event == "SessionStart" and source in ("resume", "compact"):
+        changes = {"resumed_at" if source == "resume" else "compacted_at": now}
+    elif event == "SessionEnd":
+        changes = {"ended_at": now, "end_reason": str(payload.get("reason"))[:40], "stopped": True, "waiter_pid": None}
+    elif event == "PostModelSwitch":
+        changes = {"switched_at": now, "switched_to": str(payload.get("to_model") or "unknown")}
+    elif event != "SubagentStop":
+        return None
+
+    cwd = os.environ.get("CLAUDE_PROJECT_DIR") or str(payload.get("cwd") or "")
+    with EditTimer(path) as timer:
+        if event == "SessionEnd" and not timer.get("stopped"):
+            timer["finished"] = False
+        timer.update(
+            changes,
+            session_id=payload["session_id"],
+            project=cwd.replace("\\", "/").rstrip("/").rpartition("/")[2] or "unknown",
+            cwd=cwd,
+            host_pid=client.client_pid(),
+            pid_domain=client.pid_domain(),
+            entrypoint=os.environ.get("CLAUDE_CODE_ENTRYPOINT"),
+        )
+        if is_turn:
+            timer.pop("ended_at", None)
+        elif event == "SubagentStop":
+            add_refresh(timer, now)
+        elif source == "compact":  # the compaction's own request looked like a refresh
+            timer["refreshes"] = [at for at in timer.get("refreshes") or () if at < now - _COMPACTION_SECONDS]
+    return answer
+
+
+def _background_work(payload: "dict[str, Any]") -> "dict[str, Any]":
+    tasks = [task for task in payload.get("background_tasks") or () if isinstance(task, dict)]
+    found: dict[str, Any] = {"agents": sum(t.get("type") == "subagent" and t.get("status") == "running" for t in tasks)}
+    if (crons := payload.get("session_crons")) is not None:
+        from tray_app.entry.prompts import fingerprint
+
+        found["crons"] = [[fingerprint(str(cron.get("prompt"))), cron.get("next_fire_at")] for cron in crons]
+    return found

@@ -1,0 +1,28 @@
+"""What the status line says about a session, now and for the next minutes."""
+
+from tray_app.app.engine import Engine
+from tray_app.core import wording
+from tray_app.core.view import Look, Row
+from tray_app.system.places import Places
+
+_AHEAD_SECONDS = 600
+
+
+def coming_texts(claude_dir: str, session_id: str, transcript: str, pid: int, now: float) -> list[tuple[float, str]]:
+    """Each text with the instant until which it is true."""
+    row = Engine.for_session(Places.of(claude_dir), session_id, transcript, pid, now).row(session_id, now)
+    if row is None:
+        return [(now + _AHEAD_SECONDS, "")]
+    texts, end = [], min(row.changes_at, now + _AHEAD_SECONDS)
+    while now < end:
+        until = min(row.next_tick_at(now, by_second=False), end)
+        texts.append((until, _text(row, now)))
+        now = until + 0.001
+    return texts
+
+
+def _text(row: Row, now: float) -> str:
+    text = f"{wording.symbol(row)} {wording.time_left(row, now)}"
+    if row.look is Look.COLD:
+        return f"{text}: the next prompt sends {stake} again" if (stake := wording.stake(row)) else text
+    return f"{text} {cost}" if (cost := wording.cost(row)) else text

@@ -1,0 +1,90 @@
+"""Claude Code's status line: `warmtray-statusline [--wrap COMMAND]`.
+
+It runs every few seconds in every session, so the texts for the coming minutes are worked out once
+and kept until one of the files behind them changes.
+"""
+
+import json
+import os
+import sys
+import time
+
+from tray_app.entry import client
+from tray_app.exchange.atomic import write_atomic
+from tray_app.exchange.paths import (
+    STATUS_LINE_PREFIX,
+    STATUS_TEXT_PREFIX,
+    TIMER_PREFIX,
+    config_path,
+    default_claude_dir,
+    stamp_of,
+    state_path,
+)
+from tray_app.exchange.timer import load_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_WRAPPED_TIMEOUT_SECONDS = 10
+
+
+def main() -> None:
+    try:
+        data = sys.stdin.buffer.read()
+        finish_wrapped = _start_wrapped(sys.argv[2], data) if sys.argv[1:2] == ["--wrap"] else str
+        try:
+            ours = status_text(data, default_claude_dir(), time.time())
+        except Exception:
+            ours = ""
+        client.say(1, " · ".join(filter(None, (finish_wrapped(), ours))) + "\n")
+    finally:
+        os._exit(0)
+
+
+def status_text(data: bytes, claude_dir: str, now: float) -> str:
+    payload = client.parse_payload(data)
+    session_id, transcript, pid = payload.get("session_id"), payload.get("transcript_path") or "", client.client_pid()
+    saved, timer, kept = (
+        state_path(claude_dir, prefix, session_id) for prefix in (STATUS_LINE_PREFIX, TIMER_PREFIX, STATUS_TEXT_PREFIX)
+    )
+    # Its running totals change on every call, and each save wakes the tray.
+    if {**load_object(saved), "cost": None} != {**payload, "cost": None}:
+        _try_to_write(saved, payload)
+    registry = os.path.join(claude_dir, "sessions", f"{pid}.json")
+    basis = str([stamp_of(path) for path in (saved, timer, transcript, registry, config_path(claude_dir))])
+    texts = load_object(kept)
+    if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:
+        client.prepare_to_load_core()
+        from tray_app.entry.status_texts import coming_texts
+
+        texts = {"basis": basis, "from": now, "until": coming_texts(claude_dir, str(session_id), transcript, pid, now)}
+        _try_to_write(kept, texts)
+    return next(str(text) for until, text in texts["until"] if now < until)
+
+
+def _try_to_write(path: str, content: "dict[str, Any]") -> None:
+    try:  # noqa: SIM105  (contextlib is slow to import)
+        write_atomic(path, json.dumps(content).encode())
+    except OSError:
+        pass
+
+
+def _start_wrapped(command: str, data: bytes) -> "Callable[[], str]":
+    """The user's own status line runs while ours is worked out."""
+    import shutil
+    import subprocess
+
+    shell = os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or shutil.which("bash") or shutil.which("sh")
+    arguments = [shell, "-c", command] if shell else ["powershell", "-NoProfile", "-Command", command]
+    child = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def finish() -> str:
+        try:
+            return child.communicate(data, _WRAPPED_TIMEOUT_SECONDS)[0].decode("utf-8", "replace").rstrip("\r\n")
+        except subprocess.TimeoutExpired:
+            child.kill()
+            return ""
+
+    return finish

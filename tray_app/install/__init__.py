@@ -1,0 +1,1 @@
+"""Set-up, its reverse, and diagnosis."""

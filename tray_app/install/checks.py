@@ -1,0 +1,123 @@
+"""The checks behind `warmtray doctor`."""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+import wave
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from tray_app.app.engine import Engine
+from tray_app.core.wording import plural
+from tray_app.install import autostart, entries
+from tray_app.install.settings_file import SettingsFile
+from tray_app.outputs import bus
+from tray_app.outputs.channels import ChannelError
+from tray_app.outputs.channels.push import push
+from tray_app.outputs.channels.sound import play_file
+from tray_app.sources.tracker import transcripts
+from tray_app.system.instance import running_tray_pid
+from tray_app.system.jsonfile import FileProblem
+from tray_app.system.places import Places
+
+_OLD_PRICES_DAYS = 120
+
+
+class Finding(NamedTuple):
+    subject: str
+    text: str
+    fix: str | None = None  # set: the check failed
+    optional: bool = False
+
+
+def findings(places: Places) -> Iterator[Finding]:
+    engine = Engine.load(places, time.time())
+    yield from _folders(engine)
+    yield _hooks(places.claude_dirs[0])
+    yield from (Finding("Config", problem, f"Correct {places.config}.") for problem in engine.config.problems)
+    if not engine.config.problems:
+        yield Finding("Config", places.config if os.path.exists(places.config) else "none; the defaults apply")
+    yield from _desktop()
+    pid = running_tray_pid(places)
+    yield (
+        Finding("Tray", f"running as process {pid}") if pid else Finding("Tray", "not running", "Run `warmtray`.", True)
+    )
+    if autostart.is_enabled():
+        yield Finding("Login", autostart.location())
+    else:
+        yield Finding("Login", "the tray does not start at login", "Run `warmtray install`.", True)
+    yield _sound()
+    if urls := engine.config.settings.push:
+        try:
+            push(urls, None)
+            yield Finding("Push", f"{plural(len(urls), 'URL')}; Test alert in the menu sends a message")
+        except ChannelError as error:
+            yield Finding("Push", str(error), "Correct `push` in the config.")
+    as_of = engine.config.prices.table.as_of
+    age = (date.today() - date.fromisoformat(as_of)).days
+    fix = "Upgrade warmtray, or set `prices` in the config." if age > _OLD_PRICES_DAYS else None
+    yield Finding("Prices", f"table of {as_of}, {plural(max(age, 0), 'day')} old", fix)
+
+
+def _folders(engine: Engine) -> Iterator[Finding]:
+    for folder in engine.claude_dirs:
+        if os.path.isdir(folder) and os.access(folder, os.R_OK):
+            yield Finding("Folder", f"{folder}, {plural(sum(1 for _ in transcripts(folder)), 'transcript')}")
+        else:
+            fix = "Start Claude Code once, or point CLAUDE_CONFIG_DIR or `claude_dirs` at its folder."
+            yield Finding("Folder", f"{folder} is missing or cannot be read", fix)
+    for path, why in engine.tracker.unreadable.items():
+        yield Finding("File", f"{path}: {why}", "Other sessions are not affected. Delete it if it is a stale timer.")
+    for problem in engine.stores.problems if engine.stores else ():
+        yield Finding("File", problem, "Correct it or delete it.")
+
+
+def _hooks(claude_dir: str) -> Finding:
+    try:
+        settings = SettingsFile(claude_dir).read()
+    except (FileProblem, OSError) as error:
+        return Finding("Hooks", str(error), "Correct the file, then run `warmtray install`.")
+    events, waiters = entries.installed(settings, entries.HOOK), entries.installed(settings, entries.WAITER)
+    if not events:
+        return Finding("Hooks", "not registered; the countdown works without them", "Run `warmtray install`.", True)
+    if missing := [path for path in (*events.values(), *waiters.values()) if not shutil.which(path)]:
+        return Finding("Hooks", f"{missing[0]} is gone", "Run `warmtray install` again.")
+    if settings.get("disableAllHooks"):
+        return Finding("Hooks", "switched off by disableAllHooks", "Remove that key from settings.json.")
+    return Finding("Hooks", ", ".join(events) + (", and the hold waiter" if waiters else ""))
+
+
+def _desktop() -> Iterator[Finding]:
+    if sys.platform == "win32":
+        yield Finding("Tray host", "the taskbar; Windows hides new icons under ^ until you drag them out")
+        yield Finding("Notifications", "from the tray icon; Do Not Disturb hides them")
+    elif sys.platform == "darwin":
+        yield Finding("Tray host", "the menu bar")
+        yield Finding("Notifications", "through osascript; allow Script Editor in System Settings, Notifications")
+    elif (names := bus.service_names()) is None:
+        fix = "Run warmtray inside a desktop session, or use `warmtray watch` and push."
+        yield from (
+            Finding(subject, "there is no D-Bus session bus", fix) for subject in ("Tray host", "Notifications")
+        )
+        if "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", ""):
+            yield Finding("Tray host", "unknown", bus.no_tray_host(), True)
+    else:
+        hosted, notifies = bus.TRAY_WATCHER in names, bus.NOTIFICATIONS in names
+        yield Finding("Tray host", "found") if hosted else Finding("Tray host", "none", bus.no_tray_host())
+        fix = "Start a notification daemon, such as dunst or mako."
+        yield Finding("Notifications", "found") if notifies else Finding("Notifications", "no service", fix)
+
+
+def _sound() -> Finding:
+    with tempfile.TemporaryDirectory() as folder:
+        with wave.open(path := os.path.join(folder, "silence.wav"), "wb") as file:
+            file.setparams((1, 2, 22050, 0, "NONE", ""))
+            file.writeframes(bytes(2000))
+        try:
+            play_file(path)
+        except ChannelError as error:
+            return Finding("Sound", str(error), "Check the sound server, and install pw-play, paplay or aplay.")
+    return Finding("Sound", "a silent test file played")

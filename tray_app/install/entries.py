@@ -1,0 +1,153 @@
+"""Adds our entries to Claude Code's settings, and takes them out again, as plain values."""
+
+import copy
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from tray_app.install.programs import Version, own_program, parse_version
+from tray_app.system.jsonfile import FileProblem, read_json
+from tray_app.system.places import bundled
+
+Json = dict[str, Any]
+
+HOOK, WAITER, STATUS_LINE = "warmtray-hook", "warmtray-waiter", "warmtray-statusline"
+_REFRESH_SECONDS = 10
+# Longer than any waiter stays: hidden refreshes can keep a cache alive for hours.
+_WAITER_TIMEOUT_SECONDS = 86400
+_EXEC_FORM_SINCE = (2, 1, 139)
+
+
+def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold: bool) -> Json:
+    """What was installed before stays installed."""
+    hold = hold or bool(installed(settings, WAITER))
+    listed = read_json(bundled("hooks", "hooks.json"))
+    wanted: Json = {}
+    for event, groups in listed["hooks"].items():
+        since = parse_version(listed["since"].get(event, ""))
+        if not since or (client and client >= since):
+            for entry in (entry for group in groups for entry in group["hooks"]):
+                entry.update(_command(HOOK, client))
+            wanted[event] = groups
+    if hold:
+        waiter = {"type": "command", **_command(WAITER, client), "asyncRewake": True}
+        wanted["Stop"].append({"hooks": [waiter | {"timeout": _WAITER_TIMEOUT_SECONDS}]})
+
+    result = copy.deepcopy(settings)
+    result["hooks"] = hooks = _hooks(result)
+    for event in dict.fromkeys((*hooks, *wanted)):
+        groups, ours = hooks.get(event) or [], wanted.get(event, [])
+        theirs = _without_our_hooks(groups)
+        if [group for group in groups if group not in theirs] != ours:
+            hooks[event] = theirs + ours
+            if not hooks[event]:
+                del hooks[event]
+    if status_line or has_our_status_line(settings):
+        line = _unwrapped(settings["statusLine"]) if has_our_status_line(settings) else settings.get("statusLine") or {}
+        if not isinstance(line, dict) or not isinstance(line.get("command", ""), str):
+            raise FileProblem('"statusLine" must be an object with a "command"')
+        command = _quoted(STATUS_LINE) + (f" --wrap {shlex.quote(line['command'])}" if line.get("command") else "")
+        result["statusLine"] = line | {"type": "command", "command": command}
+        result["statusLine"].setdefault("refreshInterval", _REFRESH_SECONDS)
+    return result
+
+
+def without_ours(settings: Json, original: Json) -> Json:
+    """`original` says which empty lists and defaults were the user's own."""
+    result, hooks_before = copy.deepcopy(settings), original.get("hooks") or {}
+    if installed(settings, HOOK) or installed(settings, WAITER):
+        hooks = result["hooks"]
+        for event, groups in list(hooks.items()):
+            hooks[event] = _without_our_hooks(groups or []) or (groups if not groups else [])
+            if groups and not hooks[event]:
+                _restore(hooks, event, hooks_before)
+        if not hooks:
+            _restore(result, "hooks", original)
+    if has_our_status_line(settings):
+        result["statusLine"] = line = _unwrapped(settings["statusLine"])
+        if line.get("refreshInterval") == _REFRESH_SECONDS and "refreshInterval" not in (
+            original.get("statusLine") or {}
+        ):
+            del line["refreshInterval"]
+        if "command" not in line:
+            _restore(result, "statusLine", original)
+    return result
+
+
+def installed(settings: Json, program: str) -> dict[str, str]:
+    """Each event that runs this program of ours, with the program's path."""
+    return {
+        event: path
+        for event, groups in _hooks(settings).items()
+        for entry in _entries(groups or [])
+        if (path := _program(entry, program))
+    }
+
+
+def has_our_status_line(settings: Json) -> bool:
+    return bool(_program(settings.get("statusLine"), STATUS_LINE))
+
+
+def _restore(parent: Json, key: str, before: Json) -> None:
+    """An emptied member goes, unless it was there and empty to begin with."""
+    if key in before and not before[key]:
+        parent[key] = before[key]
+    else:
+        del parent[key]
+
+
+def _hooks(settings: Json) -> Json:
+    hooks = settings.get("hooks") or {}
+    if not isinstance(hooks, dict) or not all(isinstance(groups, list | None) for groups in hooks.values()):
+        raise FileProblem('"hooks" must be an object with a list for each event')
+    return hooks
+
+
+def _entries(groups: list[Any]) -> Iterator[Any]:
+    for group in groups:
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list):
+            yield from group["hooks"]
+
+
+def _without_our_hooks(groups: list[Any]) -> list[Any]:
+    result = []
+    for group in groups:
+        entries = list(_entries([group]))
+        theirs = [entry for entry in entries if not (_program(entry, HOOK) or _program(entry, WAITER))]
+        if theirs == entries:
+            result.append(group)
+        elif theirs:
+            result.append(group | {"hooks": theirs})
+    return result
+
+
+def _program(entry: Any, name: str) -> str | None:
+    command = entry.get("command") if isinstance(entry, dict) else None
+    if not isinstance(command, str) or name not in command:
+        return None
+    try:
+        path = command if "args" in entry else shlex.split(command)[0]
+    except ValueError:
+        return None
+    return path if re.split(r"[\\/]", path)[-1] in (name, name + ".exe") else None
+
+
+def _unwrapped(line: Json) -> Json:
+    arguments = shlex.split(line["command"])[1:]
+    if arguments[:1] == ["--wrap"] and arguments[1:]:
+        return line | {"command": arguments[1]}
+    return {key: value for key, value in line.items() if key != "command"}
+
+
+def _command(name: str, client: Version | None) -> Json:
+    # On Windows the shell may be Git Bash or PowerShell, which quote differently, so we go without one.
+    if sys.platform == "win32" and (client is None or client >= _EXEC_FORM_SINCE):
+        return {"command": own_program(name), "args": []}
+    return {"command": _quoted(name)}
+
+
+def _quoted(name: str) -> str:
+    path = own_program(name)
+    return shlex.quote(path.replace("\\", "/") if sys.platform == "win32" else path)

@@ -1,0 +1,1 @@
+"""Keeps caches warm on request: through a hook, or through a proxy."""

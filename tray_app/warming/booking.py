@@ -1,0 +1,23 @@
+"""Asks the policy and books the ping in one step, for both mechanisms."""
+
+from tray_app.core import warming
+from tray_app.core.warming import Cache, Halt, Ledger, Limits
+from tray_app.system.store import Store
+
+
+def book_ping(
+    ledger: Store[Ledger], session_id: str, cache: Cache, limits: Limits, now: float, transcript_offset: int | None
+) -> Halt | None:
+    """None: the ping is booked, so send it. Money that cannot be counted is not spent."""
+    verdict: Halt | None = None
+
+    def book(latest: Ledger) -> Ledger:
+        nonlocal verdict
+        verdict = Halt.ERROR if ledger.problem else warming.halt(cache, latest, session_id, limits, now)
+        return latest if verdict else warming.pinging(latest, session_id, cache, now, transcript_offset)
+
+    try:
+        ledger.update(book)
+    except OSError:
+        return Halt.ERROR
+    return verdict

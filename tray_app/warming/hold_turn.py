@@ -1,0 +1,77 @@
+"""Decides what a session's waiter does next: ping, wait or leave. The waiter runs it as a program."""
+
+import json
+import os
+import sys
+import time
+from typing import Any
+
+from tray_app.app.engine import Engine
+from tray_app.core import warming
+from tray_app.core.events import Activity, Origin, Request
+from tray_app.core.expiry import State
+from tray_app.core.pricing import CEILING_RATES, Prices
+from tray_app.core.warming import Ledger
+from tray_app.exchange.paths import stamp_of
+from tray_app.sources.lines import RecordReader
+from tray_app.sources.transcript import Conversation
+from tray_app.system.places import Places
+from tray_app.system.processes import ProcessId, is_alive
+from tray_app.system.stores import Stores
+from tray_app.warming.booking import book_ping
+
+_RETRY_SECONDS = 3
+# The ping has to reach the server before the expiry, or it pays for the whole rewrite.
+_LAST_CHANCE_SECONDS = 5
+
+
+def next_step(places: Places, session_id: str, transcript: str, pid: int, now: float) -> dict[str, Any]:
+    watched = [places.state("holds.json"), places.config]
+    stamps = [stamp_of(path) for path in watched]
+    stores = Stores(places)
+    engine = Engine.for_session(places, session_id, transcript, pid, now, stores)
+    if stores.ledger.value.episode(session_id).transcript_offset is not None:
+        stores.ledger.update(lambda ledger: _settled(ledger, session_id, transcript, engine.config.prices))
+
+    def wait(until: float) -> dict[str, Any]:
+        return {"step": "wait", "until": until, "watch": watched, "stamps": stamps}
+
+    row, session = engine.row(session_id, now), engine.tracker.sessions.get(session_id)
+    if not row or not session or not row.attended:
+        return {"step": "leave"}
+    if row.in_flight:
+        return wait(now + _RETRY_SECONDS)
+    if not (cache := row.cache) or row.clock.state is State.COLD:
+        return {"step": "leave"}
+    proxy_pid = session.timer and session.timer.proxy_pid
+    if not row.holding or row.clock.state is not State.WARM or (proxy_pid and is_alive(ProcessId(proxy_pid))):
+        return wait(cache.warm_at if now < cache.warm_at else cache.expires_at)
+    if now < cache.warm_at:
+        return wait(cache.warm_at)
+    if now > cache.expires_at - _LAST_CHANCE_SECONDS:
+        return wait(cache.expires_at)
+    # In a turn or behind a dialog the text would be queued, and land in the middle of real work.
+    if row.mid_turn or row.activity is Activity.WAITING:
+        return wait(now + _RETRY_SECONDS)
+    halted = book_ping(stores.ledger, session_id, cache, row.holding.limits, now, os.path.getsize(transcript))
+    return wait(cache.expires_at) if halted else {"step": "ping"}
+
+
+def _settled(ledger: Ledger, session_id: str, transcript: str, prices: Prices) -> Ledger:
+    """Books what followed the last ping: its own usage, and the first real request."""
+    conversation = Conversation()
+    with open(transcript, "rb") as file:
+        for record in RecordReader(ledger.episode(session_id).transcript_offset or 0).records(file):
+            if not record.isSidechain:
+                conversation.read(record)
+    requests = list({event.id: event for event in conversation.events if isinstance(event, Request)}.values())
+    if pings := [request for request in requests if request.origin is Origin.HOLD]:
+        cost_usd = sum((prices.rates_of(ping) or CEILING_RATES).request_usd(ping) for ping in pings)
+        ledger = warming.pinged(ledger, session_id, pings[0].read_tokens, cost_usd)
+    if real := next((request for request in requests if request.origin is not Origin.HOLD), None):
+        ledger = warming.returned(ledger, session_id, real.started_at, real.read_tokens)
+    return ledger
+
+
+if __name__ == "__main__":
+    print(json.dumps(next_step(Places.of(sys.argv[1]), sys.argv[2], sys.argv[3], int(sys.argv[4]), time.time())))

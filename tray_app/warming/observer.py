@@ -1,0 +1,69 @@
+"""Sorts the relayed traffic by session and kind, for each session's keeper."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from tray_app.warming import calls
+from tray_app.warming.calls import Kind
+from tray_app.warming.keeper import Keeper
+from tray_app.warming.relay import Exchange
+
+_MOST_SESSIONS = 4
+_MOST_KEPT_BYTES = 32 * 2**20  # the API's own limit for a request
+
+
+class Observer:
+    """Its work is put off to the event loop, so that neither its time nor its faults reach real traffic."""
+
+    def __init__(self, new_keeper: Callable[[str], Keeper]) -> None:
+        self.keepers: dict[str, Keeper] = {}
+        self._new_keeper = new_keeper
+
+    def began(self, exchange: Exchange) -> None:
+        asyncio.get_running_loop().call_soon(self._began, exchange)
+
+    def ended(self, exchange: Exchange) -> None:
+        asyncio.get_running_loop().call_soon(self._ended, exchange)
+
+    def _began(self, exchange: Exchange) -> None:
+        if _is_message(exchange) and (keeper := self.keepers.get(exchange.headers.get(calls.SESSION_HEADER, ""))):
+            keeper.in_flight.add(exchange)
+            keeper.credential = calls.api_key_headers(exchange.headers)
+
+    def _ended(self, exchange: Exchange) -> None:
+        if not _is_message(exchange):
+            return
+        headers, reply = exchange.headers, exchange.reply
+        for one in self.keepers.values():
+            one.in_flight.discard(exchange)
+        kind = calls.kind_by_headers(headers)
+        needs_body = kind in (None, Kind.MAIN) or calls.SESSION_HEADER not in headers
+        body = calls.parse_body(exchange.body) if needs_body and len(exchange.body) <= _MOST_KEPT_BYTES else None
+        if not (session_id := calls.session_of(headers, body)):
+            return
+        keeper = self._keeper(session_id)
+        keeper.credential = keeper.credential or calls.api_key_headers(headers)
+        kind = kind or (calls.kind_by_body(body) if body else Kind.MAIN)
+        if kind is Kind.SUBAGENT:
+            finished = reply is not None and reply.stop_reason == "end_turn"
+            keeper.agent_seen(headers.get(calls.AGENT_HEADER, ""), time.time(), finished=finished)
+        elif exchange.status != 200 or reply is None:
+            return  # a failed request leaves the cache as it was
+        elif kind is Kind.COMPACTION:
+            keeper.drop()
+        elif kind is Kind.MAIN and not body:
+            keeper.drop("the request is too large to keep, or is not plain JSON")
+        elif kind is Kind.MAIN and body and reply.usage:
+            keeper.main_answered(exchange, body, reply.usage)
+
+    def _keeper(self, session_id: str) -> Keeper:
+        keeper = self.keepers.pop(session_id) if session_id in self.keepers else self._new_keeper(session_id)
+        self.keepers[session_id] = keeper  # the most recent last
+        if len(self.keepers) > _MOST_SESSIONS:
+            self.keepers.pop(next(iter(self.keepers))).drop()
+        return keeper
+
+
+def _is_message(exchange: Exchange) -> bool:
+    return bool(exchange.body) and exchange.path.partition("?")[0] == "/v1/messages"

@@ -1,0 +1,81 @@
+"""Picks the usage out of a copy of a reply as it passes."""
+
+import sys
+import zlib
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+
+from tray_app.sources.records import UNREADABLE, Usage
+
+_MOST_BYTES = 2**20
+
+
+class _Message(Struct):
+    usage: Usage | None = None
+    stop_reason: str | None = None
+
+
+class _Event(_Message):
+    """A whole reply, or one event of a stream."""
+
+    type: str | None = None
+    message: _Message | None = None
+    delta: _Message | None = None
+
+
+class ReplyReader:
+    """Never raises: what it cannot read stays unknown."""
+
+    def __init__(self, content_encoding: str, content_type: str) -> None:
+        self.usage: Usage | None = None
+        self.stop_reason: str | None = None
+        self._encoding, self._streamed = content_encoding.lower(), "event-stream" in content_type
+        self._decompress: Callable[[bytes], bytes] | None = None
+        self._pending: bytes | None = b""
+
+    def feed(self, chunk: bytes) -> None:
+        if self._pending is None:
+            return
+        try:
+            self._decompress = self._decompress or _decompressor(self._encoding)
+            self._pending += self._decompress(chunk)
+        except Exception:  # each decompressor has its own error
+            self._pending = None
+            return
+        if self._streamed:
+            *lines, self._pending = self._pending.split(b"\n")
+            for line in lines:
+                if line.startswith(b"data:") and b'"message_' in line:
+                    self._read(line[5:])
+        if len(self._pending) > _MOST_BYTES:
+            self._pending = None
+
+    def finish(self) -> None:
+        if self._pending and not self._streamed:
+            self._read(self._pending)
+
+    def _read(self, data: bytes) -> None:
+        try:
+            event = msgspec.json.decode(data, type=_Event)
+        except UNREADABLE:
+            return
+        self.usage = self.usage or (event.message or event).usage
+        self.stop_reason = (event.delta or event).stop_reason or self.stop_reason
+
+
+def _decompressor(encoding: str) -> Callable[[bytes], bytes]:
+    if encoding in ("gzip", "deflate"):
+        return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
+    if encoding == "br":
+        import brotli
+
+        return brotli.Decompressor().process  # type: ignore[no-any-return]
+    if encoding == "zstd":
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+        return zstd.ZstdDecompressor().decompress
+    return bytes
