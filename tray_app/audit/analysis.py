@@ -1,10 +1,12 @@
 """Judges each request of a transcript by its recorded tokens."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Container, Sequence
 from datetime import date, datetime, time, timedelta
 from functools import reduce
 from itertools import pairwise
+from operator import attrgetter
 
 from tray_app.audit.steps import MAIN, Step, Transcript
 from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS, Forecast, Rewrite, Summary, Usage, Wakes, WhatIf
@@ -17,6 +19,7 @@ from tray_app.core.pricing import Prices, Rates
 from tray_app.core.session import Session, apply
 from tray_app.core.settings import LARGE_TOKENS, Settings
 
+_TOKENS = attrgetter("input_tokens", "output_tokens", "read_tokens", "write_tokens", "write_1h_tokens")
 _AGENT_TOOLS = frozenset({"Agent", "Task", "TaskOutput"})
 _BATCH_SECONDS = 25 * 60
 _SHORT_VISIT_REQUESTS = 3
@@ -36,7 +39,7 @@ def summarise(transcript: Transcript, copies: Container[str], prices: Prices, si
 
 def forecasts_a_hit(previous: e.Request, step: Step) -> bool:
     """What the tray's own clock said just before the request. This is the one scorer."""
-    session = reduce(apply, (previous, *step.before), Session(""))
+    session = reduce(apply, step.before, Session("", previous))
     return read_clock(session, step.request.started_at, e.FIVE_MINUTES).state is State.WARM
 
 
@@ -47,57 +50,63 @@ class _Thread:
         self._woken_at: dict[tuple[e.Origin, str], float] = {}
 
     def judge(self, copies: Container[str], since: float, until: float) -> None:
-        usages, subagent, rates_of = self._summary.usage, self._subagent, self._prices.rates_of
+        """The loop runs for every request of a history, so the usual one is only counted, and priced in bulk."""
         day, day_start, day_end = "", 0.0, 0.0
-        model, usage, wake, longer_ttl_usd = None, Usage(), None, 0.0
-        previous: e.Request | None = None
+        runs: dict[tuple[str, str, Rates | None], list[e.Request]] = {}
+        run: list[e.Request] = []
+        model, rates, wake, previous = None, None, None, None
+        turns: Counter[tuple[str, str]] = Counter()
+        rates_of = self._prices.rates_of
         for index, step in enumerate(self._steps):
-            request, before = step.request, step.before
+            request = step.request
             last, previous, at = previous, request, request.answered_at
-            opened = _opener(before) if before else None
+            opened = _opener(step.before) if step.before else None
             if opened:
                 wake = None
             if not since <= at < until or request.id in copies:
                 continue
-            if request.model != model or not day_start <= at < day_end:
-                today, model = date.fromtimestamp(at), request.model
+            if (now_rates := rates_of(request)) is not rates or request.model != model or not day_start <= at < day_end:
+                today, model, rates = date.fromtimestamp(at), request.model, now_rates
                 day, day_start, day_end = today.isoformat(), midnight(today), midnight(today + timedelta(1))
-                usage = usages.setdefault((day, model or "unknown", subagent), Usage())
-            rates, read, write = rates_of(request), request.read_tokens, request.write_tokens
-            cost_usd = rates.request_usd(request) if rates else 0
-            usage.requests += 1
-            usage.input_tokens += request.input_tokens
-            usage.output_tokens += request.output_tokens
-            usage.cache_write_tokens += write
-            usage.cache_read_tokens += read
-            usage.cost_usd += cost_usd
-            if rates:
-                longer_ttl_usd -= (write - request.write_1h_tokens) * (rates.write_1h - rates.write_5m) / 1e6
-            else:
-                usage.unpriced_requests += 1
+                run = runs.setdefault((day, model or "unknown", rates), [])
+            run.append(request)
 
             hit = rewrite = None
+            read, write = request.read_tokens, request.write_tokens
             if last and last.ttl_seconds and (cached := last.read_tokens + last.write_tokens) and read + write:
                 hit = is_hit(read, cached)
                 if not hit:
                     rewrite = self._rewrite(last, index, day, rates)
                     if rates and rewrite.cause == "expired":
-                        longer_ttl_usd += self._what_if_avoided(rewrite, last, index, rates)
-                if not subagent and request.started_at - last.answered_at >= PAUSE_SECONDS:
+                        self._what_if_avoided(rewrite, last, index, rates)
+                if request.started_at - last.answered_at >= PAUSE_SECONDS and not self._subagent:
                     self._pause(last, step, hit)
             if opened:
-                usage.turns += 1
-                if opened.origin is not e.Origin.PERSON and not subagent:
-                    wake = self._wake(opened, day, hit, rewrite, cost_usd)
+                turns[day, model or "unknown"] += 1
+                if opened.origin is not e.Origin.PERSON and not self._subagent:
+                    wake = self._wake(opened, day, hit, rewrite, rates.request_usd(request) if rates else 0)
             if wake:
                 wake.requests += 1
                 wake.cache_read_tokens += read
                 wake.cache_write_tokens += write
-                wake.cost_usd += cost_usd
-        if subagent:
-            self._what_if.subagent_1h_usd += longer_ttl_usd
+                wake.cost_usd += rates.request_usd(request) if rates else 0
+        for (day, model, rates), run in runs.items():
+            self._count(run, (day, model, self._subagent), rates, turns.pop((day, model), 0))
+
+    def _count(self, run: Sequence[e.Request], key: tuple[str, str, bool], rates: Rates | None, turns: int) -> None:
+        fresh, output, read, write, write_1h = map(sum, zip(*map(_TOKENS, run), strict=True))
+        cost_usd = rates.cost_usd(fresh, output, read, write, write_1h) if rates else 0
+        usage = Usage(len(run), fresh, output, write, read, cost_usd, 0 if rates else len(run), turns)
+        usages = self._summary.usage
+        usages[key] = Usage.total([usages[key], usage]) if key in usages else usage
+        if rates:
+            self._with_1h_ttl(-(write - write_1h) * (rates.write_1h - rates.write_5m) / 1e6)
+
+    def _with_1h_ttl(self, saved_usd: float) -> None:
+        if self._subagent:
+            self._what_if.subagent_1h_usd += saved_usd
         else:
-            self._what_if.main_1h_usd += longer_ttl_usd
+            self._what_if.main_1h_usd += saved_usd
 
     def _rewrite(self, last: e.Request, index: int, day: str, rates: Rates | None) -> Rewrite:
         step, ttl_seconds = self._steps[index], last.ttl_seconds or 0
@@ -124,8 +133,8 @@ class _Thread:
         self._summary.rewrites.append(rewrite)
         return rewrite
 
-    def _what_if_avoided(self, rewrite: Rewrite, last: e.Request, index: int, rates: Rates) -> float:
-        """Books what a hold or a fresh start would have saved, and returns what a 1 h TTL would have."""
+    def _what_if_avoided(self, rewrite: Rewrite, last: e.Request, index: int, rates: Rates) -> None:
+        """Books what a hold, a fresh start or a 1 h TTL would have saved."""
         what_if, lost_usd, ttl_seconds = self._what_if, rewrite.cost_usd or 0, rewrite.ttl_seconds
         if not self._subagent and not last.tools:
             cache = warming.Cache(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
@@ -138,9 +147,9 @@ class _Thread:
                 saved_tokens = rewrite.tokens - min(first.write_tokens, LARGE_TOKENS // 2)
                 what_if.fresh_start_usd += rates.rewrite_usd(max(saved_tokens, 0), ttl_seconds)
                 what_if.fresh_starts += 1
-        avoidable = ttl_seconds < e.ONE_HOUR and rewrite.pause_seconds <= e.ONE_HOUR
-        # The rewrite was charged the 1 h premium along with every other write, and would not have happened.
-        return rates.rewrite_usd(rewrite.tokens, e.ONE_HOUR) if avoidable else 0
+        if ttl_seconds < e.ONE_HOUR and rewrite.pause_seconds <= e.ONE_HOUR:
+            # The rewrite is charged the 1 h premium along with every other write, and would not have happened.
+            self._with_1h_ttl(rates.rewrite_usd(rewrite.tokens, e.ONE_HOUR))
 
     def _is_short_visit(self, index: int) -> bool:
         """Whether a person came back, and had left again within a few requests."""
@@ -153,8 +162,11 @@ class _Thread:
         summary = self._summary
         key = (last.ttl_seconds or 0, bisect_left(PAUSE_EDGES, step.request.started_at - last.started_at), hit)
         summary.pauses[key] = summary.pauses.get(key, 0) + 1
-        forecast, said_hit = summary.forecast or Forecast(), forecasts_a_hit(last, step)
-        summary.forecast = Forecast.total([forecast, Forecast(1, said_hit and not hit, hit and not said_hit)])
+        summary.forecast = forecast = summary.forecast or Forecast()
+        said_hit = forecasts_a_hit(last, step)
+        forecast.returns += 1
+        forecast.false_warm += said_hit and not hit
+        forecast.false_cold += hit and not said_hit
 
     def _wake(self, opened: e.Opened, day: str, hit: bool | None, rewrite: Rewrite | None, cost_usd: float) -> Wakes:
         wake = self._summary.wakes.setdefault((day, opened.origin, opened.sender), Wakes())
@@ -176,8 +188,11 @@ class _Thread:
 
 def _opener(before: Sequence[object]) -> e.Opened | None:
     """The last, unless a person's prompt went with it."""
-    openers = [event for event in before if isinstance(event, e.Opened)]
-    return next((one for one in openers if one.origin is e.Origin.PERSON), openers[-1]) if openers else None
+    found = None
+    for event in before:
+        if isinstance(event, e.Opened) and not (found and found.origin is e.Origin.PERSON):
+            found = event
+    return found
 
 
 def _cause_inside_ttl(last: e.Request, step: Step) -> str:

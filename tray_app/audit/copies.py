@@ -12,18 +12,20 @@ class Requests(Struct, array_like=True, gc=False):
     is_agent: bool
 
 
-def find_copies(every_file: Callable[[], Iterable[tuple[str, Requests]]]) -> dict[str, set[str]]:
-    """For each file, the ids that count elsewhere. The files are gone through twice, to hold little at a time."""
-    seen: set[int] = set()
+def find_copies(paths: Iterable[str], requests_of: Callable[[str], Requests]) -> dict[str, set[str]]:
+    """For each file, the ids that count elsewhere. Hashes narrow the search, to hold little at a time."""
+    first_seen_in: dict[int, str] = {}
     suspects: set[int] = set()
-    for _, requests in every_file():
-        hashes = set(map(hash, requests.ids))
-        suspects |= hashes & seen
-        seen |= hashes
+    involved: set[str] = set()
+    for path in paths:
+        hashes = dict.fromkeys(map(hash, requests_of(path).ids), path)
+        if repeated := first_seen_in.keys() & hashes:
+            suspects |= repeated
+            involved.update((path, *(first_seen_in[one] for one in repeated)))
+        first_seen_in |= hashes
     claims: dict[str, list[tuple[int, bool, float, str]]] = {}
-    for path, requests in every_file() if suspects else ():
-        if suspects.isdisjoint(map(hash, requests.ids)):
-            continue
+    for path in involved:
+        requests = requests_of(path)
         rows = list(zip(requests.ids, requests.output_tokens, requests.times, strict=True))
         # Copies keep their times, so the original is taken to be the file that went on by itself first.
         went_on_at = min((at for request_id, _, at in rows if hash(request_id) not in suspects), default=0)

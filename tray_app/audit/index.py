@@ -8,7 +8,7 @@ import math
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
 from typing import Any, TypeVar
 from zlib import crc32
@@ -31,6 +31,7 @@ T = TypeVar("T")
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
 _FORMAT = 1  # raise it when the parser or the analysis changes
+_LARGE_BYTES = 50 * 2**20
 _COMMIT_BYTES = 200 * 2**20
 _WAIT_SECONDS = 900
 
@@ -59,7 +60,9 @@ class Index:
         settings = config.settings
         basis = (__version__, _FORMAT, settings.wake_prefixes, settings.prices, config.prices.table, _time_zone())
         # Exclusive until closed: a second run waits, and then finds the work done.
-        database.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA cache_size=-512; BEGIN EXCLUSIVE")
+        for pragma in ("locking_mode=EXCLUSIVE", "page_size=8192", "cache_size=-2000", "synchronous=OFF"):
+            database.execute(f"PRAGMA {pragma}")
+        database.execute("BEGIN EXCLUSIVE")
         if database.execute("PRAGMA user_version").fetchone()[0] != (version := crc32(_pack(basis)) >> 1):
             for table in ("entries", "requests", "transcripts", "flags"):
                 database.execute(f"DROP TABLE IF EXISTS {table}")
@@ -96,17 +99,17 @@ class Index:
             if since <= entry.first_at and entry.last_at < until:
                 yield entry, entry.summary
             elif since <= entry.last_at and entry.first_at < until:
-                transcript = self._get("transcripts", path, Transcript)
-                yield entry, summarise(transcript, entry.copies, self._config.prices, since, until)
+                yield entry, summarise(self._steps(path), entry.copies, self._config.prices, since, until)
 
     def _read(self, path: str, stamp: Stamp) -> None:
         old = self.entries.get(path)
         has_grown = old and old.stamp[2] == stamp[2] and old.stamp[1] < stamp[1]
-        known = self._get("transcripts", path, Transcript) if has_grown else None
+        known = self._stored_steps(path) if has_grown else None
+        if old:
+            self._forget(path)
         try:
             transcript = read_transcript(path, known, self._config.settings.wake_prefixes)
         except OSError as error:
-            self._forget(path)
             if not isinstance(error, FileNotFoundError):
                 self.unreadable_files.append(f"{path}: {error.strerror}")
             return
@@ -125,19 +128,31 @@ class Index:
         )
         outputs = [request.output_tokens for request in requests]
         self._put("requests", path, Requests([request.id for request in requests], outputs, times, entry.is_agent))
-        self._put("transcripts", path, transcript)
         self._put("entries", path, entry)
+        # Most transcripts are never looked at again, so their steps are stored only once they are needed.
+        if old or stamp[1] > _LARGE_BYTES or entry.last_at > time.time() - 86400:
+            self._put("transcripts", path, transcript)
+
+    def _stored_steps(self, path: str) -> Transcript | None:
+        row = self._db.execute("SELECT content FROM transcripts WHERE path = ?", (os.fsencode(path),)).fetchone()
+        return _unpack(row[0], Transcript) if row else None
+
+    def _steps(self, path: str) -> Transcript:
+        if (transcript := self._stored_steps(path)) is None:
+            transcript = read_transcript(path, None, self._config.settings.wake_prefixes)
+            self._put("transcripts", path, transcript)
+        return transcript
 
     def _settle_copies(self) -> None:
-        def every_file() -> Iterable[tuple[str, Requests]]:
-            rows = self._db.execute("SELECT path, content FROM requests")
-            return ((os.fsdecode(path), _unpack(content, Requests)) for path, content in rows)
+        def requests_of(path: str) -> Requests:
+            row = self._db.execute("SELECT content FROM requests WHERE path = ?", (os.fsencode(path),)).fetchone()
+            return _unpack(row and row[0], Requests)
 
-        copies = find_copies(every_file)
+        copies = find_copies(self.entries, requests_of)
         for path, entry in self.entries.items():
             if entry.copies != (found := frozenset(copies.get(path, ()))):
-                transcript = self._get("transcripts", path, Transcript)
-                entry.copies, entry.summary = found, summarise(transcript, found, self._config.prices, 0, math.inf)
+                entry.copies = found
+                entry.summary = summarise(self._steps(path), found, self._config.prices, 0, math.inf)
                 self._put("entries", path, entry)
         self._db.execute("DELETE FROM flags")
 
@@ -145,10 +160,6 @@ class Index:
         self.entries.pop(path, None)
         for table in ("entries", "requests", "transcripts"):
             self._db.execute(f"DELETE FROM {table} WHERE path = ?", (os.fsencode(path),))
-
-    def _get(self, table: str, path: str, kind: type[T]) -> T:
-        row = self._db.execute(f"SELECT content FROM {table} WHERE path = ?", (os.fsencode(path),)).fetchone()
-        return _unpack(row and row[0], kind)
 
     def _put(self, table: str, path: str, value: object) -> None:
         self._db.execute(f"REPLACE INTO {table} VALUES (?, ?)", (os.fsencode(path), _pack(value)))
@@ -163,7 +174,9 @@ def with_index(places: Places, config: Config, progress: Progress, use: Callable
         with closing(sqlite3.connect(location, timeout=_WAIT_SECONDS)) as database:
             index = Index(database, config)
             index.update(folders, progress)
-            return use(index)
+            result = use(index)
+            database.commit()
+            return result
 
     failure: Exception | None = None
     for _ in range(2):

@@ -1,20 +1,23 @@
 """Reads a transcript into steps: each request once, with what happened before it."""
 
 import os
-from typing import BinaryIO
+from typing import BinaryIO, cast
 from zlib import crc32
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tray_app.audit.skim import skim
+from tray_app.audit.summary import PAUSE_SECONDS
 from tray_app.core import events as e
 from tray_app.sources.lines import RecordReader
-from tray_app.sources.transcript import Conversation
+from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, decode_record
+from tray_app.sources.transcript import Conversation, seconds
 
 MAIN = ""
 Happening = e.Opened | e.Stopped | e.Refreshed | e.Compacted | e.ModelSwitched | e.Doubted | e.Exited
 
-_CHECKED_BYTES = 4096
+_CHECKED_BYTES = 2048
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -26,6 +29,7 @@ class Thread(Struct, array_like=True):
     conversation: Conversation
     steps: dict[str, Step] = {}
     pending: list[Happening] = []
+    result_offset: int | None = None
 
 
 class Transcript(Struct, array_like=True):
@@ -46,46 +50,81 @@ def is_agent_file(path: str) -> bool:
 
 def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ...]) -> Transcript:
     """Goes on from `known` if the file has only grown."""
-    with open(path, "rb", buffering=2**18) as file:
-        found = known if known and _checksum(file, known.offset) == known.checksum else Transcript()
-        reader, is_agent = RecordReader(found.offset), is_agent_file(path)
-        name, conversation = None, Conversation()
-        for record in reader.records(file):
-            owner = "agent" if is_agent else (record.agentId or "agent") if record.isSidechain else MAIN
-            if owner != name:
-                name = owner
-                conversation = found.threads.setdefault(name, Thread(Conversation(prefixes))).conversation
-                found.parent_id = found.parent_id or record.sessionId
-            conversation.read(record)
-        for thread in found.threads.values():
-            _collect(thread, found)
-        found.offset, found.checksum, found.torn = reader.offset, _checksum(file, reader.offset), reader.torn
-        found.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
+    found = known if known and _checksum(path, known.offset) == known.checksum else Transcript()
+
+    def thread(name: str) -> Thread:
+        return found.threads.get(name) or found.threads.setdefault(name, Thread(Conversation(prefixes)))
+
+    is_agent, reader = is_agent_file(path), RecordReader(found.offset)
+    own = thread("agent" if is_agent else MAIN).conversation
+    # The offsets of skipped tool results go among the events, which keeps their order.
+    note_result = cast("list[e.Event | int]", own.events).append
+    with open(path, "rb", buffering=2**20) as file:
+        for record in reader.records(file, skim=lambda lines: skim(lines, file.tell(), note_result)):
+            if not record.isSidechain:
+                own.read(record)
+            elif is_agent:
+                found.parent_id = record.sessionId
+                own.read(record)
+            else:  # older clients kept sub-agents in the main file
+                thread(record.agentId or "agent").conversation.read(record)
+    with open(path, "rb", buffering=2**14) as file:  # a small buffer, for single lines
+        for one in found.threads.values():
+            _collect(one, found, file)
+    found.offset, found.checksum, found.torn = reader.offset, _checksum(path, reader.offset), reader.torn
+    found.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
     return found
 
 
-def _collect(thread: Thread, transcript: Transcript) -> None:
-    steps, pending = thread.steps, thread.pending
-    for event in thread.conversation.take_events():
-        if type(event) is e.Request:
+def _collect(thread: Thread, transcript: Transcript, file: BinaryIO) -> None:
+    """A tool result is decoded only where its time matters: as the start of a request beside a pause."""
+    steps, pending, result = thread.steps, thread.pending, thread.result_offset
+    last = next(reversed(steps.values()), None)
+    first_of_last, last_result, earliest_start = last and last.request, None, 0.0
+    for event in cast("list[e.Event | int]", thread.conversation.take_events()):
+        if type(event) is int:
+            result = event
+        elif type(event) is e.Request:
             if (step := steps.get(event.id)) is None:
-                steps[event.id] = Step(event, tuple(pending))
+                step = steps[event.id] = Step(event, tuple(pending) if pending else ())
                 pending.clear()
+                replied_at = last.request.answered_at if last else 0
+                if last and first_of_last and event.answered_at - earliest_start > e.FIVE_MINUTES:
+                    _start_at_result(last, first_of_last, last_result, file)
+                if event.answered_at - replied_at >= PAUSE_SECONDS:
+                    _start_at_result(step, event, result, file)
+                    result = None
+                last, first_of_last, last_result, result, earliest_start = step, event, result, None, replied_at
             elif event.output_tokens >= step.request.output_tokens:
                 same_start = event.started_at == step.request.started_at
                 step.request = event if same_start else replace(event, started_at=step.request.started_at)
-        elif type(event) is e.Sent:
-            continue
         elif isinstance(event, Happening):
             pending.append(event)
         elif type(event) is e.Located:
             transcript.cwd = transcript.cwd or event.cwd
+    if last and first_of_last:
+        _start_at_result(last, first_of_last, last_result, file)
+    thread.result_offset = result
 
 
-def _checksum(file: BinaryIO, offset: int) -> int:
+def _start_at_result(step: Step, first_line: e.Request, offset: int | None, file: BinaryIO) -> None:
+    if offset is None:
+        return
+    file.seek(offset)
+    try:
+        record = decode_record(file.readline(MAX_LINE_BYTES))
+    except UNREADABLE:
+        return
+    if record.type == "user" and record.timestamp and (at := seconds(record.timestamp)) < first_line.answered_at:
+        # With no start on record, a request starts at its own first line.
+        known = first_line.started_at if first_line.started_at < first_line.answered_at else 0
+        step.request = replace(step.request, started_at=max(at, known))
+
+
+def _checksum(path: str, offset: int) -> int:
     """Of the first and last bytes before `offset`."""
     size = min(offset, _CHECKED_BYTES)
-    file.seek(0)
-    head = file.read(size)
-    file.seek(offset - size)
-    return crc32(head + file.read(size))
+    with open(path, "rb", buffering=0) as file:
+        head = file.read(size)
+        file.seek(offset - size)
+        return crc32(head + file.read(size))

@@ -69,9 +69,10 @@ class Prices:
         """For the audit's many requests: no price changes between two of the table's dates and sizes."""
         at, tokens = request.answered_at, request.context_tokens
         key = request.model, bisect(self._dates, at), bisect_left(self._sizes, tokens), request.fast, request.us_only
-        if key not in self._found:
-            self._found[key] = self.rates(request.model, at, tokens, request.fast, request.us_only)
-        return self._found[key]
+        try:
+            return self._found[key]
+        except KeyError:
+            return self._found.setdefault(key, self.rates(request.model, at, tokens, request.fast, request.us_only))
 
     def rates(
         self, model_id: str | None, at: float, context_tokens: int, fast: bool = False, us_only: bool = False

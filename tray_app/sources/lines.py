@@ -1,16 +1,15 @@
 """Reads records from a transcript that may still be growing."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import BinaryIO
 
-from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_record, decode_tool_result
-
-_LONG_LINE_BYTES = 3000
+from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_record
 
 
 class RecordReader:
-    """`offset` always ends up at the start of the first line that has not been dealt with."""
+    """Once its records are exhausted, `offset` is the start of the first line that has not been dealt with."""
 
     def __init__(self, offset: int = 0) -> None:
         self.offset = offset
@@ -18,29 +17,29 @@ class RecordReader:
         self.oversized_lines = 0
         self.torn = False  # the file ends in a part of a line
 
-    def records(self, file: BinaryIO, most_line_bytes: int = MAX_LINE_BYTES) -> Iterator[Record]:
+    def records(
+        self,
+        file: BinaryIO,
+        most_line_bytes: int = MAX_LINE_BYTES,
+        skim: Callable[[Iterator[bytes]], Iterator[bytes]] = iter,
+    ) -> Iterator[Record]:
         file.seek(self.offset)
-        self.torn = False
-        while line := file.readline(most_line_bytes):
+        if self.offset or file.read(len(BOM_UTF8)) != BOM_UTF8:
+            file.seek(self.offset)
+        unfinished = b""
+        for line in skim(iter(partial(file.readline, most_line_bytes), b"")):
             try:
-                record = (len(line) > _LONG_LINE_BYTES and decode_tool_result(line)) or decode_record(
-                    line if self.offset else line.removeprefix(BOM_UTF8)
-                )
+                yield decode_record(line)
             except UNREADABLE:
-                if len(line) == most_line_bytes and not line.endswith(b"\n"):
-                    if most_line_bytes < MAX_LINE_BYTES:
-                        return
+                if line.endswith(b"\n"):
+                    self.unreadable_lines += not line.isspace()
+                elif len(line) == MAX_LINE_BYTES:
                     skip_line(file)
                     self.oversized_lines += 1
-                elif not line.endswith(b"\n"):
-                    self.torn = not line.isspace()
-                    return
-                elif not line.isspace():
-                    self.unreadable_lines += 1
-                self.offset = file.tell()
-            else:
-                self.offset += len(line)
-                yield record
+                else:
+                    unfinished = line
+                    break
+        self.offset, self.torn = file.tell() - len(unfinished), bool(unfinished.strip())
 
 
 def skip_line(file: BinaryIO) -> None:

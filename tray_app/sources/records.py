@@ -1,6 +1,5 @@
 """Decodes a transcript line into the few fields that we use. Every field may be absent or null."""
 
-import re
 from datetime import datetime
 
 from msgspec import MsgspecError, Raw, Struct, field
@@ -100,24 +99,6 @@ class Record(_Part):
 UNREADABLE = (MsgspecError, UnicodeDecodeError, RecursionError)
 decode_record = Decoder(Record).decode
 _decode_text = Decoder(str).decode
-_TOOL_RESULT_HEAD = re.compile(
-    rb'"message":\{"role":"user","content":\[\{(?:"tool_use_id":"\w*",)?"type":"tool_result"'
-)
-
-
-def decode_tool_result(line: bytes) -> Record | None:
-    """A short cut for the lines that make up most of a history: only their start and their time are decoded.
-
-    It relies on the client's key order for speed alone. Any other line gives None, and is decoded whole.
-    """
-    if (head := _TOOL_RESULT_HEAD.search(line, 0, 800)) and line.endswith(b"}\n"):
-        found = line.find(b'","timestamp":"', head.end())
-        if found > 0 and line.startswith(b',"uuid":"', found - 45):
-            try:
-                return decode_record(line[: head.end()] + b"}]}" + line[found + 1 : found + 40] + b"}")
-            except UNREADABLE:
-                pass
-    return None
 
 
 def text_of(record: Record) -> str:

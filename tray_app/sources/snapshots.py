@@ -1,14 +1,14 @@
 """Reads the small files that each hold one JSON object: timers, registry entries and status line payloads."""
 
 import os
-from datetime import UTC, datetime
+from datetime import datetime
 
 import msgspec
 from msgspec import Struct
 
 from tray_app.core import events as e
 from tray_app.sources.tail import CLOCK_SKEW_SECONDS
-from tray_app.sources.transcript import is_headless
+from tray_app.sources.transcript import is_headless, seconds
 from tray_app.system.jsonfile import read_json
 from tray_app.system.processes import ProcessId, is_local_path
 
@@ -49,8 +49,7 @@ class _TimerFile(Struct):
 def read_timer(path: str, now: float) -> Snapshot:
     timer = msgspec.convert(read_json(path), _TimerFile, strict=False)
     if isinstance(timer.timestamp, str):
-        stamp = datetime.fromisoformat(timer.timestamp.strip())
-        at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
+        at = seconds(datetime.fromisoformat(timer.timestamp.strip()))
     else:
         at = timer.timestamp
     if not at <= now + CLOCK_SKEW_SECONDS:

@@ -89,7 +89,7 @@ def _head_events(file: BinaryIO) -> list[e.Event]:
         events = conversation.take_events()
         found += [event for event in events if isinstance(event, e.Located | e.Titled)]
         found += [_shared_prefix(event, conversation) for event in events if isinstance(event, e.Request)]
-        if reader.offset > _HEAD_BYTES or (found and isinstance(found[-1], e.SharedPrefix)):
+        if file.tell() > _HEAD_BYTES or (found and isinstance(found[-1], e.SharedPrefix)):
             break
     return found
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ from tray_app.sources.records import Message, Record, Usage, text_of
 
 _TTLS = {"5m": e.FIVE_MINUTES, "1h": e.ONE_HOUR}
 _FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal")
-_REMEMBERED_REQUESTS = 8
+_REMEMBERED_REQUESTS = 32  # another reply can come between a reply's lines
 
 
 def is_recent_client(version: str | None) -> bool:
@@ -24,6 +24,11 @@ def is_recent_client(version: str | None) -> bool:
 def is_headless(entrypoint: str | None) -> bool:
     """`-p` and the SDKs. The desktop app and IDEs have entry points of their own."""
     return entrypoint is not None and entrypoint.startswith("sdk")
+
+
+def seconds(stamp: datetime) -> float:
+    """A time with no zone is UTC."""
+    return (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
 
 
 class _Reply(Struct, array_like=True, gc=False):
@@ -49,8 +54,10 @@ class Conversation(Struct):
     ttl_seconds: int | None = None
     version: str | None = None
     _model: str | None = None
-    _location: tuple[str, str | None] | None = None
+    _located: bool = False
+    _entrypoint: str | None = None
     _asked_at: float = 0
+    _sent_at: float = 0
     _attempt: tuple[str | None, float] = (None, 0)
     _replies: dict[str, _Reply] = {}
     _open_tools: int = 0
@@ -60,13 +67,16 @@ class Conversation(Struct):
 
     def take_events(self) -> list[e.Event]:
         events, self.events = self.events, []
+        if self._sent_at:  # only the latest says anything
+            events.append(e.Sent(self._sent_at))
+            self._sent_at = 0
         return events
 
     def read(self, record: Record) -> None:
         kind, stamp = record.type, record.timestamp
         if stamp is None:
             return self._untimed(record)
-        at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
+        at = seconds(stamp)
         if at > self.latest_allowed:
             at = max(self.written_at, self.latest_at + 0.001)
         if at > self.latest_at:
@@ -81,14 +91,14 @@ class Conversation(Struct):
         elif kind == "api-request":
             self._attempt = record.id, at
             if not (record.querySource or "").startswith("agent"):
-                self.events.append(e.Sent(at))
+                self._sent_at = max(self._sent_at, at)
         elif hook := record.attachment or record.data:
             if hook.hookName == "SessionStart:resume":
                 self.events.append(e.Doubted(at, e.Reason.RESUMED))
             elif hook.type == "goal_status":
                 self._has_goal = True
-        if record.cwd and (record.cwd, record.entrypoint) != self._location:
-            self._location = record.cwd, record.entrypoint
+        if record.cwd and (not self._located or record.entrypoint != self._entrypoint):
+            self._located, self._entrypoint = True, record.entrypoint
             self.events.append(e.Located(record.cwd, is_headless(record.entrypoint)))
         return None
 
@@ -111,16 +121,16 @@ class Conversation(Struct):
         key = record.requestId or message.id or str(at)
         reply = self._replies.get(key)
         if reply is None:
-            attempt_id, attempted_at = self._attempt
-            started_at = attempted_at if record.requestRef and record.requestRef == attempt_id else self._asked_at
-            self.anchored = bool(started_at)
-            reply = self._replies[key] = _Reply(min(started_at or at, at), self._origin)
-            if len(self._replies) > _REMEMBERED_REQUESTS:
-                del self._replies[next(iter(self._replies))]
-            self._asked_at, self._open_tools = 0, 0
+            is_attempt = record.requestRef and record.requestRef == self._attempt[0]
+            started_at = self._attempt[1] if is_attempt else self._asked_at
+            self.anchored = started_at > 0
+            if len(self._replies) >= _REMEMBERED_REQUESTS:
+                self._replies = dict([self._replies.popitem()])
+            reply = self._replies[key] = _Reply(started_at if 0 < started_at < at else at, self._origin)
+            self._asked_at = self._open_tools = 0
             self._model, self.version = message.model, record.version
-        if isinstance(message.content, list):
-            for block in message.content:
+        if type(content := message.content) is list:
+            for block in content:
                 if block.type == "tool_use":
                     reply.tools += (block.name or "",)
                     self._open_tools += 1
@@ -161,16 +171,15 @@ class Conversation(Struct):
         )
 
     def _user(self, record: Record, at: float) -> None:
-        if at > self._asked_at:
-            self._asked_at = at
+        self._asked_at = max(self._asked_at, at)
         if record.version != self.version and self.version and record.version:
             self.version = record.version
             self.events.append(e.Doubted(at, e.Reason.RESUMED))
         content = record.message and record.message.content
-        if isinstance(content, list) and (results := [block for block in content if block.type == "tool_result"]):
-            self._open_tools -= len(results)
-            if self._open_tools <= 0:
-                self.events.append(e.Sent(at))
+        if isinstance(content, list) and (results := sum(block.type == "tool_result" for block in content)):
+            self._open_tools -= results
+            if self._open_tools <= 0:  # the last tool to finish sets off the next request
+                self._sent_at = max(self._sent_at, at)
             return
         text = text_of(record)
         if record.isCompactSummary:
