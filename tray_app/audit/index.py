@@ -218,7 +218,7 @@ def _all_transcripts(claude_dirs: Sequence[str]) -> Iterator[tuple[str, Stamp]]:
         for project in os.listdir(projects) if os.path.isdir(projects) else ():
             for folder, _, names in os.walk(os.path.join(projects, project)):
                 paths = (folder + os.sep + name for name in names if name.endswith(".jsonl"))
-                yield from ((path, stamp) for path in paths if (stamp := stamp_of(path)))
+                yield from ((path, stamp) for path in paths if (stamp := stamp_of(path)) and stamp[1])
 
 
 def _session_id(path: str, transcript: Transcript) -> str:

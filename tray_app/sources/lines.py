@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import BinaryIO
 
-from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_record
+from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_mended, decode_record
 
 
 class RecordReader:
@@ -31,7 +31,9 @@ class RecordReader:
             try:
                 yield decode_record(line)
             except UNREADABLE:
-                if line.endswith(b"\n"):
+                if b"\\ud" in line and (record := decode_mended(line)):
+                    yield record
+                elif line.endswith(b"\n"):
                     self.unreadable_lines += not line.isspace()
                 elif len(line) == MAX_LINE_BYTES:
                     skip_line(file)

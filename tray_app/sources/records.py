@@ -1,5 +1,6 @@
 """Decodes a transcript line into the few fields that we use. Every field may be absent or null."""
 
+import re
 from datetime import datetime
 
 from msgspec import MsgspecError, Raw, Struct, field
@@ -89,6 +90,7 @@ class Record(_Part):
     wakeupSource: str | None = None
     scheduledTaskId: str | None = None
     # Hook runs and titles
+    preventContinuation: bool | None = None
     attachment: Tagged | None = None
     data: Tagged | None = None
     customTitle: str | None = None
@@ -99,6 +101,15 @@ class Record(_Part):
 UNREADABLE = (MsgspecError, UnicodeDecodeError, RecursionError)
 decode_record = Decoder(Record).decode
 _decode_text = Decoder(str).decode
+
+
+def decode_mended(line: bytes) -> Record | None:
+    """JavaScript writes half a surrogate pair where it cuts text short, and msgspec refuses the line for it."""
+    mended = re.sub(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", lambda found: found[1] or rb"\ufffd", line)
+    try:
+        return decode_record(mended) if mended != line else None
+    except UNREADABLE:
+        return None
 
 
 def text_of(record: Record) -> str:

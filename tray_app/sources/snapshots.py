@@ -51,8 +51,10 @@ def read_timer(path: str, now: float) -> Snapshot:
     if isinstance(timer.timestamp, str):
         at = seconds(datetime.fromisoformat(timer.timestamp.strip()))
     else:
-        at = timer.timestamp
-    if not at <= now + CLOCK_SKEW_SECONDS:
+        at = timer.timestamp / (1000 if timer.timestamp > 1e11 else 1)  # JavaScript's are milliseconds
+    if not at > 0:
+        raise ValueError("timestamp is not a time")
+    if at > now + CLOCK_SKEW_SECONDS:
         at = min(os.stat(path).st_mtime, now)
     pid = timer.host_pid or None
     fact = e.Timer(

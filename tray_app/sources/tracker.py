@@ -69,6 +69,8 @@ class Tracker:
                         continue
                     self._read_transcript(path, name.removesuffix(".jsonl"), stamp, now)
                 elif reader := _reader_for(folder, name):
+                    if stamp and not stamp[1]:
+                        raise ValueError("it is empty")
                     self._read_small_file(path, name, reader(path, now) if stamp else None, now)
                 else:
                     continue
@@ -126,7 +128,7 @@ class Tracker:
             del self._tails[session_id][path]
             self._start_over(session_id, now)
         self._dormant.pop(session_id, None)
-        if stamp:
+        if stamp and stamp[1]:  # opening a pipe, which has no size, would block
             # Other files can show that an old transcript's session is open, or is being kept warm.
             since = 0 if session_id in self._held else now - self._history_seconds
             tail = Tail(path)
@@ -158,7 +160,7 @@ class Tracker:
 
     def _start_over(self, session_id: str, now: float) -> None:
         """Facts cannot be taken back one by one, so a file that went or shrank means reading the rest again."""
-        self.sessions[session_id] = Session(session_id)
+        self.sessions.pop(session_id, None)
         self._apply(session_id)
         for path in self._tails.pop(session_id, ()):
             self._read_again(path, now)

@@ -198,6 +198,8 @@ class Conversation(Struct):
                 self.events.append(e.Stopped(at, finished=True))
             case "api_error":
                 self.events.append(e.Stopped(at))
+            case "informational" if record.preventContinuation:  # a hook has stopped the prompt
+                self.events.append(e.Stopped(at))
             case "away_summary":
                 self.events.append(e.Refreshed(at))
             case "compact_boundary" | "microcompact_boundary":

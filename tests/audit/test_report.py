@@ -1,0 +1,174 @@
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.tools import posix_only, report, run, warmtray
+from tray_app.exchange.ping import PING_TEXT
+
+T = time.time() - 5 * 86400
+
+
+def index_file(claude):
+    return next(Path(claude.places.cache()).glob("*.sqlite"))
+
+
+def test_each_request_counts_once_with_its_final_usage(claude):
+    session = claude.session().prompt(T).reply(T + 1, 1000, id="msg_a", output=1)
+    partial = session.path.read_bytes()
+    session.reply(T + 2, 1000, read=0, id="msg_a", output=50, tool="Bash").result(T + 3)
+    session.record("progress", T + 3, data={"message": {"usage": {"output_tokens": 7}}}).reply(
+        T + 4, 0, model="<synthetic>"
+    )
+    claude.session().raw(partial).turn(T + 60, 2000, read=1000)
+    agent = claude.session().reply(T + 3, 500, isSidechain=True)
+    claude.write(f"projects/p/{session.id}/subagents/agent-1.jsonl", agent.path.read_bytes())
+    agent.path.unlink()
+    result = report()
+    expected = {
+        "requests": 3,
+        "output_tokens": 130,
+        "cache_write_tokens": 2500,
+        "cache_read_tokens": 1000,
+        "sessions": 2,
+    }
+    assert result["totals"].items() >= expected.items()
+    assert (result["subagents"]["requests"], result["totals"]["cost_usd"]) == (1, pytest.approx(0.0228))
+
+
+def test_rewrites_are_judged_by_tokens_and_compaction_is_not_waste(claude):
+    session = claude.session().turn(T).turn(T + 3610)  # late, but read back
+    session.turn(T + 3620, tool="Bash").result(T + 9000, "x" * 9000).reply(T + 9001, read=20_000)
+    session.turn(T + 9010, read=0, model="claude-sonnet-5-6")
+    session.record("system", T + 9020, subtype="compact_boundary").turn(T + 20_000, 20_000, read=0)
+    result = report()
+    expiries = result["expiries"]
+    assert (expiries["count"], expiries["tokens"], expiries["cost_usd"]) == (1, 280_000, 2.184)
+    assert expiries["largest"][0]["waiting_on"] == "a tool or permission"
+    assert [row["cause"] for row in result["misses_inside_ttl"]["by_cause"]] == ["model_changed"]
+    assert (result["compactions"], result["forecast"]["returns"], result["forecast"]["false_cold"]) == (1, 3, 1)
+
+
+def test_wakes_are_told_apart_by_sender(claude):
+    claude.config(wake_prefixes=["[bot]"])
+    peer = {"isMeta": True, "origin": {"kind": "peer", "name": "beta"}}
+    session = claude.session().prompt(T, **peer).reply(T + 1)
+    session.prompt(T + 10, **peer).reply(T + 11, tool="Bash").result(T + 12).reply(T + 13)
+    session.prompt(T + 9000, **peer).reply(T + 9001, read=0)
+    session.prompt(T + 9010, isMeta=True, turnOrigin="scheduled").reply(T + 9011)
+    for number, text in enumerate(("<task-notification><event>", f"<task-notification>{PING_TEXT}", "[bot] hi", "hi")):
+        session.prompt(T + 9020 + number, text).reply(T + 9020.5 + number)
+    result = report()
+    senders = {
+        row["sender"]: (row["warm"], row["cold"], row["unknown_gap"], row["requests"])
+        for row in result["wakes"]["by_sender"]
+    }
+    assert senders == {
+        "beta": (1, 2, 1, 4),
+        **dict.fromkeys(("cron", "watcher notices", "warmtray hold", "[bot]"), (1, 0, 0, 1)),
+    }
+    assert any("beta" in row["text"] for row in result["advice"])
+
+
+def test_advice_comes_from_the_history_or_says_that_there_is_none(claude):
+    session = claude.session().turn(T, ttl=300).turn(T + 100, ttl=300)
+    assert "Nothing is worth changing" in warmtray("report").stdout
+    session.turn(T + 2000, ttl=300, read=0).turn(T + 4000, ttl=300, read=0)
+    # Two rewrites of $1.44 saved, less the dearer first write.
+    assert {"estimated_saving_usd": 1.98, "setting": '"promptCacheTtl": "1h" in settings.json'}.items() <= next(
+        row for row in report()["advice"] if "1 h" in row["text"]
+    ).items()
+
+
+def test_the_window_and_the_project_narrow_it(claude):
+    claude.session("a").turn(T - 40 * 86400).turn(T)
+    claude.session("b").turn(T + 86400)
+    day = time.strftime("%Y-%m-%d", time.localtime(T + 0.5))
+    windows = [(), ("--all",), ("--project", "b"), ("--since", day, "--until", day), ("--since", "1h")]
+    assert [report(*window)["totals"]["requests"] for window in windows] == [2, 3, 1, 1, 0]
+
+
+def test_an_unknown_price_is_never_zero(claude):
+    claude.session().turn(T, model="claude-new").turn(T + 9000, read=0, model="claude-new")
+    assert (report()["totals"]["cost_usd"], report()["expiries"]["cost_usd"]) == (None, None)
+    assert "price unknown" in warmtray("report").stdout
+
+
+def test_the_index_follows_appends_cuts_replacements_and_deletions(claude):
+    session = claude.session().turn(T)
+    one_turn, fork = session.path.read_bytes(), claude.session().raw(session.path.read_bytes())
+
+    def counts():
+        result = report()
+        return result["totals"]["requests"], result["unreadable_lines"]
+
+    assert counts() == (1, 0)
+    session.turn(T + 10).raw(b"junk\n{")
+    assert counts() == (2, 2)
+    session.path.write_bytes(one_turn)
+    assert counts() == (1, 0)
+    session.path.write_bytes(claude.session("other", "temporary").turn(T).turn(T + 1).turn(T + 2).path.read_bytes())
+    session.path.with_name("temporary.jsonl").unlink()
+    assert counts() == (4, 0)
+    fork.path.unlink()
+    assert counts() == (3, 0)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"junk", lambda data: data[:9000], lambda data: data.replace(b"opus-5-6", b"opus-5-5")]
+)
+def test_a_damaged_index_is_made_again(claude, damage):
+    claude.session().turn(T)
+    expected, path = report(), index_file(claude)
+    path.write_bytes(damage(path.read_bytes()))
+    assert report() == expected
+
+
+@posix_only
+def test_runs_at_once_killed_runs_and_a_full_disk_give_the_right_totals(claude, spawn):
+    for number in range(300):
+        claude.session().turn(T + number).result(T + number + 1, "x" * 20_000).reply(T + number + 2)
+    full = run("sh", "-c", "ulimit -f 1; warmtray report --json")
+    assert json.loads(full.stdout)["totals"]["requests"] == 600 and "cannot keep the index" in full.stderr
+    for delay in (0.15, 0.2, 0.25):
+        killed = spawn("warmtray", "report", stdout=subprocess.DEVNULL)
+        time.sleep(delay)
+        killed.kill()
+    runs = [spawn("warmtray", "report", "--json", stdout=subprocess.PIPE) for _ in range(3)]
+    assert [json.load(one.stdout)["totals"]["requests"] for one in runs] == [600] * 3
+
+
+def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(claude):
+    session = claude.session().turn(T).prompt(T + 1, isMeta=True, origin={"kind": "peer", "name": "beta"})
+    session.reply(T + 2, read=0).turn(time.time() - 1)
+    report("--project", "other"), report()
+    session.path.unlink()
+    (line,) = report()["logged_days"]
+    assert (line["wakes"], line["warm"], line["cold_by_sender"], line["cache_write_tokens"]) == (
+        1,
+        0,
+        {"beta": 1},
+        600_000,
+    )
+    assert len(Path(claude.places.state("daily.jsonl")).read_text().splitlines()) == 1
+
+
+def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):
+    session = claude.session("<script>x").turn(time.time() - 9000).record("custom-title", customTitle="PRIVATE")
+    session.prompt(time.time() - 9, isMeta=True, origin={"kind": "peer", "name": '"><img src=x>', "body": "PRIVATE"})
+    session.reply(time.time() - 8, read=0)
+    printed = warmtray("report", "--json", "--html", "page.html").stdout
+    page = (home / "page.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;x" in page and not any(part in page for part in ("<script", "<img", "http:", "https:"))
+    assert "PRIVATE" not in printed + page and b"PRIVATE" not in index_file(claude).read_bytes()
+
+
+def test_the_forecast_on_published_sessions(request):
+    if not (folder := request.config.getoption("--public-sessions")):
+        pytest.skip("needs --public-sessions FOLDER")
+    result = report("--all", "--claude-dir", os.path.join(request.config.invocation_params.dir, folder))
+    assert (result["expiries"]["count"], result["forecast"]["returns"]) == (98, 762)
+    assert result["forecast"]["wrong"] <= 35

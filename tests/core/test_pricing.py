@@ -1,0 +1,64 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from scripts.update_prices import TABLE, build_models
+from tray_app.core import wording
+from tray_app.system.config import Config
+
+NOW = datetime(2027, 1, 2, tzinfo=UTC).timestamp()
+
+
+def at_risk(claude, model, ttl=3600, tokens=300_000, at=NOW, **options):
+    rates = Config(claude.places.config).prices.rates(model, at, tokens, **options)
+    return rates and round(rates.rewrite_usd(tokens, ttl), 4)
+
+
+@pytest.mark.parametrize(
+    ("model", "usd"),
+    [
+        ("claude-fable-5-2", 4.74),
+        ("claude-opus-5-5", 2.34),
+        ("claude-opus-5-5[1m]", 2.34),
+        ("anthropic/claude-opus-5.5", 2.34),
+        ("claude-opus-5-5@default", 2.34),
+        ("claude-opus-5", 2.85),
+        ("claude-opus-4-20250514", 8.55),
+        ("claude-haiku-4-5@20251001", 0.57),
+        ("claude-3-5-haiku-20241022", 0.456),
+        ("global.anthropic.claude-opus-4-6-v1", 2.85),
+        ("eu.anthropic.claude-opus-4-6-v1[1m]", 3.135),
+        ("us-gov.anthropic.claude-opus-5-5", 2.808),
+        ("arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-5-20251101-v1:0", 3.135),
+        ("arn:aws:bedrock:us-east-1:1:application-inference-profile/abc", None),
+        ("claude-opus-5-9", None),
+        ("claude-opus-5-5-turbo", None),
+    ],
+)
+def test_every_spelling_finds_its_own_price_and_no_other(claude, model, usd):
+    assert at_risk(claude, model) == usd
+
+
+def test_ttl_date_size_speed_and_region_all_count(claude):
+    assert at_risk(claude, "claude-opus-5-5", 300) == 1.44
+    assert at_risk(claude, "claude-opus-4-6", at=datetime(2026, 3, 12, tzinfo=UTC).timestamp()) == 5.7
+    assert [at_risk(claude, "claude-haiku-5-5", tokens=n) for n in (100_000, 200_000)] == [0.019, 0.19]
+    assert at_risk(claude, "claude-opus-5-5", fast=True) == 4.68
+    assert at_risk(claude, "claude-opus-5-5", us_only=True) == 2.574
+
+
+def test_the_config_overrides_a_price_or_adds_a_model(claude):
+    claude.config(prices={"claude-opus-5-5": {"write_1h": 4.2}, "house": {"input": 1, "read": 0.1}})
+    assert at_risk(claude, "claude-opus-5-5[1m]") == 1.2
+    assert at_risk(claude, "house") is None
+    assert "prices.house" in Config(claude.places.config).problems[0]
+
+
+def test_an_unknown_model_shows_its_tokens_and_no_price(claude):
+    row = claude.session().turn(NOW, model="claude-opus-9").row(NOW + 1)
+    assert wording.stake(row) == "300k tokens (price unknown)"
+
+
+def test_the_bundled_table_is_what_genai_prices_says():
+    assert json.loads(TABLE.read_text())["models"] == build_models()

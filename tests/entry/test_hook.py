@@ -1,0 +1,132 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support.tools import run, status
+
+DEFAULTS = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_ENTRYPOINT": "cli"}
+
+
+def hook(session, event, env=(), **fields):
+    done = run("warmtray-hook", stdin=session.payload(event, **fields), env=DEFAULTS | dict(env))
+    assert not done.stderr
+    return json.loads(done.stdout or "{}")
+
+
+def test_it_writes_the_timer_file_and_no_prompt_text(claude):
+    session = claude.session('/projects/上海 "app"')
+    hook(session, "UserPromptSubmit", prompt="PRIVATE")
+    assert claude.read_timer(session.id)["stopped"] is False
+    hook(session, "Stop", last_assistant_message="PRIVATE", session_crons=[{"prompt": "PRIVATE"}])
+    timer = claude.read_timer(session.id)
+    assert (timer["stopped"], timer["host_pid"], timer["project"]) == (True, os.getpid(), '上海 "app"')
+    assert "PRIVATE" not in json.dumps(timer)
+    assert 290 < status()[0]["seconds_left"] <= 295
+
+
+@pytest.mark.parametrize(
+    "stdin",
+    [
+        "",
+        "{",
+        "[]",
+        "null",
+        "[" * 100_000,
+        *({"hook_event_name": "Stop", "session_id": bad} for bad in ("../x", "a/b", 7, "a" * 999)),
+    ],
+    ids=range(9),
+)
+def test_bad_input_exits_0_silently_and_writes_nothing(home, stdin):
+    done = run("warmtray-hook", "--unknown", stdin=stdin)
+    assert (done.stdout, done.stderr, [path for path in home.rglob("*") if path.is_file()]) == ("", "", [])
+
+
+def test_a_folder_that_cannot_be_written_is_no_error(claude):
+    claude.write("state", b"a file")
+    assert hook(claude.session(), "Stop") == {}
+
+
+def test_a_session_with_no_prompt_yet_gets_no_countdown(claude):
+    session = claude.session()
+    hook(session, "SessionStart", source="startup")
+    hook(session, "SessionEnd", reason="other")
+    assert status("--all") == []
+
+
+def test_only_a_hidden_request_refreshes_the_cache(claude):
+    session = claude.expiring(100, ttl=300)
+    hook(session, "SubagentStop", agent_id="a", agent_type="Explore")
+    assert status()[0]["seconds_left"] < 101
+    hook(session, "SubagentStop", agent_id="a", agent_type="")
+    assert status()[0]["seconds_left"] > 290
+
+
+def test_hooks_at_once_lose_nothing(claude, spawn):
+    session = claude.expiring(100)
+    hooks = [spawn("warmtray-hook", stdin=subprocess.PIPE) for _ in range(12)]
+    for one in hooks:
+        one.stdin.write(json.dumps(session.payload("SubagentStop", agent_type="")).encode())
+        one.stdin.close()
+    assert {one.wait(60) for one in hooks} == {0}
+    assert len(claude.read_timer(session.id)["refreshes"]) == 12
+    assert len(list((claude.path / "state").iterdir())) == 1
+
+
+@pytest.mark.parametrize(("left", "tokens"), [(1000, 300_000), (-1000, 50_000)])
+def test_the_usual_prompt_loads_nothing_heavy(claude, left, tokens):
+    code = "import json, sys, time; from tray_app.entry.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time()); print(*sys.modules)"
+    payload = claude.expiring(left, tokens).payload("UserPromptSubmit", prompt="hi")
+    assert "msgspec" not in run(sys.executable, "-c", code, stdin=payload).stdout.split()
+
+
+def test_a_cold_send_gets_a_note_for_the_user_alone(claude):
+    answer = hook(claude.expiring(-3600), "UserPromptSubmit", prompt="hi")
+    assert list(answer) == ["systemMessage"]
+    assert all(
+        part in answer["systemMessage"] for part in ("2 h ago", "300k tokens ($2.34)", "fresh session", "Compacting")
+    )
+
+
+def test_no_note_when_warm_small_compacted_or_off(claude):
+    compacted = claude.expiring(-3600).record("system", time.time() - 7000, subtype="compact_boundary")
+    for session in (claude.expiring(30), claude.expiring(-3600, 99_000), compacted):
+        assert hook(session, "UserPromptSubmit", prompt="hi") == {}
+    claude.config(cold_send="off")
+    assert hook(claude.expiring(-3600), "UserPromptSubmit", prompt="hi") == {}
+
+
+def test_confirm_holds_a_prompt_once(claude):
+    claude.config(cold_send="confirm")
+    session = claude.expiring(-3600)
+    assert hook(session, "UserPromptSubmit", prompt="hi")["decision"] == "block"
+    assert not status("--all")[0]["in_flight"]
+    assert hook(session, "UserPromptSubmit", prompt="hi") == {}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "env"),
+    [
+        ("nightly check", {}),
+        ("<task-notification>done", {}),
+        ('<cross-session-message from="x">', {}),
+        ("[bot] status?", {}),
+        ("hi", {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}),
+        (None, {}),
+    ],
+)
+def test_confirm_never_holds_what_no_person_typed(claude, prompt, env):
+    claude.config(cold_send="confirm", wake_prefixes=["[bot]"])
+    session = claude.expiring(-3600)
+    hook(session, "Stop", session_crons=[{"prompt": "nightly check", "next_fire_at": 1}])
+    assert "decision" not in hook(session, "UserPromptSubmit", env, prompt=prompt)
+
+
+def test_confirm_lets_the_prompt_through_mid_turn_or_when_schedules_are_unknown(claude):
+    claude.config(cold_send="confirm")
+    scheduled = claude.expiring(-3600).record("system", time.time(), subtype="scheduled_task_fire")
+    for session in (claude.expiring(-3600, tool="Bash"), scheduled):
+        assert "decision" not in hook(session, "UserPromptSubmit", prompt="hi")

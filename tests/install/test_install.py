@@ -1,0 +1,158 @@
+import json
+import os
+import plistlib
+import shlex
+import sys
+
+import pytest
+
+from tests.support.tools import linux_only, posix_only, run, script, status, until, warmtray
+from tray_app.install import autostart, entries
+from tray_app.system.instance import running_tray_pid
+
+THEIRS = """{
+\t"model": "opus",
+\t"env": {"NOTE": "Grüße \\u2603"},
+\t"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "Setup": []},
+\t"statusLine": {"type": "command", "command": "echo 'it'\\"'\\"'s mine'", "padding": 1}
+}"""
+
+
+def install(*flags, **options):
+    return warmtray("install", "--yes", "--no-autostart", *flags, **options)
+
+
+def tree(home):
+    return {path: path.is_file() and path.read_bytes() for path in home.rglob("*")}
+
+
+def settings(claude):
+    return json.loads((claude.path / "settings.json").read_bytes())
+
+
+@pytest.mark.parametrize(
+    "original", [None, b"", b"{}", b'{"hooks": null}', THEIRS.encode(), THEIRS.encode("utf-8-sig")], ids=range(6)
+)
+def test_twice_is_once_and_uninstall_leaves_no_trace(claude, home, original):
+    if original is not None:
+        claude.write("settings.json", original)
+    before = tree(home)
+    install("--statusline", "--hold")
+    once = tree(home)
+    install("--statusline", "--hold"), install()
+    assert tree(home) == once != before
+    run("warmtray-hook", stdin=claude.session().payload("Stop"))
+    warmtray("uninstall", "--yes")
+    assert tree(home) == before
+
+
+@posix_only
+def test_the_users_entries_link_mode_and_text_are_kept(claude, home):
+    (real := home / "dotfiles.json").write_text(THEIRS)
+    real.chmod(0o640)
+    claude.path.mkdir()
+    (claude.path / "settings.json").symlink_to(real)
+    install("--statusline")
+    assert (claude.path / "settings.json").is_symlink() and real.stat().st_mode & 0o777 == 0o640
+    assert '\n\t"env": {"NOTE": "Grüße \\u2603"},\n' in real.read_text()
+    assert settings(claude)["hooks"]["Stop"][0]["hooks"][0]["command"] == "say done"
+    assert run("sh", "-c", settings(claude)["statusLine"]["command"], stdin="{}").stdout == "it's mine\n"
+    assert (claude.path / "settings.json.warmtray-backup").read_text() == THEIRS
+
+
+def test_uninstall_keeps_what_the_user_changed_meanwhile(claude):
+    claude.write("settings.json", THEIRS.encode())
+    install("--statusline", "--hold")
+    claude.write("settings.json", settings(claude) | {"model": "sonnet"})
+    warmtray("uninstall", "--yes")
+    assert settings(claude) == json.loads(THEIRS) | {"model": "sonnet"}
+
+
+@pytest.mark.parametrize(
+    ("content", "named"), [(b'{\n"a": 1,\n}', "line 3"), (b"[]", "line 1"), (b'{"hooks": {"Stop": 1}}', "hooks")]
+)
+def test_an_invalid_file_is_refused_and_untouched(claude, home, content, named):
+    claude.write("settings.json", content)
+    before = tree(home)
+    assert named in install(code=1).stderr
+    assert tree(home) == before
+
+
+@pytest.mark.parametrize("answer", ["n\n", ""])
+def test_it_shows_the_changes_and_asks(claude, home, answer):
+    before = tree(home)
+    assert "settings.json" in warmtray("install", stdin=answer, code=1).stdout
+    assert tree(home) == before
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("version", "newer"),
+    [(None, []), ("2.1.100", ["StopFailure"]), ("2.1.358", ["StopFailure", "Interrupt", "PostModelSwitch"])],
+)
+def test_only_events_that_the_client_knows_are_registered(claude, home, version, newer):
+    if version:
+        script(home / "bin" / "claude", f"print('{version} (Claude Code)')")
+    install(env={"PATH": f"{home / 'bin'}:{os.environ['PATH']}"})
+    assert list(settings(claude)["hooks"]) == [
+        "SessionStart",
+        "UserPromptSubmit",
+        "Stop",
+        "SubagentStop",
+        "SessionEnd",
+        *newer,
+    ]
+
+
+def test_only_the_waiter_may_wake_the_client(claude):
+    install("--hold")
+    waking = [
+        entry
+        for groups in settings(claude)["hooks"].values()
+        for group in groups
+        for entry in group["hooks"]
+        if entry.get("asyncRewake")
+    ]
+    assert [entries.WAITER in entry["command"] for entry in waking] == [True]
+
+
+def test_a_custom_claude_folder_is_remembered(claude, home, monkeypatch):
+    custom = type(claude)(home / "it's custom")
+    custom.expiring(100)
+    install(env={"CLAUDE_CONFIG_DIR": str(custom.path)})
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    assert len(status()) == 1
+    warmtray("uninstall", "--yes")
+    assert not (custom.path / "settings.json").exists()
+
+
+def test_install_starts_the_tray_and_uninstall_stops_it(claude):
+    if sys.platform == "win32" and autostart.is_enabled():
+        pytest.skip("the Run key has no scratch copy, and holds a real entry")
+    try:
+        warmtray("install", "--yes")
+        until(lambda: running_tray_pid(claude.places), 40)
+        assert autostart.is_enabled()
+    finally:
+        warmtray("uninstall", "--yes")
+    assert not autostart.is_enabled() and not running_tray_pid(claude.places)
+
+
+def test_login_entries_survive_odd_paths():
+    command = ['/opt/a "b" $c/warmtray', "--config-dir", "/50% it's"]
+    assert plistlib.loads(autostart.launch_agent(command))["ProgramArguments"] == command
+    assert rb'''Exec="/opt/a \\"b\\" \\$c/warmtray" --config-dir "/50%% it's"''' in autostart.desktop_entry(command)
+
+
+@linux_only
+def test_doctor_gives_each_failure_its_fix(claude):
+    install()
+    command = settings(claude)["hooks"]["Stop"][0]["hooks"][0]["command"]
+    path = claude.path / "settings.json"
+    path.write_text(path.read_text().replace(shlex.split(command)[0], "/gone/warmtray-hook"))
+    claude.config(cold_ttl="x", push=["nothing://SECRET"])
+    lines = warmtray("doctor", code=1, env={"XDG_CURRENT_DESKTOP": "ubuntu:GNOME"}).stdout.splitlines()
+    failed = {line.split()[1]: lines[number + 1] for number, line in enumerate(lines) if line.startswith("FAIL")}
+    assert {"Hooks:", "Config:", "Tray", "Notifications:", "Sound:"} <= failed.keys()
+    assert all("Fix:" in fix for fix in failed.values())
+    assert "AppIndicator" in str(lines) and "SECRET" not in str(lines)

@@ -1,0 +1,97 @@
+import time
+
+import pytest
+
+from tray_app.core.commands import Mute
+from tray_app.outputs.tray.dbusmenu import DBusMenu
+from tray_app.outputs.tray.frame import build_frame
+from tray_app.outputs.tray.icon import Face, Shape, draw
+from tray_app.outputs.tray.menu import walk
+from tray_app.system.stores import Stores
+
+T = 1_790_000_000
+
+
+def frame(claude, now=T + 30):
+    return build_frame(claude.view(now), now)
+
+
+def test_sessions_are_grouped_by_project_soonest_first(claude):
+    claude.session("late").turn(T).record("ai-title", aiTitle="Fix\nlogin\x1b[2J")
+    claude.session("soon", "b").turn(T - 60, tool="AskUserQuestion")
+    claude.session("late", "c").turn(T - 7200)
+    menu = frame(claude).menu()
+    assert [item.label.strip() for item in menu[:7] if item.label] == [
+        "$4.68 at risk in 2 sessions",
+        "soon — click to mute",
+        "58 min  ·  b  ·  300k  ·  $2.34  ·  waiting for you",
+        "late — click to mute",
+        "59 min  ·  Fix login [2J  ·  300k  ·  $2.34",
+        "Cold but still open (1)",
+    ]
+    assert "$2.34 to resume" in menu[6].children[1].label
+
+
+def test_two_hundred_sessions_are_all_there_and_every_menu_fits_a_screen(claude):
+    for number in range(200):
+        claude.session(f"app{number % 37}").turn(T - number)
+    menu = frame(claude).menu()
+    keys = [item.key for item in walk(menu)]
+    assert sum(key.startswith("session:") for key in keys) == 200 and len(keys) == len(set(keys))
+    assert max(len(menu), *(len(item.children) for item in walk(menu))) <= 32
+
+
+def test_the_icon_follows_the_soonest_unmuted_session(claude):
+    assert frame(claude).face.shape is Shape.EMPTY
+    soon, late = claude.session("soon").turn(T - 240, ttl=300), claude.session("late").turn(T)
+    assert (frame(claude).face[:2], frame(claude).label) == ((Shape.SECONDS, 30), "0:30")
+    Stores(claude.places).set_muted(soon.row(T).project, True)
+    assert frame(claude).face[:2] == (Shape.GREEN, 59)
+    assert frame(claude).tooltip == "late: 59 min left\n300k tokens ($2.34) would be sent again"
+    Stores(claude.places).set_muted(late.row(T + 1).project, True)
+    assert frame(claude).face.shape is Shape.MUTED
+
+
+@pytest.mark.parametrize("size", [16, 22])
+def test_every_look_differs_even_without_colour(size):
+    greys = [draw(Face(shape, 9, 8), size).convert("LA").tobytes() for shape in Shape]
+    differences = (
+        sum(abs(a - b) > 48 for a, b in zip(one, other, strict=True))
+        for i, one in enumerate(greys)
+        for other in greys[:i]
+    )
+    assert min(differences) > size * size / 8
+
+
+class Host:
+    def __init__(self, claude):
+        self.claude, self.clicks, self.signals = claude, [], []
+        self.menu = DBusMenu(lambda name, *_: self.signals.append(name), self.clicks.append, time.monotonic)
+
+    def rows(self, now=T + 30):
+        self.menu.update(frame(self.claude, now).menu, only_time_changed=False)
+        return [(row[0], row[1].get("label", "  ")[1]) for _, row in self.menu.GetLayout(0, 1, [])[1][2]]
+
+
+def test_rows_tick_but_stand_still_while_the_menu_is_open(claude):
+    claude.session("first").turn(T, ttl=300)
+    host = Host(claude)
+    before = host.rows()
+    host.menu.AboutToShow(0)
+    claude.session("newcomer").turn(T - 100, ttl=300)
+    during = host.rows(T + 31)
+    assert [row[0] for row in during] == [row[0] for row in before] and "4:29" in during[3][1]
+    host.menu.Event(0, "closed", None, 0)
+    assert "newcomer" in host.rows()[2][1]
+    host.menu.Event(before[2][0], "clicked", None, 0)
+    assert [(type(click), click.project.name) for click in host.clicks] == [(Mute, "first")]
+
+
+def test_a_click_on_a_row_that_has_gone_does_nothing(claude):
+    session, host = claude.session("first").turn(T), Host(claude)
+    row_id = host.rows()[2][0]
+    session.path.unlink()
+    claude.session("my_other_app").turn(T)
+    assert host.rows()[2][1].startswith("my__other__app")
+    host.menu.Event(row_id, "clicked", None, 0)
+    assert host.clicks == []

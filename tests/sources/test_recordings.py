@@ -1,0 +1,174 @@
+"""Replays recordings of the real client, and compares the clock with what was true in each."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support import recordings
+from tray_app.entry.hook import handle
+
+SOURCES = {
+    "transcripts": {"line"},
+    "no hooks": {"line", "registry", "kill"},
+    "hooks": {"line", "registry", "kill", "hook"},
+    "everything": {"line", "registry", "kill", "hook", "statusline"},
+}
+REGISTRY, HOOKS = ("no hooks", "hooks", "everything"), ("hooks", "everything")
+END = 1e6
+
+
+def at(seconds, only=tuple(SOURCES), session=-1, **expected):
+    """Times are seconds from the start. Sessions are numbered as their transcripts appeared."""
+    return seconds, only, session, expected
+
+
+TRUTH = {
+    "api_error": [at(20, expires=305.5, in_flight=False, activity="idle"), at(END, expires=321.5)],
+    "auto_mode": [at(12, expires=308.9), at(END, expires=320.3)],
+    "away_recap": [at(190, expires=311), at(335, expires=492, state="warm")],
+    "background_requests": [at(340, expires=495, state="warm"), at(372, HOOKS, expires=667.3), at(END, expires=681)],
+    "basic": [
+        at(25, in_flight=True, look="hot"),
+        at(END, expires=321.6, tokens=13591, title="my name", activity="ended"),
+    ],
+    "clear": [
+        at(10, session=0, activity="ended"),
+        at(10, HOOKS, 0, reason="cleared", listed=False),
+        at(13, expires=311.5, tokens=13560, state="warm"),
+    ],
+    "compact": [
+        at(16, state="cold", reason="compacted", tokens=None),
+        at(23, expires=321.7, tokens=13836, state="warm"),
+    ],
+    "compact_auto": [at(16, state="warm", expires=314.8)],
+    "esc_interrupt": [
+        at(14, expires=308.5, activity="idle", in_flight=False),
+        at(20, in_flight=True),
+        at(24, REGISTRY, expires=308.5, in_flight=False),
+        at(33, expires=326.7, activity="idle"),
+        at(37.5, REGISTRY, activity="waiting", look="green"),
+        at(41, expires=335.9, activity="idle"),
+    ],
+    "fork": [at(24, expires=318.9, state="warm"), at(24, session=1, activity="ended"), at(END, expires=326.8)],
+    "gateway_1h": [at(END, expires=3640.8, ttl=3600)],
+    "headless": [at(END, session=index, attended=False) for index in range(4)],
+    "hook_options": [at(48, REGISTRY, state="warm", in_flight=False)],
+    "hook_output": [at(t, state="warm", in_flight=False, expires_before=324) for t in (26, 34, 41)],
+    "idle_cold": [at(305, state="warm", expires=311, look="red"), at(320, state="cold", reason="expired")],
+    "kill_9": [
+        at(15, REGISTRY, activity="ended", expires=305.3, in_flight=False, state="doubtful"),
+        at(21, REGISTRY, reason="resumed", activity="idle"),
+        at(25, expires=323.5, state="warm"),
+        at(32, REGISTRY, reason="resumed"),
+        at(END, activity="ended"),
+    ],
+    "long_bash": [at(100, look="hot"), at(200, look="amber", activity="working"), at(315, state="cold", expires=308.4)],
+    "loop_goal": [at(60, state="warm"), at(END, expires=389)],
+    "model_switch": [
+        at(10, state="warm"),
+        at(13, state="cold", reason="model_changed"),
+        at(22, state="warm"),
+        at(END, expires=325.1),
+    ],
+    "permission_wait": [at(100, REGISTRY, activity="waiting", look="green"), at(315, state="cold", expires=308.3)],
+    "proxy_down": [at(100, expires=None, state="cold")],
+    "question_wait": [at(50, activity="waiting", expires=308.6), at(END, expires=378.6)],
+    "resume": [
+        at(10, state="doubtful"),
+        at(14, REGISTRY, reason="resumed", expires=305.5),
+        at(18, state="warm"),
+        at(END, expires=326.6),
+    ],
+    "resume_cold": [at(321, state="cold", reason="expired", expires=308.4)],
+    "resume_old": [at(24, state="cold"), at(END, expires=3626.9)],
+    "rewake": [at(56, expires_before=354), at(END, expires=360.3)],
+    "rewake_headless": [at(10, expires=300.3, attended=False)],
+    "rewind": [at(END, expires=326.3)],
+    "slow_first_byte": [at(15, in_flight=True, expires_before=306), at(END, expires=308.3)],
+    "statusline_in_dialog": [at(12, expires=305)],
+    "stop_hook_traps": [at(END, expires=317.4)],
+    "subagent_background": [at(END, expires=357.9)],
+    "subagent_background_long": [at(200, expires=308.6, look="amber"), at(312, state="cold")],
+    "subagent_foreground": [at(200, look="amber", activity="working"), at(315, state="cold", expires=308.2)],
+    "subagent_nested": [at(80, expires=306), at(END, expires=387.5)],
+    "wakes": [at(END, session=0, expires=438)],
+}
+
+
+class Replay:
+    def __init__(self, claude, entries, kinds, sleeper, monkeypatch):
+        self.claude, self.kinds, self.sleeper, self.monkeypatch = claude, kinds, sleeper, monkeypatch
+        self.start, self.pending, self.last = entries[0][0], entries[:0:-1], entries[-1][0]
+        self.engine = claude.engine(self.start)
+        self.sessions, self.client = [], None
+        self.mortal = any(entry[1] == "kill" for entry in entries)
+
+    def pid(self):
+        self.client = self.client or (self.mortal and self.sleeper())
+        return self.client.pid if self.client else os.getpid()
+
+    def until(self, now):
+        while self.pending and self.pending[-1][0] <= now:
+            when, kind, name, content = self.pending.pop()
+            if kind in self.kinds:
+                getattr(self, kind)(when, name, content)
+                self.engine.scan(when)
+                self.engine.tracker.check_processes()
+
+    def line(self, when, name, record):
+        path = self.claude.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")
+        if "subagents" not in name and path.stem not in self.sessions:
+            self.sessions.append(path.stem)
+
+    def registry(self, when, name, entry):
+        if entry is None:
+            return (self.claude.path / "sessions" / name).unlink()
+        entry = entry | {"pid": self.pid(), "procStart": None, "pidDomain": None, "cwd": None}
+        return self.claude.write(f"sessions/{name}", entry)
+
+    def hook(self, when, name, payload):
+        self.monkeypatch.setenv("CLAUDE_PID", str(self.pid()))
+        transcript = self.claude.path / payload["transcript_path"].partition("/.claude/")[2]
+        handle(payload | {"transcript_path": str(transcript), "cwd": ""}, str(self.claude.path), when)
+
+    def statusline(self, when, name, payload):
+        self.claude.write(f"state/statusline-data-{payload['session_id']}.json", payload)
+
+    def kill(self, *_):
+        self.client.kill()
+        self.client.wait()
+        self.client = None
+
+
+@pytest.mark.parametrize("sources", SOURCES)
+@pytest.mark.parametrize("name", TRUTH)
+def test_a_recording_gives_its_true_cache_state(name, sources, claude, sleeper, monkeypatch, request):
+    if folder := request.config.getoption("--recordings"):
+        entries = recordings.timeline(request.config.invocation_params.dir / Path(folder) / name)
+    else:
+        entries = recordings.lines(recordings.FIXTURES / f"{name}.jsonl")
+    if sources != "transcripts" and os.name == "nt":
+        pytest.skip("the recorded processes began before their stand-ins, which Windows takes for reused ids")
+    replay = Replay(claude, entries, SOURCES[sources], sleeper, monkeypatch)
+    for seconds, only, session, expected in TRUTH[name]:
+        now = min(replay.start + seconds, replay.last + 1)
+        replay.until(now)
+        if sources not in only:
+            continue
+        # A tray that has been running, and a command that starts now, must agree.
+        for engine in (replay.engine, claude.engine(now)):
+            row = engine.row(replay.sessions[session], now)
+            clock, expected = row.clock, dict(expected)
+            expires = clock.expires_at and clock.expires_at - replay.start
+            found = {"state": clock.state, "reason": clock.reason, "tokens": clock.context_tokens}
+            found |= {"ttl": clock.ttl_seconds, "expires": expires and pytest.approx(expires, abs=0.7)}
+            for key, value in expected.items():
+                if key == "expires_before":
+                    assert expires < value, seconds
+                else:
+                    assert (found[key] if key in found else getattr(row, key)) == value, (seconds, key)

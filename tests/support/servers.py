@@ -1,0 +1,162 @@
+"""Loopback mocks: a server that records, and a Messages API that models the prompt cache."""
+
+import gzip
+import hashlib
+import json
+import re
+import threading
+import time
+import types
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Server(ThreadingHTTPServer):
+    """`answer(request, handler)` may be replaced; by default it says {"ok": true}."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.requests = []
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+
+    def answer(self, request, handler):
+        handler.send(200, {"ok": True, "result": {}})
+
+    def handle_error(self, *_):
+        pass  # clients hang up on purpose
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.socket.close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers.get("content-length", 0)))
+        request = types.SimpleNamespace(
+            method=self.command, path=self.path, headers=self.headers, data=data, at=time.time()
+        )
+        self.server.requests.append(request)
+        self.server.answer(request, self)
+
+    do_GET = do_HEAD = do_POST
+
+    def do_CONNECT(self):
+        self.server.requests.append(types.SimpleNamespace(method="CONNECT", path=self.path, data=b""))
+        self.send(403, {})
+
+    def send(self, status, content, compress=None):
+        data = json.dumps(content).encode()
+        self.send_response(status)
+        self.send_header("content-type", "application/json")
+        if compress:
+            self.send_header("content-encoding", compress[0])
+            data = compress[1](data)
+        self.send_header("content-length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else data)
+
+    def begin_stream(self):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("transfer-encoding", "chunked")
+        self.send_header("request-id", f"req_{time.time_ns()}")
+        self.end_headers()
+
+    def event(self, kind, **fields):
+        data = f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def log_message(self, *_):
+        pass
+
+
+def blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+class Api(Server):
+    """A prompt steers the reply: "@big TOKENS", "@slow SECONDS", "@bash COMMAND" or "@agent PROMPT"."""
+
+    def __init__(self):
+        super().__init__()
+        self.cache = {}  # a prefix's hash to its last use and TTL
+        self.calls = []
+        self.refuse_warms = None
+        self.compress = ("gzip", gzip.compress)
+
+    @property
+    def warms(self):
+        return [call for call in self.calls if call.body.get("max_tokens") in (0, 1)]
+
+    def usage(self, body):
+        parts = [tool for tool in body.get("tools") or () if not tool.get("defer_loading")]
+        parts += [block for block in blocks(body.get("system")) if "billing-header" not in block["text"]]
+        parts += [block for message in body["messages"] for block in blocks(message["content"])]
+        digest, now = hashlib.sha256(body["model"].encode()), time.time()
+        size = read = marked = 0
+        ttl, touched = 300, {}
+        for part in parts:
+            text = json.dumps({key: value for key, value in part.items() if key != "cache_control"}, sort_keys=True)
+            digest.update(text.encode())
+            big = re.match(r"@big (\d+)", part.get("text") or "")
+            size += len(text) // 4 + (int(big[1]) if big else 0)
+            if sum(entry := self.cache.get(key := digest.hexdigest(), (0, 0))) > now:
+                read, touched[key] = size, (now, entry[1])
+            if marker := part.get("cache_control"):
+                marked, ttl = size, 3600 if marker.get("ttl") == "1h" else 300
+                touched[key] = now, ttl
+        self.cache |= touched
+        write = max(marked - read, 0)
+        split = {"ephemeral_5m_input_tokens": write * (ttl == 300), "ephemeral_1h_input_tokens": write * (ttl == 3600)}
+        counts = {
+            "input_tokens": size - read - write,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": write,
+        }
+        return counts | {"cache_creation": split, "output_tokens": min(body["max_tokens"], 5)}
+
+    def answer(self, request, handler):
+        if not request.path.partition("?")[0].endswith("/v1/messages"):
+            return handler.send(200, {"input_tokens": 1})
+        request.body = body = json.loads(request.data)
+        turn = next(message for message in reversed(body["messages"]) if message["role"] == "user")
+        request.prompt = blocks(turn["content"])[-1].get("text", "").strip()
+        request.usage = self.usage(body)
+        self.calls.append(request)
+        if body["max_tokens"] == 0 and (
+            self.refuse_warms or body.get("stream") or body.get("thinking", {}).get("type") == "enabled"
+        ):
+            return handler.send(self.refuse_warms or 400, {"type": "error"})
+        word, _, argument = (request.prompt if body.get("tools") else "").partition(" ")
+        tool = {
+            "@bash": ("Bash", {"command": argument, "timeout": 590_000}),
+            "@agent": ("Agent", {"description": "test", "prompt": argument, "subagent_type": "general-purpose"}),
+        }.get(word)
+        text = "ok" if body.get("tools") else '{"title": "A test"}'
+        message = {"id": f"msg_{time.time_ns()}", "type": "message", "role": "assistant", "model": body["model"]}
+        message |= {"usage": request.usage, "content": []}
+        if not body.get("stream"):
+            return handler.send(200, message | {"stop_reason": "end_turn"}, self.compress)
+        handler.begin_stream()
+        handler.event("message_start", message=message)
+        if tool:
+            block = {"type": "tool_use", "id": f"toolu_{time.time_ns()}", "name": tool[0], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(tool[1])}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
+        handler.event("content_block_start", index=0, content_block=block)
+        handler.event("content_block_delta", index=0, delta=delta)
+        for _ in range(int(argument) if word == "@slow" else 0):
+            time.sleep(1)
+            handler.event("ping")
+        handler.event("content_block_stop", index=0)
+        handler.event(
+            "message_delta", delta={"stop_reason": "tool_use" if tool else "end_turn"}, usage={"output_tokens": 5}
+        )
+        handler.event("message_stop")
+        request.finished = True
+        return handler.wfile.write(b"0\r\n\r\n")

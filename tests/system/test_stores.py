@@ -1,0 +1,106 @@
+import json
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.support.tools import ROOT, posix_only, report, run, status, until, warmtray
+from tray_app.core.projects import Project
+from tray_app.system.roots import find_project
+from tray_app.system.stores import Stores
+
+
+def test_worktrees_and_subfolders_belong_to_their_repository(home):
+    main, worktree = home / "app", home / "elsewhere"
+    (main / ".git" / "worktrees" / "fix").mkdir(parents=True)
+    (worktree / "src").mkdir(parents=True)
+    (worktree / ".git").write_text(f"gitdir: {main / '.git' / 'worktrees' / 'fix'}\n")
+    folders = (main / "src" / "deep", worktree / "src", main / ".claude" / "worktrees" / "gone")
+    assert {find_project(str(folder)).root for folder in folders} == {str(main)}
+
+
+def test_a_dotfiles_repository_does_not_swallow_the_home_folder(home):
+    (home / ".git").mkdir()
+    assert find_project(str(home / "notes")).name == "notes"
+
+
+def test_mute_is_by_root_and_keeps_namesakes_apart(claude, home):
+    for folder in ("work/api", "work/api/sub", "play/api"):
+        (home / folder).mkdir(parents=True)
+        claude.expiring(100, project=home / folder)
+    assert "Several projects" in warmtray("mute", "api", code=2).stderr
+    warmtray("mute", cwd=home / "work" / "api")
+    assert {Path(row["cwd"]) for row in status() if not row["muted"]} == {home / "play" / "api"}
+    warmtray("unmute", "api")
+    assert not any(row["muted"] for row in status())
+    assert "neither a folder" in warmtray("mute", "nothing", code=2).stderr
+
+
+@pytest.mark.parametrize("content", ["{oops", '{"version": 2, "projects": ["/x"]}'])
+def test_a_file_that_cannot_be_read_is_named_and_kept(claude, content):
+    path = Path(claude.places.state("mutes.json"))
+    path.parent.mkdir(parents=True)
+    path.write_text(content)
+    stores = Stores(claude.places)
+    assert "mutes.json" in stores.problems[0]
+    stores.set_muted(Project("/a", "a"), True)
+    assert path.with_suffix(".json.unreadable").read_text() == content
+
+
+def test_a_mute_holds_in_memory_when_the_disk_refuses(claude, home, monkeypatch):
+    (home / "file").write_text("")
+    monkeypatch.setenv("WARMTRAY_HOME", str(home / "file" / "below"))
+    stores = Stores(claude.places)
+    with pytest.raises(OSError):
+        stores.set_muted(Project("/a", "a"), True)
+    stores.reload()
+    assert stores.mutes.value.projects == {"/a"}
+
+
+WRITER = """
+import sys
+from tray_app.core.projects import Project
+from tray_app.system.places import Places
+from tray_app.system.stores import Stores
+for number in range(int(sys.argv[2])):
+    Stores(Places.find()).set_muted(Project(f"/{sys.argv[1]}/{number}", ""), True)
+"""
+
+
+def test_writers_at_once_lose_nothing(claude, spawn):
+    writers = [spawn(sys.executable, "-c", WRITER, name, 10) for name in "abc"]
+    assert [writer.wait(60) for writer in writers] == [0, 0, 0]
+    assert len(Stores(claude.places).mutes.value.projects) == 30
+
+
+@posix_only
+def test_kill_9_during_a_write_leaves_a_whole_file(claude, spawn):
+    for round_ in range(5):
+        writer = spawn(sys.executable, "-c", WRITER, round_, 10**6)
+        until(lambda first=f"/{round_}/1": first in Stores(claude.places).mutes.value.projects)
+        time.sleep(round_ * 0.0013)
+        writer.kill()
+        writer.wait()
+        stores = Stores(claude.places)
+        assert not stores.problems and "/0/1" in stores.mutes.value.projects
+
+
+@posix_only
+def test_a_full_disk_is_a_clear_error_and_loses_nothing(claude, home):
+    warmtray("mute")
+    assert "Error:" in run("sh", "-c", "ulimit -f 0; warmtray unmute", code=1).stderr
+    assert Stores(claude.places).mutes.value.projects == {str(home)}
+
+
+def test_the_files_of_format_1_open_whole(claude, monkeypatch, tmp_path):
+    for path in (ROOT / "tests" / "system" / "format-1").iterdir():
+        (tmp_path / path.name).write_text(path.read_text().replace('"CLAUDE"', json.dumps(str(claude.path))))
+    monkeypatch.setenv("WARMTRAY_HOME", str(tmp_path))
+    claude.write("cache-countdown.json", (tmp_path / "cache-countdown.json").read_bytes())
+    engine = claude.engine(1)
+    stored = engine.stores.value(1)
+    assert not engine.view(1).problems
+    assert (stored.mutes.projects, stored.holds.sessions["a"].until) == ({"/projects/myapp"}, 1790003600)
+    assert (stored.ledger.days["2026-09-21"].saved_usd, engine.config.settings.warm_budget_usd) == (2.34, 5)
+    assert report("--all")["logged_days"][0]["cold_by_sender"] == {"beta": 1}

@@ -1,0 +1,150 @@
+import json
+import os
+import subprocess
+import time
+
+import pytest
+
+from tests.support.tools import report, run, status, until, warmtray
+from tray_app.core.alerts import due_alerts
+from tray_app.exchange.ping import PING_TEXT
+from tray_app.system.stores import Stores
+from tray_app.warming.hold_turn import next_step
+
+T = 1_790_000_000
+PING = f"<task-notification>Stop hook feedback</task-notification> {PING_TEXT}"
+
+
+def held(claude, seconds=7200, **options):
+    session = claude.session().turn(T, **options)
+    claude.timer(session.id, T + 1, waiter_pid=1)
+    Stores(claude.places).hold([session.id], T + 5, T + seconds)
+    return session
+
+
+def step(session, now):
+    answer = next_step(session.claude.places, session.id, str(session.path), 0, now)
+    return answer["until"] - T if answer["step"] == "wait" else answer["step"]
+
+
+def pings_until_it_stops(session, ttl=300):
+    pings, now = 0, T + 10
+    while (answer := step(session, now)) != "leave":
+        if answer == "ping":
+            session.prompt(now, PING).reply(now + 1, session.cached + 200, ttl)
+            pings, now = pings + 1, now + 2
+        else:
+            now = T + answer
+    return pings
+
+
+def alerts(claude, now):
+    due = due_alerts(claude.view(now), {}, now, started_at=T - 1, has_desktop=True)
+    return [str(alert.topic) for alert in due.alerts if alert.channel == "desktop"]
+
+
+def test_nothing_is_sent_unasked(claude):
+    assert pings_until_it_stops(claude.session().turn(T)) == 0
+
+
+@pytest.mark.parametrize(("ttl", "due"), [(300, 270), (3600, 3000)])
+def test_it_pings_shortly_before_the_expiry_and_never_after(claude, ttl, due):
+    session = held(claude, ttl=ttl)
+    assert (step(session, T + 10), step(session, T + ttl + 1), step(session, T + due)) == (due, "leave", "ping")
+
+
+@pytest.mark.parametrize(
+    ("seconds", "config", "pings"),
+    [(1000, {}, 3), (80_000, {"hold_max_pings": 2}, 2), (80_000, {"warm_budget_usd": 0.25}, 4), (80_000, {}, 23)],
+    ids=["deadline", "cap", "budget", "break-even"],
+)
+def test_it_stops_at_each_limit(claude, seconds, config, pings):
+    claude.config(**config)
+    assert pings_until_it_stops(held(claude, seconds, ttl=300)) == pings
+
+
+def test_the_budget_is_shared_by_all_sessions(claude):
+    claude.config(warm_budget_usd=0.1)
+    first, second = held(claude), held(claude)
+    assert (step(first, T + 3000), step(second, T + 3000)) == ("ping", 3600)
+    assert alerts(claude, T + 3001).count("hold_halted") == 2
+
+
+def test_a_ping_that_reads_nothing_back_ends_it_and_is_a_loss(claude):
+    session = held(claude, 80_000)
+    step(session, T + 3000)
+    session.prompt(T + 3000, PING).reply(T + 3001, read=20_000)
+    assert step(session, T + 6000) == 6600
+    day = Stores(claude.places).ledger.value.today(T + 3000)
+    assert (day.warms, round(day.net_usd, 2)) == (0, -2.24)
+
+
+@pytest.mark.parametrize(("back_after", "read", "saved"), [(5000, None, 2.34), (3300, None, 0), (5000, 0, 0)])
+def test_a_saving_counts_only_when_real_work_returns_warm_after_the_old_expiry(claude, back_after, read, saved):
+    session = held(claude)
+    step(session, T + 3000)
+    session.prompt(T + 3000, PING).reply(T + 3001).turn(T + back_after, read=read)
+    step(session, T + back_after + 2)
+    warming = report("--all")["warming"]
+    assert (warming["warms"], warming["saved_usd"], round(warming["spent_usd"], 2)) == (1, pytest.approx(saved), 0.06)
+    assert session.row(T + back_after + 2).holding is None  # the person's prompt has ended it
+
+
+def test_it_never_pings_in_the_middle_of_a_turn_or_behind_a_dialog(claude):
+    working, asking = held(claude, tool="Bash"), held(claude)
+    claude.timer(working.id, T, stopped=False)
+    claude.write("sessions/0.json", {"pid": os.getpid(), "sessionId": asking.id, "status": "waiting"})
+    assert (step(working, T + 3000), step(asking, T + 3000)) == (3003, 3003)
+
+
+def test_a_held_session_is_quiet_until_its_ping_is_overdue(claude):
+    held(claude)
+    assert (alerts(claude, T + 3001), alerts(claude, T + 3011)) == ([], ["expiry", "hold_halted"])
+
+
+def test_a_parent_is_held_for_its_sub_agents_only_when_the_config_says_so(claude):
+    session = claude.session().turn(T)
+    claude.timer(session.id, T + 1, agents=1)
+    assert step(session, T + 3000) == 3600
+    claude.config(hold_for_subagents=True)
+    assert step(session, T + 3000) == "ping"
+
+
+def start_waiter(session, spawn, **env):
+    options = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    waiter = spawn("warmtray-waiter", env=os.environ | {"CLAUDE_PID": str(os.getpid())} | env, **options)
+    waiter.stdin.write(json.dumps(session.payload("Stop")).encode())
+    waiter.stdin.close()
+    return waiter
+
+
+def waiter_pid(session):
+    path = session.claude.path / "state" / f"cache-timer-{session.id}.json"
+    return path.exists() and session.claude.read_timer(session.id).get("waiter_pid")
+
+
+def test_a_hold_can_begin_on_an_idle_session(claude, spawn):
+    session = claude.expiring(500)
+    assert "install --hold" in warmtray("hold", "--for", "2h", code=1).stderr
+    waiter = start_waiter(session, spawn)
+    until(lambda: waiter_pid(session))
+    assert "about $0.18" in warmtray("hold", session.id[:8], "--for", "2h").stdout
+    assert (waiter.wait(30), waiter.stderr.read().decode()) == (2, PING_TEXT)
+    warmtray("hold", "--off")
+    assert not status()[0]["held"]
+
+
+def test_a_waiter_leaves_for_a_newer_one_a_prompt_a_dead_client_an_expiry_or_a_script(claude, spawn, sleeper):
+    session, client, other = claude.expiring(3000), sleeper(), claude.expiring(3000)
+    waiters = [start_waiter(session, spawn), start_waiter(other, spawn, CLAUDE_PID=str(client.pid))]
+    waiters += [
+        start_waiter(claude.expiring(1), spawn),
+        start_waiter(claude.expiring(3000), spawn, CLAUDE_CODE_ENTRYPOINT="sdk-cli"),
+    ]
+    until(lambda: waiter_pid(session) and waiter_pid(other))
+    newer = start_waiter(session, spawn)
+    client.kill()
+    client.wait()
+    assert [waiter.wait(30) for waiter in waiters] == [0] * 4 and newer.poll() is None
+    run("warmtray-hook", stdin=session.payload("UserPromptSubmit", prompt="back"))
+    assert newer.wait(30) == 0

@@ -1,0 +1,253 @@
+"""`warmtray run` with a stand-in client. The numbers are those of claude-thermos's known faults."""
+
+import http.client
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import brotli
+import pytest
+
+from tests.support.servers import Api, Server
+from tests.support.tools import posix_only, until, warmtray
+from tray_app.system.stores import Stores
+
+KEY = "made-up-SECRET-key"
+CLIENT = "import os, sys; print(os.environ.get('ANTHROPIC_BASE_URL'), flush=True); sys.stdin.read()"
+QUICK = ("--idle", "0.4", "--interval", "0.4", "-n", "2")
+
+
+class Run:
+    def __init__(self, spawn, api, flags, env):
+        env = os.environ | {"ANTHROPIC_BASE_URL": api.url} | env
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self.process = spawn(
+            "warmtray", "run", *flags, "--bin", sys.executable, "-c", CLIENT, env=env, text=True, **pipes
+        )
+        self.url = urlsplit(self.process.stdout.readline().strip())
+
+    def open(self, text="@big 200000", *, ttl=None, path="/v1/messages?beta=true", headers=(), **fields):
+        marker = {"type": "ephemeral"} | ({"ttl": ttl} if ttl else {})
+        self.sent = json.dumps(
+            {
+                "model": "claude-opus-5-6",
+                "max_tokens": 128_000,
+                "stream": True,
+                "tools": [{"name": "Bash"}],
+                "messages": [{"role": "user", "content": [{"type": "text", "text": text, "cache_control": marker}]}],
+                **fields,
+            },
+            indent=1,
+        ).encode()
+        headers = {
+            "x-api-key": KEY,
+            "x-claude-code-session-id": "s1",
+            "content-type": "application/json",
+            **dict(headers),
+        }
+        connection = http.client.HTTPConnection(self.url.netloc, timeout=20)
+        connection.request("POST", self.url.path + path, self.sent, {k: v for k, v in headers.items() if v})
+        return connection.getresponse()
+
+    def send(self, *arguments, **options):
+        return self.open(*arguments, **options).read()
+
+    def agent(self, **headers):
+        return self.send("an agent", headers={"x-claude-code-agent-id": "a1", **headers})
+
+    def finish(self):
+        return self.process.communicate(timeout=20)[1]
+
+
+@pytest.fixture
+def api():
+    with Api() as server:
+        yield server
+
+
+@pytest.fixture
+def start(spawn, api):
+    return lambda *flags, **env: Run(spawn, api, flags or QUICK, env)
+
+
+def settled_warms(api, count):
+    until(lambda: len(api.warms) >= count)
+    time.sleep(1.2)
+    return len(api.warms)
+
+
+def summary(claude):
+    return json.loads(Path(claude.places.log("proxy", "s1", "summary.json")).read_text())
+
+
+def test_1_traffic_is_relayed_unchanged_and_streamed(start, api):
+    run = start()
+    reply = run.open("@slow 2", headers={"x-unknown": "kept"})
+    assert reply.readline() == b"event: message_start\n" and not hasattr(api.calls[0], "finished")
+    assert b"message_stop" in reply.read()
+    (call,) = api.calls
+    assert (call.data, call.path, call.headers["x-unknown"], call.headers["user-agent"]) == (
+        run.sent,
+        "/v1/messages?beta=true",
+        "kept",
+        None,
+    )
+
+
+def test_a_warm_is_the_latest_main_request_with_no_output_up_to_the_cap(start, api, claude, home):
+    run, settings = start(), {"thinking": {"type": "adaptive"}, "output_config": {"effort": "high"}}
+    run.send("@big 200000 PRIVATE", **settings), run.agent()
+    assert settled_warms(api, 2) == 2
+    main, warm = api.calls[0], api.warms[0]
+    assert warm.body == {key: value for key, value in main.body.items() if key != "stream"} | {"max_tokens": 0}
+    assert (warm.path, warm.headers["x-api-key"]) == (main.path, KEY)  # 3
+    assert len(claude.read_timer("s1")["refreshes"]) == 2
+    run.send("@big 200000 PRIVATE")
+    said = run.finish()
+    result = summary(claude)
+    # The return came before the cache would have expired, so the pings were a loss.
+    assert (result["warms_fired"], result["episodes"], round(result["net_savings_usd"], 2)) == (2, 0, -0.08)
+    assert result["net_savings"] == -result["warm_cost"] == pytest.approx(-20_000, rel=0.01)
+    written = said + "".join(path.read_text() for path in home.rglob("*") if path.is_file())
+    assert "SECRET" not in written and "PRIVATE" not in written and "PRIVATE KEY" not in written  # 14
+
+
+def test_2_the_schedule_follows_a_one_hour_ttl(claude):
+    from tray_app.core.warming import interval_seconds
+    from tray_app.warming.calls import parse_body
+
+    marked = {"model": "m", "messages": [{"content": [{"cache_control": {"ttl": "1h"}}]}]}
+    assert interval_seconds(parse_body(json.dumps(marked).encode()).ttl_seconds) == 3000
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"thinking": {"type": "enabled", "budget_tokens": 31999}}, "thinking budget"),
+        ({"thread": {"id": "t"}}, "server holds"),
+        ({"headers": {"x-api-key": None, "authorization": "Bearer sk-ant-oat-made-up"}}, "warmtray hold"),
+    ],
+)
+def test_3_what_must_not_be_replayed_is_relayed_and_skipped_with_a_reason(start, api, options, reason):
+    run = start()
+    assert b"message_stop" in run.send(**options)
+    run.agent()
+    assert settled_warms(api, 0) == 0 and reason in run.finish()
+
+
+def test_4_the_newest_key_is_used_and_a_refusal_is_not_retried(start, api):
+    run, api.refuse_warms = start(), 401
+    run.send(), run.agent(**{"x-api-key": "rotated"})
+    assert settled_warms(api, 1) == 1 and api.warms[0].headers["x-api-key"] == "rotated"
+
+
+def test_5_a_warm_that_reads_nothing_is_not_counted_or_repeated(start, api, claude):
+    run = start()
+    run.send()
+    api.cache.clear()
+    run.agent()
+    assert settled_warms(api, 1) == 1 and summary(claude)["warms_fired"] == 0
+    assert summary(claude)["net_savings_usd"] == pytest.approx(-1, abs=0.01)
+
+
+def test_6_7_9_main_is_the_latest_real_main_request(start, api):
+    run = start()
+    for number in range(3):
+        run.send(model=f"claude-opus-5-{4 + number}", system=f"x-anthropic-billing-header: cch={number}")
+    recap = [
+        {"role": "assistant", "content": [{"text": "a", "cache_control": {}}]},
+        {"role": "user", "content": "recap"},
+    ]
+    run.send(messages=recap), run.send("count", path="/v1/messages/count_tokens")
+    run.send("side", headers={"x-claude-code-request-class": "auxiliary"}), run.agent()
+    warm = until(lambda: api.warms)[0]
+    assert (warm.body["system"][-5:], warm.body["model"], warm.prompt) == ("cch=2", "claude-opus-5-6", "@big 200000")
+
+
+def test_8_a_side_request_is_no_sub_agent_and_plain_idleness_needs_a_hold(start, api, claude):
+    run = start()
+    run.send(), run.send("title", tools=[])
+    assert settled_warms(api, 0) == 0
+    Stores(claude.places).hold(["s1"], time.time(), time.time() + 3600)
+    assert until(lambda: api.warms)[0].prompt == "@big 200000"
+
+
+def test_10_11_an_aborted_reply_and_an_old_clients_metadata_do_not_stop_warming(start, api):
+    run, old = (
+        start(),
+        {"headers": {"x-claude-code-session-id": None}, "metadata": {"user_id": "user_1_account__session_s1"}},
+    )
+    reply = run.open("@slow 5", **old)
+    reply.readline(), reply.close()
+    time.sleep(0.2)
+    run.send(**old), run.agent()
+    assert until(lambda: api.warms)[-1].prompt == "@big 200000"
+
+
+def test_12_13_a_gateway_path_and_a_proxy_apply_to_real_traffic_and_warms_alike(start, api):
+    run = start(ANTHROPIC_BASE_URL="http://gateway.invalid/team/a/", HTTP_PROXY=api.url)
+    run.send(), run.agent()
+    until(lambda: api.warms)
+    assert {call.path for call in api.calls} == {"http://gateway.invalid/team/a/v1/messages?beta=true"}
+
+
+def test_https_proxy_is_honoured_and_a_dead_upstream_is_a_502(start):
+    with Server() as proxy:
+        assert start(ANTHROPIC_BASE_URL="https://gateway.invalid", HTTPS_PROXY=proxy.url).open().status == 502
+    assert [(request.method, request.path) for request in proxy.requests] == [("CONNECT", "gateway.invalid:443")]
+
+
+def test_14_it_ends_cleanly_with_a_reply_still_open(start):
+    run = start()
+    run.open("@slow 30").readline()
+    assert (run.finish(), run.process.returncode) == ("", 0)
+
+
+def test_a_compressed_reply_stays_compressed_and_is_still_read(start, api):
+    run, api.compress = start(), ("br", brotli.compress)
+    reply = run.open(stream=False)
+    assert reply.headers["content-encoding"] == "br" and json.loads(brotli.decompress(reply.read()))["usage"]
+    run.agent()
+    assert settled_warms(api, 2) == 2
+
+
+def test_only_the_secret_path_is_served_and_a_bad_session_id_writes_nothing(start, api, claude):
+    run = start()
+    assert b"message_stop" in run.send(headers={"x-claude-code-session-id": "../../x"})
+    run.url = run.url._replace(path="")
+    assert (run.url.hostname, run.open().status, len(api.calls)) == ("127.0.0.1", 404, 1)
+    assert not os.path.exists(claude.places.log())
+
+
+def test_the_environment_sets_the_flags_or_turns_it_off(start, api):
+    run = start("--idle=0.2", CLAUDE_THERMOS_WARM_INTERVAL_SEC="0.2", CLAUDE_WARMER_WARM_MAX_CYCLES="3")
+    run.send(), run.agent()
+    assert settled_warms(api, 3) == 3
+    assert start(CLAUDE_WARMER_DISABLE="1").url.geturl() == api.url
+
+
+def test_it_says_so_and_steps_aside_when_it_cannot_work(start, api, claude):
+    assert "cannot start" in start(ANTHROPIC_BASE_URL="nonsense").finish()
+    claude.write("settings.json", {"env": {"ANTHROPIC_BASE_URL": api.url}})
+    assert "would override" in start().finish()
+
+
+def test_arguments_and_the_exit_code_pass_through():
+    code = "import sys; print(*sys.argv[1:]); sys.exit(7)"
+    done = warmtray("run", "--bin", sys.executable, "-c", code, "-p", "a b", "--model=x", "--", "-n", "name", code=7)
+    assert (done.stdout, done.stderr) == ("-p a b --model=x -n name\n", "")
+    warmtray("run", code=127)
+
+
+@posix_only
+@pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", 1)])
+def test_signals_pass_through(start, number):
+    process = start().process
+    time.sleep(0.2)
+    process.send_signal(number)
+    assert process.wait(10) == 128 + number
