@@ -22,6 +22,8 @@ def skim(lines: Iterator[bytes], offset: int, tool_result_at: Callable[[int], No
         if held:
             if content <= 0 or not line.endswith(reply, 0, content):
                 yield held
+                if line.startswith(_PROSE, content):
+                    content = 0  # a reply straight after a reply has only its first line to date it
             held = b""
         if content <= 0:
             yield line

@@ -1,0 +1,29 @@
+#!/bin/sh
+# Runs pytest, with this script's arguments, on Windows Python under Wine. The real tray is among the tests.
+# Needs wine, xvfb, micromamba, and the .venv that scripts/test.sh makes. Screenshots go to build/wine/screenshots.
+set -eu
+cd "$(dirname "$0")/.."
+work=$PWD/build/wine
+python=$work/python
+
+[ -d "$python" ] || micromamba create --yes --quiet --prefix "$python" --platform win-64 --channel conda-forge python=3.12 pip
+rm -rf "$work/wheels"
+.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir "$work/wheels" .
+.venv/bin/uv pip install --quiet --python .venv/bin/python --target "$python/Lib/site-packages" --python-platform windows \
+    --python-version 3.12 --requirements pyproject.toml pytest pytest-timeout hypothesis genai-prices==0.4.2
+
+mkdir -p "$work/home"
+# shellcheck disable=SC2016
+env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= \
+    WINEPATH="Z:$python;Z:$python/Library/bin" PYTHON="$python/python.exe" WHEELS="$work/wheels" \
+    xvfb-run --auto-servernum --server-args='-screen 0 1000x680x24' bash -o pipefail -c '
+        trap "wineserver -k" EXIT
+        wine winecfg -v win10 >/dev/null 2>&1
+        # A virtual desktop has a taskbar, and so a notification area.
+        wine reg add "HKCU\Software\Wine\Explorer" /v Desktop /d shell /f >/dev/null
+        wine reg add "HKCU\Software\Wine\Explorer\Desktops" /v shell /d 1000x680 /f >/dev/null
+        wineserver -k; wineserver -w
+        # Windows pip makes the .exe launchers. Python under Wine needs pipes for its standard streams.
+        echo | wine "$PYTHON" -m pip install --quiet --no-index --no-deps --force-reinstall "$WHEELS"/*.whl 2>&1 | cat
+        echo | wine "$PYTHON" -m pytest --screenshots=build/wine/screenshots "$@" 2>&1 | cat
+    ' bash "$@"

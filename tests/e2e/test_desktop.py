@@ -1,0 +1,117 @@
+"""The installed command on a real panel, notification daemon and sound server."""
+
+import shutil
+import subprocess
+import time
+
+from PIL import Image
+
+from tests.support.tools import status, until, warmtray
+
+ICON, FIRST_PROJECT_ROW = (15, 15), (100, 73)
+
+
+def start_tray(desktop, spawn, **options):
+    tray = spawn("warmtray", **options)
+    until(desktop.item)
+    return tray
+
+
+def shows_colour(desktop, path, colour):
+    desktop.screenshot(path)
+    corner = Image.open(path).convert("RGB").crop((0, 0, 30, 30))
+    return sum(count for count, pixel in corner.getcolors(900) if pixel == colour) > 40
+
+
+def test_the_icon_appears_and_a_mouse_click_mutes_the_row_that_was_shown(claude, desktop, spawn, screenshots):
+    claude.timer("first", time.time() - 20, project="R&D_notes")
+    start_tray(desktop, spawn)
+    until(lambda: shows_colour(desktop, screenshots / "icon.png", (0x00, 0x7A, 0x5A)))
+    desktop.pointer("mousemove", *ICON, "click", 1, "sleep", 1, "mousemove", *FIRST_PROJECT_ROW, "sleep", 0.3)
+    desktop.screenshot(screenshots / "menu.png")
+    claude.timer("sooner", time.time() - 100, project="newcomer")
+    until(lambda: desktop.label().startswith("3:"))
+    time.sleep(1.2)
+    desktop.screenshot(screenshots / "menu-later.png")
+    before, after = (Image.open(screenshots / name).crop((30, 88, 200, 110)) for name in ("menu.png", "menu-later.png"))
+    assert before.tobytes() != after.tobytes()  # it ticks while open
+    desktop.pointer("click", 1)
+    assert until(lambda: [row["project"] for row in status() if row["muted"]]) == ["R&D_notes"]
+    until(lambda: desktop.has_row("newcomer"))
+    warmtray("unmute", "R&D_notes")
+    until(lambda: not desktop.has_row("muted"))
+
+
+def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop, spawn, screenshots):
+    loudest = desktop.record_sound()
+    claude.expiring(3000)
+    tray = start_tray(desktop, spawn)
+    time.sleep(1)
+    assert (desktop.notifications(), loudest()) == (0, 0)  # no greeting
+    session = claude.expiring(601, project="a<b>c")
+    until(desktop.notifications)
+    desktop.screenshot(screenshots / "reminder.png")
+    until(lambda: loudest() > 0.1)
+    session.prompt(time.time())
+    until(lambda: not desktop.notifications())
+
+    claude.expiring(590)
+    until(desktop.notifications)
+    desktop.choose("Quit")
+    assert (tray.wait(10), desktop.notifications()) == (0, 0)
+    until(lambda: not desktop.item())
+    start_tray(desktop, spawn)
+    time.sleep(1)
+    assert desktop.notifications() == 0
+
+
+def test_the_reminders_button_mutes_the_project(claude, desktop, spawn):
+    claude.expiring(590)
+    start_tray(desktop, spawn)
+    until(desktop.notifications)
+    desktop.pointer("mousemove", 800, 70, "click", 1)
+    until(lambda: status()[0]["muted"])
+
+
+def test_it_outlives_a_late_panel_a_restarted_panel_and_a_lost_bus(claude, bare_desktop, spawn):
+    desktop = bare_desktop
+    claude.expiring(590)
+    tray = spawn("warmtray", stderr=subprocess.PIPE)
+    assert b"No tray" in tray.stderr.readline()
+    until(desktop.notifications)
+    for ending in (None, "panel", "bus_daemon"):
+        if ending:
+            getattr(desktop, ending).terminate()
+            desktop.panel.wait(10)
+        if ending == "bus_daemon":
+            desktop.bus_daemon.wait(10)
+            desktop.start_bus()
+        desktop.start_panel()
+        until(desktop.item)
+    desktop.choose("Test alert")
+    until(desktop.notifications)
+
+
+def test_it_follows_a_folder_that_comes_late_or_again_the_config_and_todays_loss(claude, desktop, spawn):
+    start_tray(desktop, spawn)
+    for minutes in (47, 30):
+        shutil.rmtree(claude.path, ignore_errors=True)
+        session = claude.expiring(minutes * 60 + 50)
+        until(lambda expected=f"{minutes}m": desktop.label() == expected, 5)
+        session.turn(time.time() - 2)
+        until(lambda: desktop.label() == "59m", 2)
+    until(lambda: desktop.has_row("Lost today: $0.00"))
+    desktop.choose("Sound: on")
+    until(lambda: desktop.has_row("Sound: off"))
+    claude.config(cold_ttl="long")
+    until(lambda: desktop.has_row("cold_ttl") and desktop.has_row("Sound: off"), 2)
+
+
+def test_the_demo_touches_nothing_of_the_users(desktop, spawn, home):
+    demo = spawn("warmtray", "demo", stdout=subprocess.DEVNULL)
+    until(lambda: desktop.item() and desktop.has_row("storefront"))
+    desktop.choose("storefront")
+    until(lambda: desktop.has_row("storefront — muted"))
+    demo.terminate()
+    assert demo.wait(10) == 0
+    assert not list(home.rglob("warmtray*")) and not (home / ".claude").exists()
