@@ -103,8 +103,7 @@ def test_bells_ring_once_across_watchers_and_restarts(claude, spawn, home):
 
     def watch():
         with (home / "err").open("ab") as err:
-            process = spawn("warmtray", "watch", stdout=subprocess.PIPE, stderr=err)
-        return process
+            return spawn("warmtray", "watch", stdout=subprocess.PIPE, stderr=err)
 
     def has_ticked(process):
         return process.stdout.readline() and process.stdout.readline() and process.stdout.readline()

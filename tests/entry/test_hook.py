@@ -78,7 +78,8 @@ def test_hooks_at_once_lose_nothing(claude, spawn):
 
 @pytest.mark.parametrize(("left", "tokens"), [(1000, 300_000), (-1000, 50_000)])
 def test_the_usual_prompt_loads_nothing_heavy(claude, left, tokens):
-    code = "import json, sys, time; from tray_app.entry.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time()); print(*sys.modules)"
+    code = "from tray_app.entry.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time())"
+    code += "; print(*sys.modules)"
     payload = claude.expiring(left, tokens).payload("UserPromptSubmit", prompt="hi")
     assert "msgspec" not in run(sys.executable, "-c", code, stdin=payload).stdout.split()
 

@@ -23,7 +23,8 @@ PANEL = """<channel name="xfce4-panel" version="1.0"><property name="configver" 
 <property name="icon-size" type="int" value="22"/><property name="square-icons" type="bool" value="true"/>
 </property></property></channel>"""
 BUS = """<busconfig><type>session</type><listen>{address}</listen><servicedir>{services}</servicedir>
-<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>"""
+<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/>
+</policy></busconfig>"""
 DUNST = """[global]
 font=DejaVu Sans 10
 markup=full
