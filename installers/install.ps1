@@ -3,6 +3,7 @@
 #   install.ps1 --uninstall [--yes] [--purge]
 # WARMTRAY_SOURCE names a wheel, a folder or a git+ URL to install; the default is this checkout.
 $ErrorActionPreference = 'Stop'
+[Console]::OutputEncoding = [Text.Encoding]::UTF8  # for the paths that uv and pipx print
 
 function Test-Command($name) { [bool](Get-Command $name -ErrorAction SilentlyContinue) }
 function Assert-Success { if ($LASTEXITCODE) { exit $LASTEXITCODE } }
@@ -10,16 +11,26 @@ function Assert-Success { if ($LASTEXITCODE) { exit $LASTEXITCODE } }
 $source = if ($env:WARMTRAY_SOURCE) { $env:WARMTRAY_SOURCE } else { Split-Path $PSScriptRoot }
 $venv = Join-Path $env:LOCALAPPDATA 'Programs\warmtray'
 $tool, $bin = 'venv', (Join-Path $venv 'Scripts')
-if (-not (Test-Path -LiteralPath $bin)) {
+if (-not (Test-Path -LiteralPath (Join-Path $bin 'warmtray.exe'))) {
     if (Test-Command uv) { $tool, $bin = 'uv', (uv tool dir --bin) }
     elseif (Test-Command pipx) { $tool, $bin = 'pipx', (pipx environment --value PIPX_BIN_DIR) }
 }
 $warmtray = Join-Path $bin 'warmtray.exe'
 
+# Windows cannot replace or delete the files of a running program, such as the tray or a hold's waiter.
+function Stop-Warmtray {
+    if (Test-Path -LiteralPath $warmtray) {
+        Get-CimInstance Win32_Process -Filter "Name LIKE 'python%' OR Name LIKE 'warmtray%'" |
+            Where-Object { $_.CommandLine -match 'pythonw\.exe"? -P -m tray_app|warmtray-waiter\.exe' } |
+            ForEach-Object { Stop-Process -Id $_.ProcessId -ErrorAction SilentlyContinue }
+    }
+}
+
 if ($args.Count -and $args[0] -eq '--uninstall') {
     $rest = @($args | Select-Object -Skip 1)
     & $warmtray uninstall @rest
     Assert-Success
+    Stop-Warmtray
     switch ($tool) {
         uv { uv tool uninstall warmtray }
         pipx { pipx uninstall warmtray }
@@ -28,13 +39,15 @@ if ($args.Count -and $args[0] -eq '--uninstall') {
     exit $LASTEXITCODE
 }
 
+Stop-Warmtray
 switch ($tool) {
     uv { uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' $source }
     pipx { pipx install --force $source }
     venv {
-        if (Test-Command py) { py -3 -m venv $venv }
-        elseif (Test-Command python) { python -m venv $venv }
-        else { throw 'warmtray needs Python 3.11 or later, or uv.' }
+        $python = 'py', 'python' | Where-Object { Test-Command $_ } | Select-Object -First 1
+        if ($python) { & $python -c 'import sys; sys.exit(sys.version_info < (3, 11))' }
+        if (-not $python -or $LASTEXITCODE) { throw 'warmtray needs Python 3.11 or later, or uv.' }
+        & $python -m venv $venv
         Assert-Success
         & (Join-Path $bin 'python.exe') -m pip install --quiet --disable-pip-version-check --upgrade $source
     }

@@ -6,11 +6,12 @@ cd "$(dirname "$0")/.."
 work=$PWD/build/wine
 python=$work/python
 
-[ -d "$python" ] || micromamba create --yes --quiet --prefix "$python" --platform win-64 --channel conda-forge python=3.12 pip
+# Python 3.12 and later ask WMI for the platform, which crashes Wine 8.
+[ -d "$python" ] || micromamba create --yes --quiet --prefix "$python" --platform win-64 --channel conda-forge python=3.11
 rm -rf "$work/wheels"
 .venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir "$work/wheels" .
 .venv/bin/uv pip install --quiet --python .venv/bin/python --target "$python/Lib/site-packages" --python-platform windows \
-    --python-version 3.12 --requirements pyproject.toml pytest pytest-timeout hypothesis genai-prices==0.4.2
+    --python-version 3.11 --requirements pyproject.toml pip pytest pytest-timeout hypothesis genai-prices==0.4.2
 
 mkdir -p "$work/home"
 # shellcheck disable=SC2016

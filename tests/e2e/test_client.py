@@ -12,8 +12,8 @@ import pytest
 from tests.support.client import PROGRAM, Client, prepare
 from tests.support.servers import Api
 from tests.support.tools import report, require, run, until, warmtray
-from tray_app.exchange.ping import PING_MARK
-from tray_app.outputs.status_json import instant
+from tray_app.exchange.ping import PING_TEXT
+from tray_app.exchange.timer import timestamp
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def backdate(claude, session_id, seconds):
     path = next(claude.path.glob(f"projects/*/{session_id}.jsonl"))
     records = [json.loads(line) for line in path.read_text().splitlines()]
     for record in (record for record in records if "timestamp" in record):
-        record["timestamp"] = instant(datetime.fromisoformat(record["timestamp"]).timestamp() - seconds)
+        record["timestamp"] = timestamp(datetime.fromisoformat(record["timestamp"]).timestamp() - seconds)
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     for stale in claude.path.glob(f"state/*{session_id}.json"):
         stale.unlink()
@@ -170,6 +170,6 @@ def test_a_hook_can_wait_fifty_minutes(api, start, monkeypatch):
     start().turn("@big 150000")
     warmtray("hold", "--for", "90m")
     time.sleep(2980)
-    ping = until(lambda: [call for call in main_calls(api) if PING_MARK.encode() in call.data], 60)[0]
+    ping = until(lambda: [call for call in main_calls(api) if PING_TEXT.encode() in call.data], 60)[0]
     assert ping.at - main_calls(api)[0].at == pytest.approx(3000, abs=8)
     assert ping.usage["cache_read_input_tokens"] > 150_000

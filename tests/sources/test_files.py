@@ -117,6 +117,12 @@ def test_a_torn_timer_keeps_its_last_good_content(claude):
     assert engine.row("a", T + 2).clock.expires_at == T + 295
 
 
+def test_the_prompt_history_is_not_taken_for_a_transcript(claude):
+    engine = claude.engine(T)
+    engine.notice([str(claude.write("history.jsonl", claude.session().turn(T).path.read_bytes()))], T + 1)
+    assert not engine.tracker.sessions
+
+
 def test_several_claude_folders_are_read_together(claude, home):
     other = type(claude)(home / "work")
     claude.config(claude_dirs=["~/work", str(claude.path)])

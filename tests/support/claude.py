@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 from tray_app.app.engine import Engine
-from tray_app.outputs.status_json import instant
+from tray_app.exchange.timer import timestamp
 from tray_app.system.places import Places
 
 MODEL = "claude-opus-5-6"
@@ -31,7 +31,7 @@ class Transcript:
     def record(self, kind, at=None, message=None, **fields):
         record = {"parentUuid": None, "isSidechain": False, "type": kind}
         record |= {"message": message} if message else {}
-        record |= {"uuid": str(uuid.uuid4()), "timestamp": instant(at)} if at else {}
+        record |= {"uuid": str(uuid.uuid4()), "timestamp": timestamp(at)} if at else {}
         return self.raw(json.dumps(record | self.envelope | fields, separators=(",", ":")).encode() + b"\n")
 
     def prompt(self, at, text="PRIVATE-PROMPT", **fields):
@@ -103,7 +103,7 @@ class Claude:
         return self.write("cache-countdown.json", values)
 
     def timer(self, session_id, at, **fields):
-        timer = {"timestamp": instant(at), "session_id": session_id, "project": "myapp", "stopped": True}
+        timer = {"timestamp": timestamp(at), "session_id": session_id, "project": "myapp", "stopped": True}
         return self.write(f"state/cache-timer-{session_id}.json", timer | fields)
 
     def read_timer(self, session_id):

@@ -7,6 +7,7 @@ import pytest
 from tests.support.tools import report, run, status, until, warmtray
 from tray_app.core.alerts import due_alerts
 from tray_app.exchange.ping import PING_TEXT
+from tray_app.outputs.tray.menu import build_menu, walk
 from tray_app.system.stores import Stores
 from tray_app.warming.hold_turn import next_step
 
@@ -16,7 +17,7 @@ PING = f"<task-notification>Stop hook feedback</task-notification> {PING_TEXT}"
 
 def held(claude, seconds=7200, **options):
     session = claude.session().turn(T, **options)
-    claude.timer(session.id, T + 1, waiter_pid=1)
+    claude.timer(session.id, T + 1, waiter_pid=os.getpid())
     Stores(claude.places).hold([session.id], T + 5, T + seconds)
     return session
 
@@ -107,6 +108,35 @@ def test_a_parent_is_held_for_its_sub_agents_only_when_the_config_says_so(claude
     assert step(session, T + 3000) == 3600
     claude.config(hold_for_subagents=True)
     assert step(session, T + 3000) == "ping"
+
+
+def test_a_mistake_in_the_config_spends_nothing(claude):
+    claude.config(sound="maybe")
+    assert pings_until_it_stops(held(claude)) == 0
+
+
+def test_a_ping_with_no_usage_on_record_is_not_repeated(claude):
+    session = held(claude)
+    assert (step(session, T + 3000), step(session, T + 3003)) == ("ping", 3600)
+
+
+def test_a_hold_that_a_doubt_has_stopped_is_announced(claude):
+    held(claude).command(T + 60, "/login", "Login successful")
+    assert alerts(claude, T + 61) == ["hold_halted"]
+
+
+def test_the_menu_offers_only_holds_that_would_last(claude):
+    session = claude.session().turn(T, ttl=300)
+    claude.timer(session.id, T + 1, waiter_pid=os.getpid())
+    offers = [item.label for item in walk(build_menu(claude.view(T + 9), T + 9)) if item.key.startswith("hold:")]
+    assert offers == ["Keep warm for 30 min, about $0.37", "Keep warm for 1 h, about $0.80"]
+
+
+def test_a_second_folder_follows_the_first_ones_config(claude, home):
+    other = type(claude)(home / "other")
+    for folder in (claude, other):
+        warmtray("install", "--yes", "--no-autostart", env={"CLAUDE_CONFIG_DIR": str(folder.path)})
+    assert other.places.with_shared_config().config == claude.places.config
 
 
 def start_waiter(session, spawn, **env):

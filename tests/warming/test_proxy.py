@@ -1,9 +1,11 @@
 """`warmtray run` with a stand-in client. The numbers are those of claude-thermos's known faults."""
 
+import asyncio
 import http.client
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import time
@@ -11,11 +13,16 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import brotli
+import msgspec
 import pytest
 
 from tests.support.servers import Api, Server
-from tests.support.tools import posix_only, until, warmtray
+from tests.support.tools import posix_only, require, run, until, warmtray
+from tray_app.sources.records import Usage
 from tray_app.system.stores import Stores
+from tray_app.warming.calls import parse_body
+from tray_app.warming.keeper import Keeper, Schedule
+from tray_app.warming.relay import Exchange, Upstream
 
 KEY = "made-up-SECRET-key"
 CLIENT = "import os, sys; print(os.environ.get('ANTHROPIC_BASE_URL'), flush=True); sys.stdin.read()"
@@ -117,12 +124,25 @@ def test_a_warm_is_the_latest_main_request_with_no_output_up_to_the_cap(start, a
     assert "SECRET" not in written and "PRIVATE" not in written and "PRIVATE KEY" not in written  # 14
 
 
-def test_2_the_schedule_follows_a_one_hour_ttl(claude):
-    from tray_app.core.warming import interval_seconds
-    from tray_app.warming.calls import parse_body
+@pytest.mark.parametrize(("ttl", "age", "warms"), [(None, 280, 1), ("1h", 280, 0), ("1h", 3010, 1), ("1h", 3599, 0)])
+def test_2_the_schedule_follows_the_ttl(api, claude, ttl, age, warms):
+    content = [{"text": "@big 200000", "cache_control": {"type": "ephemeral", "ttl": ttl}}]
+    body = {"model": "claude-opus-5-6", "max_tokens": 9, "messages": [{"role": "user", "content": content}]}
+    usage, data = msgspec.convert(api.usage(body), Usage), json.dumps(body).encode()
 
-    marked = {"model": "m", "messages": [{"content": [{"cache_control": {"ttl": "1h"}}]}]}
-    assert interval_seconds(parse_body(json.dumps(marked).encode()).ttl_seconds) == 3000
+    async def keep():
+        upstream = Upstream(api.url, {})
+        keeper = Keeper("s1", claude.places, upstream, Schedule(None, None, 4, 540), print)
+        keeper.credential = {"x-api-key": KEY}
+        keeper.agent_seen("a1", time.time(), finished=False)
+        keeper.main_answered(
+            Exchange("/v1/messages", keeper.credential, data, time.time() - age), parse_body(data), usage
+        )
+        await asyncio.sleep(1)
+        await upstream.close()
+
+    asyncio.run(keep())
+    assert len(api.warms) == warms
 
 
 @pytest.mark.parametrize(
@@ -196,10 +216,24 @@ def test_12_13_a_gateway_path_and_a_proxy_apply_to_real_traffic_and_warms_alike(
     assert {call.path for call in api.calls} == {"http://gateway.invalid/team/a/v1/messages?beta=true"}
 
 
-def test_https_proxy_is_honoured_and_a_dead_upstream_is_a_502(start):
+def test_https_proxy_is_honoured_from_the_settings_too_and_a_dead_upstream_is_a_502(start, claude):
     with Server() as proxy:
         assert start(ANTHROPIC_BASE_URL="https://gateway.invalid", HTTPS_PROXY=proxy.url).open().status == 502
-    assert [(request.method, request.path) for request in proxy.requests] == [("CONNECT", "gateway.invalid:443")]
+        claude.write("settings.json", {"env": {"HTTPS_PROXY": proxy.url}})
+        assert start(ANTHROPIC_BASE_URL="https://gateway.invalid").open().status == 502
+    assert [(request.method, request.path) for request in proxy.requests] == [("CONNECT", "gateway.invalid:443")] * 2
+
+
+def test_the_clients_extra_certificates_are_trusted_and_no_others(start, home):
+    require("openssl")
+    subject = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key", "-out", "cert", *subject)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert", "key")
+    with Server(context) as server:
+        url = server.url.replace("http", "https")
+        assert start(ANTHROPIC_BASE_URL=url).open().status == 502
+        assert start(ANTHROPIC_BASE_URL=url, NODE_EXTRA_CA_CERTS=str(home / "cert")).open().status == 200
 
 
 def test_14_it_ends_cleanly_with_a_reply_still_open(start):

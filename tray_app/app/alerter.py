@@ -9,7 +9,7 @@ from functools import partial
 from msgspec import Struct
 
 from tray_app.app.delivery import Worker
-from tray_app.core.alerts import Alert, Channel, Due, Sent, Topic, due_alerts, is_alertable, same_expiry
+from tray_app.core.alerts import Alert, Channel, Due, Fired, Topic, due_alerts, may_notify, same_expiry
 from tray_app.core.messages import Message, buttons, compose
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import View
@@ -22,7 +22,7 @@ _NOTICE_SECONDS = 15
 
 
 class _SentFile(Struct, frozen=True):
-    sessions: dict[str, Sent] = {}
+    sessions: dict[str, Fired] = {}
 
 
 class Alerter:
@@ -136,7 +136,7 @@ class Alerter:
     def _close_outdated(self, view: View) -> None:
         if not self._showing:
             return
-        rows = {row.session_id: row for row in view.listed if is_alertable(row, view)}
+        rows = {row.session_id: row for row in view.listed if may_notify(row, view)}
         for key, sessions in list(self._showing.items()):
             if not any(one in rows and same_expiry(rows[one], at) for one, at in sessions.items()):
                 self._withdraw(key)

@@ -57,7 +57,10 @@ class Engine:
 
     def notice(self, paths: Collection[str], now: float) -> None:
         self._reload_own_files(now)
-        self.tracker.notice(paths, now)
+        # The watcher also reports history.jsonl, which holds prompts, and sub-agents' files.
+        projects = [os.path.join(folder, "projects") for folder in self.claude_dirs]
+        ours = (p for p in paths if not p.endswith(".jsonl") or os.path.dirname(os.path.dirname(p)) in projects)
+        self.tracker.notice(ours, now)
 
     def view(self, now: float, notes: Collection[str] = ()) -> View:
         """The same object for as long as nothing but the time left has changed."""

@@ -8,6 +8,8 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
+from msgspec.structs import replace
+
 from tray_app.app.alerter import Alerter
 from tray_app.app.auditor import Auditor
 from tray_app.app.engine import Engine
@@ -70,6 +72,7 @@ class Loop:
         self._watcher: Watcher | None = None
         self._poll_at = self._scan_at = self._rescan_at = self._prune_at = self._last_now = 0.0
         self._fault = ("", 0.0)
+        self._shown: View | None = None
 
     def run(self) -> None:
         items: list[Command | str | None] = []
@@ -78,9 +81,7 @@ class Loop:
                 try:
                     wake_at = self.tick(items, time.time())
                 except Exception as error:
-                    logging.exception("a tick failed")
-                    self._report(f"Times may be stale: {type(error).__name__}; see the log")
-                    wake_at = time.time() + 1
+                    wake_at = self._failed(error)
                 items = self._inbox.take(min(wake_at - time.time() + 0.002, _QUIET_POLL_SECONDS))
         finally:
             self._display.close()
@@ -118,8 +119,20 @@ class Loop:
             alerter.send(view, now)
         if self._auditor:
             self._auditor.keep_current(engine.tracker, now)
+        self._shown = view
         wake_at = min(self._display.show(view, now), view.changes_at, self._poll_at)
         return min(wake_at, alerter.next_at) if alerter else wake_at
+
+    def _failed(self, error: Exception) -> float:
+        """The clocks that we have go on running, under a warning. Returns when to try again."""
+        now, fault = time.time(), f"Times may be stale ({type(error).__name__}); see the log"
+        if self._fault[0] != fault or now >= self._fault[1]:
+            logging.error("a tick failed", exc_info=error)
+            self._report(fault)
+        if self._shown:
+            with suppress(Exception):
+                self._display.show(replace(self._shown, problems=(fault,)), now)
+        return now + 1
 
     def _view(self, now: float) -> View:
         fault, until = self._fault

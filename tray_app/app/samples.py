@@ -6,7 +6,7 @@ import re
 import uuid
 from typing import Any, NamedTuple
 
-from tray_app.outputs.status_json import instant
+from tray_app.exchange.timer import timestamp
 
 
 class Sample(NamedTuple):
@@ -42,8 +42,8 @@ def write_sample(claude_dir: str, sample: Sample, now: float) -> str:
         "usage": {"cache_creation_input_tokens": sample.tokens, "cache_creation": {bucket: sample.tokens}},
     }
     records: list[dict[str, Any]] = [
-        {"type": "user", "cwd": cwd, "timestamp": instant(started_at), "message": {"content": "Go on"}},
-        {"type": "assistant", "cwd": cwd, "timestamp": instant(min(started_at + 4, now)), "message": reply},
+        {"type": "user", "cwd": cwd, "timestamp": timestamp(started_at), "message": {"content": "Go on"}},
+        {"type": "assistant", "cwd": cwd, "timestamp": timestamp(min(started_at + 4, now)), "message": reply},
         {"type": "ai-title", "aiTitle": sample.title},
     ]
     path = os.path.join(claude_dir, "projects", re.sub(r"[^A-Za-z0-9]", "-", cwd), f"{session_id}.jsonl")

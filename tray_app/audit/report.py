@@ -14,7 +14,7 @@ from tray_app.audit.summary import PAUSE_EDGES, Forecast, Rewrite, Summary, Usag
 from tray_app.core.events import Origin
 from tray_app.core.projects import Project, labels
 from tray_app.core.warming import Day
-from tray_app.outputs.status_json import instant
+from tray_app.exchange.timer import timestamp
 from tray_app.system.roots import find_project
 
 Json = dict[str, Any]
@@ -75,8 +75,8 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day]) -> Json:
     forecast = Forecast.total([Forecast(), *(summary.forecast for *_, summary in parts if summary.forecast)])
     wrong = forecast.false_warm + forecast.false_cold
     return {
-        "since": instant(findings.since) if findings.since else None,
-        "until": instant(findings.until) if findings.until < 1e11 else None,
+        "since": timestamp(findings.since) if findings.since else None,
+        "until": timestamp(findings.until) if findings.until < 1e11 else None,
         "totals": totals | {"sessions": len(roots)},
         "main": _usage([row[0] for row in usages if not row[3]]),
         "subagents": _usage([row[0] for row in usages if row[3]]),
@@ -90,7 +90,7 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day]) -> Json:
         | {
             "by_waiting_on": _lost_by([row[0] for row in expiries], "waiting_on", spend),
             "largest": [
-                {"at": instant(r.at), "day": r.day, "session_id": session_id, "project": names[root]}
+                {"at": timestamp(r.at), "day": r.day, "session_id": session_id, "project": names[root]}
                 | {"tokens": r.tokens, "cost_usd": r.cost_usd, "waiting_on": r.waiting_on}
                 | {"pause_seconds": round(r.pause_seconds, 3), "ttl_seconds": r.ttl_seconds}
                 for r, session_id, root in largest

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import click
 
@@ -11,8 +11,7 @@ from tray_app.app.engine import Engine
 from tray_app.cli.options import warn, with_places
 from tray_app.cli.sessions import NoSuchSession, find_session, only
 from tray_app.core import warming, wording
-from tray_app.core.events import Reason
-from tray_app.core.expiry import State
+from tray_app.core.holding import hold_limits
 from tray_app.core.view import Row, View
 from tray_app.install import entries
 from tray_app.install.settings_file import SettingsFile
@@ -33,55 +32,47 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
     """Keep a session's cache warm while you are away.
 
     Each ping is a real request that costs money or counts against your plan. Your next prompt ends the hold.
-    With no SESSION it is the session that you are in, or the one warm session of this project.
+    With no SESSION it is the session that you are in, or else the only warm one of this project, or of all.
     """
     if (length is not None) + (until is not None) + off != 1:
         raise click.UsageError("Give one of --for, --until and --off.")
     now, stores = time.time(), Stores(places)
     deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
-    if off and not session:
-        stores.hold(stores.holds.value.sessions, now, deadline)
-        return click.echo("No session is held now.")
     engine = Engine.load(places, now)
     view = engine.view(now)
     warn(view.problems)
+    if off:
+        ended = [_find(view, session).session_id] if session else list(stores.holds.value.sessions)
+        stores.hold(ended, now, now)
+        if view.settings.hold_for_subagents:
+            warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
+        return click.echo("The hold has ended." if session else "Every hold has ended.")
+    row = _find(view, session)
+    name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
+    has_hook = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
+    if not (row.holdable_until or has_hook):
+        raise click.ClickException("Holding needs a hook. Run `warmtray install --hold`, then finish one turn.")
+    if row.clock.reason and not row.in_flight:
+        raise click.ClickException(f"{name} is not warm: {wording.REASONS[row.clock.reason]}.")
+    stores.hold([row.session_id], now, deadline)
+    when = wording.time_of_day(deadline) + ("" if date.fromtimestamp(deadline) == date.today() else " tomorrow")
+    click.echo(f"Keeping {name} warm until {when}{wording.hold_estimate([row], deadline)}. Your next prompt ends this.")
+    if not row.holdable_until:
+        warn(["no hook is waiting yet, so pings can begin only once this session finishes a turn."])
+    if row.cache:
+        lasts_until, why = warming.reach(
+            row.cache, stores.ledger.value, row.session_id, hold_limits(view.settings), now
+        )
+        if lasts_until < deadline:
+            warn([f"the cache will last only until about {wording.time_of_day(lasts_until)}, because then {why}."])
+    return None
+
+
+def _find(view: View, name: str | None) -> Row:
     try:
-        row = find_session(view.rows, session) if session else _session_here(view)
+        return find_session(view.rows, name) if name else _session_here(view)
     except NoSuchSession as error:
         raise click.UsageError(str(error)) from None
-    name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
-    if not off:
-        installed = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
-        if not (row.can_hold or installed):
-            raise click.ClickException("Holding needs a hook. Run `warmtray install --hold`, then finish one turn.")
-        if row.clock.state is not State.WARM and not row.in_flight:
-            raise click.ClickException(f"{name} is not warm: {wording.REASONS[row.clock.reason or Reason.EXPIRED]}.")
-    stores.hold([row.session_id], now, deadline)
-    if off:
-        return click.echo(f"{name} is no longer held.")
-    estimate = wording.hold_estimate([row], deadline)
-    click.echo(f"Keeping {name} warm until {wording.time_of_day(deadline)}{estimate}. Your next prompt ends the hold.")
-    return warn(_caveats(row, view, deadline))
-
-
-def _caveats(row: Row, view: View, deadline: float) -> list[str]:
-    found = (
-        [] if row.can_hold else ["no hook is waiting yet, so pings can begin only once this session finishes a turn."]
-    )
-    if cache := row.cache:
-        pings, settings = warming.pings_needed(cache.expires_at, cache.ttl_seconds, deadline), view.settings
-        most, why = min(
-            (settings.hold_max_pings, warming.Halt.CAP),
-            (int(cache.rewrite_usd / cache.ping_usd), warming.Halt.UNPROFITABLE),
-            (
-                int(max(0, settings.warm_budget_usd - view.warming_today.spent_usd) / cache.ping_usd),
-                warming.Halt.BUDGET,
-            ),
-        )
-        if most < pings:
-            lasts = wording.time_of_day(cache.expires_at + most * warming.interval_seconds(cache.ttl_seconds))
-            found.append(f"the cache will last only until about {lasts}, because then {why}.")
-    return found
 
 
 def _session_here(view: View) -> Row:
@@ -108,5 +99,7 @@ def _next_time(text: str, now: float) -> float:
         except ValueError:
             continue
         today = datetime.combine(datetime.fromtimestamp(now).date(), of_day)
+        if now - 3600 < today.timestamp() <= now:
+            raise click.BadParameter(f"{text} has just passed. For tomorrow, use --for.", param_hint="--until")
         return (today if today.timestamp() > now else today + timedelta(days=1)).timestamp()
     raise click.BadParameter("give a time of day such as 14:00 or 2pm.", param_hint="--until")

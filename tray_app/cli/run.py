@@ -7,6 +7,7 @@ import shutil
 import click
 
 from tray_app.cli.options import with_places
+from tray_app.exchange.paths import default_claude_dir
 from tray_app.system.places import Places
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
@@ -74,4 +75,6 @@ def run(
         raise SystemExit(127)
     disabled = any(os.environ.get(name, "").lower() in ("1", "true", "yes", "on") for name in _variables("DISABLE"))
     schedule = None if disabled else Schedule(idle, interval, max_cycles, subagent_window)
+    if places.adds_config_dirs:  # the folder that the child will use
+        places = Places.of(default_claude_dir()).with_shared_config()
     raise SystemExit(launch([path, *claude_args], places, schedule))

@@ -40,7 +40,7 @@ class Alert(Struct, frozen=True):
     rules: tuple[AlertRule, ...] = ()
 
 
-class Sent(Struct, frozen=True, omit_defaults=True):
+class Fired(Struct, frozen=True, omit_defaults=True):
     """What has been sent about one session."""
 
     expires_at: float = 0
@@ -53,81 +53,92 @@ class Sent(Struct, frozen=True, omit_defaults=True):
 
 class Due(Struct, frozen=True):
     alerts: list[Alert]
-    sent: dict[str, Sent]
+    sent: dict[str, Fired]
     next_at: float  # nothing more is due before this, unless the view changes
 
 
-def is_alertable(row: Row, view: View) -> bool:
+def may_notify(row: Row, view: View) -> bool:
+    """A doubtful session will probably miss anyway, so all that is said of it is that its hold has stopped."""
     quiet = row.muted or row.in_flight or row.held or view.snoozed_until
-    return row.attended and row.clock.state is State.WARM and not quiet
+    return row.attended and not quiet and (row.clock.state is State.WARM or (row.counting and row.holding is not None))
 
 
 def same_expiry(row: Row, expires_at: float) -> bool:
     return abs((row.clock.expires_at or 0) - expires_at) <= SAME_REQUEST_SECONDS
 
 
-def due_alerts(view: View, sent: Mapping[str, Sent], now: float, *, started_at: float, has_desktop: bool) -> Due:
+def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at: float, has_desktop: bool) -> Due:
     alerts: list[Alert] = []
-    updated = {session_id: record for session_id, record in sent.items() if record.expires_at > now - 60}
-    next_at = math.inf
-    rows = [row for row in view.listed if is_alertable(row, view)]
-    applying = [(row, [rule for rule in view.settings.alerts_in_force if _applies(rule, row)]) for row in rows]
+    updated = {session_id: fired for session_id, fired in sent.items() if fired.expires_at > now - 60}
+    next_at, settings = math.inf, view.settings
+    rows = [row for row in view.listed if may_notify(row, view)]
+    applying = [(row, [rule for rule in settings.alerts_in_force if _applies(rule, row)]) for row in rows]
     soonest = next((row for row, rules in applying if _can_hear(row) and any(r.soonest_only for r in rules)), None)
     for row, rules in applying:
-        rules = [
-            rule
-            for rule in rules
-            if (row is soonest or not rule.soonest_only)
-            and (_channel(rule) is Channel.DESKTOP or (view.settings.sound and _can_hear(row)))
-        ]
-        expires_at = row.clock.expires_at or 0
-        record = updated.get(row.session_id, Sent())
-        if not same_expiry(row, record.expires_at):
-            record = replace(record, expires_at=expires_at, lowest={}, reminded_at=0)
-        before = len(alerts)
-
-        left = expires_at - now
+        audible = settings.sound and _can_hear(row)
+        rules = [r for r in rules if (row is soonest or not r.soonest_only) and (audible or r.type == "notify")]
+        session = _Session(row, rules, updated.get(row.session_id, Fired()), now)
         for channel in (Channel.DESKTOP, Channel.SOUND):
-            steps = [(at, rule) for rule in rules if _channel(rule) is channel for at in _thresholds(rule, left)]
-            next_at = min((next_at, *(expires_at - at for at, _ in steps if at < left)))
-            lowest = min((at for at, _ in steps if at >= left), default=math.inf)
-            if lowest < record.lowest.get(channel, math.inf):
-                fired = tuple(rule for at, rule in steps if at == lowest)
-                alerts.append(Alert(channel, Topic.EXPIRY, row, fired))
-                record = replace(record, lowest={**record.lowest, channel: lowest})
-                if channel is Channel.DESKTOP and not record.reminded_at and set(fired) & set(REMINDER_ALERTS):
-                    record = replace(record, reminded_at=now)
-
-        if view.settings.push and record.reminded_at and Channel.PUSH not in record.lowest:
-            push_at = record.reminded_at + (PUSH_DELAY_SECONDS if has_desktop else 0)
-            if now >= push_at:
-                alerts.append(Alert(Channel.PUSH, Topic.EXPIRY, row))
-                record = replace(record, lowest={**record.lowest, Channel.PUSH: left})
-            else:
-                next_at = min(next_at, push_at)
-
-        # Whole seconds, because timer files have no finer time.
-        fresh_since = max(int(started_at), now - _STOP_FRESH_SECONDS, record.finished_at + SAME_REQUEST_SECONDS)
-        if row.finished_at >= fresh_since and row.activity is Activity.IDLE and row.origin is not Origin.HOLD:
-            for channel in (Channel.DESKTOP, Channel.SOUND):
-                fired = tuple(rule for rule in rules if rule.at == "stop" and _channel(rule) is channel)
-                if fired and not any(alert.channel is channel for alert in alerts[before:]):
-                    alerts.append(Alert(channel, Topic.STOP, row, fired))
-                if fired:
-                    record = replace(record, finished_at=row.finished_at)
-
-        is_new_drop = row.ttl_dropped_at > max(record.ttl_dropped_at, now - FIVE_MINUTES)
-        if is_new_drop and not row.long_ttl:
-            alerts.append(Alert(Channel.DESKTOP, Topic.TTL_DROP, row))
-            record = replace(record, ttl_dropped_at=row.ttl_dropped_at)
-
-        if row.holding and row.holding.limits.since != record.halted_hold:
-            alerts.append(Alert(Channel.DESKTOP, Topic.HOLD_HALTED, row))
-            record = replace(record, halted_hold=row.holding.limits.since)
-
-        if len(alerts) > before:
-            updated[row.session_id] = record
+            session.threshold(channel)
+        if settings.push:
+            session.push(PUSH_DELAY_SECONDS if has_desktop else 0)
+        session.turn_ended(started_at)
+        session.notices()
+        next_at = min(next_at, session.next_at)
+        if session.alerts:
+            alerts += session.alerts
+            updated[row.session_id] = session.fired
     return Due(alerts, updated, next_at)
+
+
+class _Session:
+    """Gathers one session's alerts, a topic at a time."""
+
+    def __init__(self, row: Row, rules: list[AlertRule], fired: Fired, now: float) -> None:
+        self._row, self._rules, self._now = row, rules, now
+        self._expires_at = row.clock.expires_at or 0
+        is_same = same_expiry(row, fired.expires_at)
+        self.fired = fired if is_same else replace(fired, expires_at=self._expires_at, lowest={}, reminded_at=0)
+        self.alerts: list[Alert] = []
+        self.next_at = math.inf
+
+    def threshold(self, channel: Channel) -> None:
+        left = self._expires_at - self._now
+        steps = [(at, rule) for rule in self._rules if _channel(rule) is channel for at in _thresholds(rule, left)]
+        self.next_at = min((self.next_at, *(self._expires_at - at for at, _ in steps if at < left)))
+        lowest = min((at for at, _ in steps if at >= left), default=math.inf)
+        if lowest < self.fired.lowest.get(channel, math.inf):
+            rules = tuple(rule for at, rule in steps if at == lowest)
+            self._fire(channel, Topic.EXPIRY, rules, lowest={**self.fired.lowest, channel: lowest})
+            if channel is Channel.DESKTOP and not self.fired.reminded_at and set(rules) & set(REMINDER_ALERTS):
+                self.fired = replace(self.fired, reminded_at=self._now)
+
+    def push(self, delay_seconds: float) -> None:
+        if self.fired.reminded_at and Channel.PUSH not in self.fired.lowest:
+            if self._now >= (due_at := self.fired.reminded_at + delay_seconds):
+                self._fire(Channel.PUSH, Topic.EXPIRY, (), lowest={**self.fired.lowest, Channel.PUSH: 0})
+            else:
+                self.next_at = min(self.next_at, due_at)
+
+    def turn_ended(self, launched_at: float) -> None:
+        row = self._row
+        # Whole seconds, because timer files have no finer time.
+        since = max(int(launched_at), self._now - _STOP_FRESH_SECONDS, self.fired.finished_at + SAME_REQUEST_SECONDS)
+        if row.finished_at >= since and row.activity is Activity.IDLE and row.origin is not Origin.HOLD:
+            for channel in (Channel.DESKTOP, Channel.SOUND):
+                if rules := tuple(rule for rule in self._rules if rule.at == "stop" and _channel(rule) is channel):
+                    self._fire(channel, Topic.STOP, rules, finished_at=row.finished_at)
+
+    def notices(self) -> None:
+        row = self._row
+        if row.ttl_dropped_at > max(self.fired.ttl_dropped_at, self._now - FIVE_MINUTES) and not row.long_ttl:
+            self._fire(Channel.DESKTOP, Topic.TTL_DROP, (), ttl_dropped_at=row.ttl_dropped_at)
+        if row.holding and row.holding.limits.since != self.fired.halted_hold:
+            self._fire(Channel.DESKTOP, Topic.HOLD_HALTED, (), halted_hold=row.holding.limits.since)
+
+    def _fire(self, channel: Channel, topic: Topic, rules: tuple[AlertRule, ...], **record: object) -> None:
+        self.alerts.append(Alert(channel, topic, self._row, rules))
+        self.fired = replace(self.fired, **record)
 
 
 def _channel(rule: AlertRule) -> Channel:
@@ -140,12 +151,14 @@ def _can_hear(row: Row) -> bool:
 
 
 def _applies(rule: AlertRule, row: Row) -> bool:
+    if row.clock.state is not State.WARM:
+        return False
     if rule.ttl is not None and (rule.ttl in (3600, "1h")) != row.long_ttl:
         return False
     # An unknown cost may be a large one. An unknown size is no evidence of a large session.
     cheap = row.cost_at_risk_usd is not None and row.cost_at_risk_usd < rule.min_cost
     # A threshold at or above the TTL would sound after every reply.
-    too_early = not isinstance(rule.at, str) and rule.at > (row.clock.ttl_seconds or 0)
+    too_early = not isinstance(rule.at, str) and rule.at >= (row.clock.ttl_seconds or 0)
     return not cheap and not too_early and (row.clock.context_tokens or 0) >= rule.min_tokens
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 FIVE_MINUTES: Final = 300
 ONE_HOUR: Final = 3600
+TTLS = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
 
 
 class Activity(StrEnum):
@@ -148,7 +149,7 @@ class Timer(Fact, frozen=True):
     person_at: float = 0  # of the last prompt that a person typed
     background_agents: int = 0
     has_waiter: bool = False
-    proxy_pid: int | None = None
+    has_proxy: bool = False
 
 
 class Process(Fact, frozen=True):

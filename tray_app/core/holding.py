@@ -25,14 +25,18 @@ class Holding(Struct, frozen=True, gc=False):
     changes_at: float
 
 
+def hold_limits(settings: Settings, since: float = 0, until: float = math.inf) -> Limits:
+    return Limits(settings.warm_budget_usd, settings.hold_max_pings, since, until)
+
+
 def limits_for(session_id: str, session: Session | None, holds: Holds, settings: Settings, now: float) -> Limits | None:
     """None if nobody has asked for this session to be kept warm."""
     hold, timer = holds.sessions.get(session_id), session.timer if session else None
     # The person's next prompt ends it.
     if hold and now < hold.until and not (session and session.person_at > hold.since):
-        return Limits(settings.warm_budget_usd, settings.hold_max_pings, hold.since, hold.until)
+        return hold_limits(settings, hold.since, hold.until)
     if settings.hold_for_subagents and timer and timer.background_agents:
-        return Limits(settings.warm_budget_usd, settings.hold_max_pings)
+        return hold_limits(settings)
     return None
 
 
@@ -60,7 +64,7 @@ def holding(
         elif halt is None and now >= instants[1]:
             unable = Halt.NO_WAITER if doing is Activity.IDLE else Halt.MID_TURN
             # The waiter leaves as it sends its ping.
-            has_sender = timer and (timer.has_waiter or timer.proxy_pid or episode.pinged_at >= cache.warm_at)
+            has_sender = timer and (timer.has_waiter or timer.has_proxy or episode.pinged_at >= cache.warm_at)
             if not has_sender:
                 halt = unable
             elif now >= max(instants[2], limits.since + _OVERDUE_SECONDS):

@@ -50,14 +50,20 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
 
 
 def buttons(alerts: Sequence[Alert], now: float) -> tuple[Button, ...]:
-    projects, rows = {alert.row.project for alert in alerts}, [alert.row for alert in alerts if alert.row.can_hold]
+    projects = {alert.row.project for alert in alerts}
     quiet = ("Snooze for 1 h", Snooze(3600)) if len(projects) > 1 else ("Mute project", Mute(projects.pop(), True))
-    return (keep_warm("Keep warm", rows, 3600, now), quiet) if rows else (quiet,)
+    offer = keep_warm([alert.row for alert in alerts], 3600, now)
+    return (offer, quiet) if offer else (quiet,)
 
 
-def keep_warm(verb: str, rows: Sequence[Row], seconds: int, now: float) -> Button:
-    """The offer of a hold, with its price."""
-    label = f"{verb} for {wording.duration(seconds)}{wording.hold_estimate(rows, now + seconds)}"
+def keep_warm(rows: Sequence[Row], seconds: int, now: float) -> Button | None:
+    """The offer of a hold with its price, for those sessions that need one and can be held for that long."""
+    until = now + seconds
+    rows = [row for row in rows if (row.clock.expires_at or 0) < until <= row.holdable_until]
+    if not rows:
+        return None
+    which = f"{len(rows)} sessions " if len(rows) > 1 else ""
+    label = f"Keep {which}warm for {wording.duration(seconds)}{wording.hold_estimate(rows, until)}"
     return label, KeepWarm(tuple(row.session_id for row in rows), seconds)
 
 

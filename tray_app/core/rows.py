@@ -6,13 +6,13 @@ from collections.abc import Callable
 from tray_app.core import activity
 from tray_app.core.events import Activity, Origin, Reason
 from tray_app.core.expiry import State, read_clock
-from tray_app.core.holding import holding, limits_for
+from tray_app.core.holding import hold_limits, holding, limits_for
 from tray_app.core.pricing import CEILING_RATES, Prices
 from tray_app.core.projects import Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
 from tray_app.core.view import Look, Row, Stored, is_long
-from tray_app.core.warming import Cache
+from tray_app.core.warming import Cache, reach
 
 # Seconds left at which amber and red begin.
 _SHORT_COLOURS = (149, 59)
@@ -61,6 +61,9 @@ def build_row(
     cache = hold = None
     if tokens and clock.expires_at and clock.context_tokens:
         cache = Cache(clock.expires_at, ttl_seconds, clock.context_tokens, tokens, rates or CEILING_RATES)
+    holdable_until = 0.0
+    if cache and clock.state is State.WARM and timer and (timer.has_waiter or timer.has_proxy):
+        holdable_until = reach(cache, stored.ledger, session.session_id, hold_limits(settings), now)[0]
     if doing is not Activity.ENDED and (limits := limits_for(session.session_id, session, stored.holds, settings, now)):
         hold = holding(session, limits, cache, clock.state, in_flight, doing, stored.ledger, now)
 
@@ -88,7 +91,7 @@ def build_row(
         cost_at_risk_usd=rates.rewrite_usd(tokens, ttl_seconds) if rates and tokens else None,
         cache=cache,
         holding=hold,
-        can_hold=bool(cache and clock.state is State.WARM and timer and (timer.has_waiter or timer.proxy_pid)),
+        holdable_until=holdable_until,
         active_at=active_at,
         finished_at=activity.turn_finished_at(session),
         origin=request.origin if request else Origin.PERSON,

@@ -53,7 +53,7 @@ class Row(Struct, frozen=True, gc=False):
     cost_at_risk_usd: float | None
     cache: Cache | None  # for the warming policy
     holding: Holding | None
-    can_hold: bool
+    holdable_until: float  # 0 if nothing is there to send pings
     active_at: float
     finished_at: float
     origin: Origin

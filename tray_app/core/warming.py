@@ -13,6 +13,8 @@ from tray_app.core.pricing import Rates
 # A hook's ping is a real turn: its text is written to the cache, and the model answers.
 _PING_WRITE_TOKENS = 200
 _PING_OUTPUT_TOKENS = 20
+# A ping has to reach the server before the expiry, or it pays for the whole rewrite.
+LAST_CHANCE_SECONDS = 5
 
 
 class Halt(StrEnum):
@@ -113,19 +115,29 @@ def pings_needed(expires_at: float, ttl_seconds: int, until: float) -> int:
 def halt(cache: Cache, ledger: Ledger, session_id: str, limits: Limits, now: float) -> Halt | None:
     """Why the next ping must not be sent, if there is a reason."""
     episode = ledger.episode(session_id)
-    if now >= cache.expires_at:
-        return Halt.COLD
     if cache.expires_at >= limits.until:
         return Halt.DEADLINE
+    if now >= cache.expires_at - LAST_CHANCE_SECONDS:
+        return Halt.COLD
     if episode.halt and episode.pinged_at >= limits.since:  # asking again is a fresh chance
         return episode.halt
-    if episode.pings >= limits.most_pings:
-        return Halt.CAP
-    if episode.spent_usd + cache.ping_usd > cache.rewrite_usd:
-        return Halt.UNPROFITABLE
-    if ledger.today(now).spent_usd + cache.ping_usd > limits.daily_budget_usd:
-        return Halt.BUDGET
-    return None
+    pings, why = _pings_left(cache, ledger, session_id, limits, now)
+    return why if pings < 1 else None
+
+
+def reach(cache: Cache, ledger: Ledger, session_id: str, limits: Limits, now: float) -> tuple[float, Halt]:
+    """Until when the limits let the cache be kept warm, and which of them ends it."""
+    pings, why = _pings_left(cache, ledger, session_id, limits, now)
+    return cache.expires_at + int(max(pings, 0)) * interval_seconds(cache.ttl_seconds), why
+
+
+def _pings_left(cache: Cache, ledger: Ledger, session_id: str, limits: Limits, now: float) -> tuple[float, Halt]:
+    episode, ping_usd = ledger.episode(session_id), max(cache.ping_usd, 1e-9)  # an override can make it free
+    return min(
+        (limits.most_pings - episode.pings, Halt.CAP),
+        ((cache.rewrite_usd - episode.spent_usd) / ping_usd, Halt.UNPROFITABLE),
+        ((limits.daily_budget_usd - ledger.today(now).spent_usd) / ping_usd, Halt.BUDGET),
+    )
 
 
 def pinging(ledger: Ledger, session_id: str, cache: Cache, now: float, transcript_offset: int | None) -> Ledger:

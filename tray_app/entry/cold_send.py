@@ -14,22 +14,24 @@ _ADVICE = "For a short question a fresh session is cheaper. Compacting now does 
 
 
 def cold_send_answer(
-    payload: dict[str, Any], claude_dir: str, can_hold: bool, held_at: float, now: float
+    payload: dict[str, Any], claude_dir: str, may_block: bool, blocked_at: float, now: float
 ) -> dict[str, str] | None:
     session_id = payload["session_id"]
-    engine = Engine.for_session(Places.of(claude_dir), session_id, payload["transcript_path"], client_pid(), now)
+    engine = Engine.for_session(
+        Places.of(claude_dir).with_shared_config(), session_id, payload["transcript_path"], client_pid(), now
+    )
     row, settings = engine.row(session_id, now), engine.config.settings
     if not row or row.headless or settings.cold_send == "off" or row.clock.reason is not Reason.EXPIRED:
         return None
     expired_at = row.clock.expires_at or now
-    was_held = held_at > expired_at
-    if (row.clock.context_tokens or 0) < LARGE_TOKENS or (was_held and now < held_at + _JUST_TOLD_SECONDS):
+    was_blocked = blocked_at > expired_at
+    if (row.clock.context_tokens or 0) < LARGE_TOKENS or (was_blocked and now < blocked_at + _JUST_TOLD_SECONDS):
         return None
     idle = wording.duration(now - expired_at + (row.clock.ttl_seconds or 0))
     lead = f"warmtray: this session's last request was {idle} ago, so its cache has probably expired."
     scripted = str(payload.get("prompt")).lstrip().startswith(settings.wake_prefixes)
     # Text typed in the middle of a turn is only queued, and that turn pays either way.
-    if settings.cold_send == "confirm" and can_hold and not (was_held or scripted or row.mid_turn):
+    if settings.cold_send == "confirm" and may_block and not (was_blocked or scripted or row.mid_turn):
         reason = f"{lead} This prompt would send {wording.stake(row)} again. {_ADVICE} Press Enter to send it anyway."
         return {"decision": "block", "reason": reason}
     return {"systemMessage": f"{lead} This prompt is sending {wording.stake(row)} again. {_ADVICE}"}

@@ -52,9 +52,9 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
         by_person = is_from_person(payload, before, now)
         answer = answer_prompt(payload, before, claude_dir, by_person, now)
         if answer and "decision" in answer:
-            changes = {"held_at": now}  # if this cannot be saved, the error lets the prompt through
+            changes = {"blocked_at": now}  # if this cannot be saved, the error lets the prompt through
         else:
-            changes = {"timestamp": timestamp(now), "stopped": False, "waiter_pid": None}
+            changes = {"timestamp": timestamp(now), "stopped": False, "waiter_pid": None, "agents": 0}
             changes |= {"person_at": now} if by_person else {}
     elif is_turn:
         changes = {"timestamp": timestamp(now), "stopped": True, "finished": event == "Stop"}
@@ -81,6 +81,8 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
             pid_domain=client.pid_domain(),
             entrypoint=os.environ.get("CLAUDE_CODE_ENTRYPOINT"),
         )
+        if event == "SessionEnd" or source == "resume":
+            timer["agents"] = 0
         if is_turn:
             timer.pop("ended_at", None)
         elif event == "SubagentStop":

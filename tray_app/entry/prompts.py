@@ -53,11 +53,11 @@ def answer_prompt(
         # With no Stop on record we have no list of its schedules.
         unlisted = "crons" not in timer and re.search(rb'(CronCreate|ScheduleWakeup)", ?"input|scheduled_task_f', tail)
         # Only the terminal client is known to put a held prompt back in the box.
-        can_hold = by_person and not unlisted and os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"
+        may_block = by_person and not unlisted and os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"
         client.prepare_to_load_core()
         from tray_app.entry.cold_send import cold_send_answer
 
-        return cold_send_answer(payload, claude_dir, can_hold, timer.get("held_at") or 0, now)
+        return cold_send_answer(payload, claude_dir, may_block, timer.get("blocked_at") or 0, now)
     except Exception:
         return None
 

@@ -73,16 +73,27 @@ def _try_to_write(path: str, content: "dict[str, Any]") -> None:
 
 def _start_wrapped(command: str, data: bytes) -> "Callable[[], str]":
     """The user's own status line runs while ours is worked out."""
-    import shutil
     import subprocess
 
-    shell = os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or shutil.which("bash") or shutil.which("sh")
+    from tray_app.exchange.shell import client_shell
+
+    shell = client_shell()
     arguments = [shell, "-c", command] if shell else ["powershell", "-NoProfile", "-Command", command]
-    child = subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    reader, writer = os.pipe()
+    try:
+        child = subprocess.Popen(arguments, stdin=reader, stdout=subprocess.PIPE)
+    except OSError:
+        return str
+    os.close(reader)
+    try:
+        with open(writer, "wb") as pipe:
+            pipe.write(data)
+    except OSError:
+        pass  # it does not read its input
 
     def finish() -> str:
         try:
-            return child.communicate(data, _WRAPPED_TIMEOUT_SECONDS)[0].decode("utf-8", "replace").rstrip("\r\n")
+            return child.communicate(timeout=_WRAPPED_TIMEOUT_SECONDS)[0].decode("utf-8", "replace").rstrip("\r\n")
         except subprocess.TimeoutExpired:
             child.kill()
             return ""

@@ -15,7 +15,9 @@ _MOST_REFRESHES = 200
 
 
 def timestamp(at: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(at)) + f".{int(at % 1 * 1000):03}Z"
+    """UTC, to the millisecond."""
+    whole, milliseconds = divmod(round(at * 1000), 1000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole)) + f".{milliseconds:03}Z"
 
 
 def load_object(path: str) -> "dict[str, Any]":

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from tray_app.exchange.shell import client_shell
 from tray_app.install.programs import Version, own_program, parse_version
 from tray_app.system.jsonfile import FileProblem, read_json
 from tray_app.system.places import bundled
@@ -128,14 +129,14 @@ def _program(entry: Any, name: str) -> str | None:
     if not isinstance(command, str) or name not in command:
         return None
     try:
-        path = command if "args" in entry else shlex.split(command)[0]
+        path = command if "args" in entry else _words(command)[0]
     except ValueError:
         return None
     return path if re.split(r"[\\/]", path)[-1] in (name, name + ".exe") else None
 
 
 def _unwrapped(line: Json) -> Json:
-    arguments = shlex.split(line["command"])[1:]
+    arguments = _words(line["command"])[1:]
     if arguments[:1] == ["--wrap"] and arguments[1:]:
         return line | {"command": arguments[1]}
     return {key: value for key, value in line.items() if key != "command"}
@@ -150,4 +151,9 @@ def _command(name: str, client: Version | None) -> Json:
 
 def _quoted(name: str) -> str:
     path = own_program(name)
-    return shlex.quote(path.replace("\\", "/") if sys.platform == "win32" else path)
+    quoted = shlex.quote(path.replace("\\", "/") if sys.platform == "win32" else path)
+    return f"& {quoted}" if quoted.startswith("'") and client_shell() is None else quoted
+
+
+def _words(command: str) -> list[str]:
+    return shlex.split(command.removeprefix("& "))

@@ -2,19 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import Any
 
 from tray_app.core import wording
 from tray_app.core.view import Row
+from tray_app.exchange.timer import timestamp
 
 
 def status_json(rows: Iterable[Row], now: float) -> str:
-    return json.dumps({"now": instant(now), "sessions": [_session(row, now) for row in rows]})
-
-
-def instant(at: float) -> str:
-    return datetime.fromtimestamp(round(at, 3), UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return json.dumps({"now": timestamp(now), "sessions": [_session(row, now) for row in rows]})
 
 
 def _session(row: Row, now: float) -> dict[str, Any]:
@@ -28,7 +24,7 @@ def _session(row: Row, now: float) -> dict[str, Any]:
         "reason": clock.reason,
         "activity": row.activity,
         "muted": row.muted,
-        "expires_at": clock.expires_at and instant(clock.expires_at),
+        "expires_at": clock.expires_at and timestamp(clock.expires_at),
         "seconds_left": clock.expires_at and round(row.seconds_left(now), 3),
         "ttl_seconds": clock.ttl_seconds,
         "ttl_assumed": clock.ttl_assumed,

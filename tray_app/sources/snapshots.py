@@ -10,7 +10,7 @@ from tray_app.core import events as e
 from tray_app.sources.tail import CLOCK_SKEW_SECONDS
 from tray_app.sources.transcript import is_headless, seconds
 from tray_app.system.jsonfile import read_json
-from tray_app.system.processes import ProcessId, is_local_path
+from tray_app.system.processes import ProcessId, is_alive, is_local_path
 
 _ACTIVITIES = {"busy": e.Activity.WORKING, "waiting": e.Activity.WAITING, "idle": e.Activity.IDLE}
 _ACTIVITIES["shell"] = e.Activity.IDLE
@@ -57,6 +57,11 @@ def read_timer(path: str, now: float) -> Snapshot:
     if at > now + CLOCK_SKEW_SECONDS:
         at = min(os.stat(path).st_mtime, now)
     pid = timer.host_pid or None
+
+    def runs(helper: int | None) -> bool:
+        # One in a container or in WSL has holds of its own, and cannot see ours.
+        return bool(helper and is_alive(ProcessId(helper, timer.pid_domain)))
+
     fact = e.Timer(
         at=at,
         stopped=timer.stopped,
@@ -66,8 +71,8 @@ def read_timer(path: str, now: float) -> Snapshot:
         headless=is_headless(timer.entrypoint),
         person_at=timer.person_at or 0,
         background_agents=timer.agents or 0,
-        has_waiter=bool(timer.waiter_pid),
-        proxy_pid=timer.proxy_pid,
+        has_waiter=runs(timer.waiter_pid),
+        has_proxy=runs(timer.proxy_pid),
     )
     events: list[e.Event] = [fact]
     if timer.stopped:
@@ -153,8 +158,10 @@ def read_status_line(path: str, now: float) -> Snapshot:
     line = msgspec.convert(read_json(path), _StatusLineFile, strict=False)
     usage = (line.context_window and line.context_window.current_usage) or _CurrentUsage()
     cache = line.prompt_cache or _PromptCache()
-    ttl_seconds = {"5m": e.FIVE_MINUTES, "1h": e.ONE_HOUR}.get(cache.ttl or "")
-    plausible = ttl_seconds and cache.expires_at and cache.expires_at <= now + ttl_seconds + CLOCK_SKEW_SECONDS
+    ttl_seconds = e.TTLS.get(cache.ttl or "")
+    plausible = (
+        ttl_seconds and cache.expires_at and ttl_seconds < cache.expires_at <= now + ttl_seconds + CLOCK_SKEW_SECONDS
+    )
     fact = e.StatusLine(
         cwd=(line.workspace and line.workspace.project_dir) or line.cwd,
         model=line.model.id if line.model else None,

@@ -21,7 +21,7 @@ _STATE_READERS = {TIMER_PREFIX: read_timer, STATUS_LINE_PREFIX: read_status_line
 _READ_ERRORS = (OSError, ValueError, OverflowError, MsgspecError)
 
 
-class _Held(Struct):
+class _SmallFile(Struct):
     """A small file's last good content."""
 
     snapshot: Snapshot
@@ -39,7 +39,7 @@ class Tracker:
         self._stamps: dict[str, Stamp] = {}
         self._tails: dict[str, dict[str, Tail]] = {}  # session id, then path
         self._dormant: dict[str, str] = {}  # session id to its transcript, which was too old to follow
-        self._held: dict[str, dict[str, _Held]] = {}  # session id, then path
+        self._small: dict[str, dict[str, _SmallFile]] = {}  # session id, then path
         self._owners: dict[str, str] = {}  # small file to session id
 
     @property
@@ -65,7 +65,7 @@ class Tracker:
             folder, name = os.path.split(path)
             try:
                 if name.endswith(".jsonl"):
-                    if name.startswith("agent-") or "subagents" in folder.split(os.sep)[-3:]:
+                    if name.startswith("agent-"):
                         continue
                     self._read_transcript(path, name.removesuffix(".jsonl"), stamp, now)
                 elif reader := _reader_for(folder, name):
@@ -86,35 +86,36 @@ class Tracker:
     def wake(self, id_prefix: str, now: float) -> None:
         """Follows these sessions however old they are."""
         for session_id in [one for one in self._dormant if id_prefix and one.startswith(id_prefix)]:
-            self._held.setdefault(session_id, {})
+            self._small.setdefault(session_id, {})
             self._read_again(self._dormant[session_id], now)
 
     def check_processes(self) -> None:
         verdicts: dict[ProcessId, bool | None] = {}
-        for session_id, files in self._held.items():
-            for held in files.values():
-                if held.alive and (process := held.snapshot.process):
+        for session_id, files in self._small.items():
+            for file in files.values():
+                if file.alive and (process := file.snapshot.process):
                     if process not in verdicts:
                         verdicts[process] = is_alive(process)
                     if not verdicts[process]:
-                        held.alive = False
+                        file.alive = False
                         self._apply(session_id)
 
     def forget(self, session_id: str) -> None:
         """Drops a session that has been quiet for long, with its timer file, unless its process lives."""
-        files = self._held.get(session_id, {})
-        if any(held.alive is not False and held.is_registry for held in files.values()):
+        files = self._small.get(session_id, {})
+        exited = self.sessions[session_id].exit is not None  # after /clear, a timer's process lives on
+        if any(file.alive is not False if file.is_registry else file.alive and not exited for file in files.values()):
             return
-        for path, held in files.items():
+        for path, file in files.items():
             if self._owners.get(path) == session_id:
                 del self._owners[path]
-            if not held.is_registry and self._stamps.get(path) == stamp_of(path):
+            if not file.is_registry and self._stamps.get(path) == stamp_of(path):
                 with suppress(OSError):
                     os.unlink(path)
                     os.unlink(path.replace(STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX))
         for path in self._tails.pop(session_id, ()):
             self._dormant[session_id] = path
-        self._held.pop(session_id, None)
+        self._small.pop(session_id, None)
         del self.sessions[session_id]
         self.changed.add(session_id)
 
@@ -130,7 +131,7 @@ class Tracker:
         self._dormant.pop(session_id, None)
         if stamp and stamp[1]:  # opening a pipe, which has no size, would block
             # Other files can show that an old transcript's session is open, or is being kept warm.
-            since = 0 if session_id in self._held else now - self._history_seconds
+            since = 0 if session_id in self._small else now - self._history_seconds
             tail = Tail(path)
             if stamp[0] / 1e9 >= since and (events := tail.start(now, since)) is not None:
                 self._tails.setdefault(session_id, {})[path] = tail
@@ -144,16 +145,16 @@ class Tracker:
         session_id = snapshot and (snapshot.session_id or name.removeprefix(prefix or "").removesuffix(".json"))
         if (before := self._owners.pop(path, None)) and before != session_id:
             if prefix:
-                del self._held[before][path]
+                del self._small[before][path]
                 self._start_over(before, now)
             else:
                 # The client exited, or went on to another session.
-                self._held[before][path].alive = False
+                self._small[before][path].alive = False
                 self._apply(before)
         if snapshot and session_id:
             self._owners[path] = session_id
             alive = is_alive(snapshot.process) if snapshot.process else None
-            self._held.setdefault(session_id, {})[path] = _Held(snapshot, prefix is None, alive)
+            self._small.setdefault(session_id, {})[path] = _SmallFile(snapshot, prefix is None, alive)
             self._apply(session_id)
             if dormant := self._dormant.get(session_id):
                 self._read_again(dormant, now)
@@ -172,7 +173,7 @@ class Tracker:
     def _apply(self, session_id: str, events: Iterable[e.Event] | None = None, tail: Tail | None = None) -> None:
         """Applies the events, or with none what the session's small files say."""
         if events is None:
-            events = _held_events(self._held.get(session_id, {}).values())
+            events = _events_of(self._small.get(session_id, {}).values())
         before = self.sessions.get(session_id)
         self.sessions[session_id] = after = reduce(apply, events, before or Session(session_id))
         if after != before:
@@ -187,11 +188,11 @@ def transcripts(claude_dir: str) -> Iterator[os.DirEntry[str]]:
         yield from (entry for entry in _entries(project.path) if entry.name.endswith(".jsonl"))
 
 
-def _held_events(files: Iterable[_Held]) -> Iterator[e.Event]:
+def _events_of(files: Iterable[_SmallFile]) -> Iterator[e.Event]:
     # A crash leaves a dead registry entry beside the live one; the last applied wins.
-    for held in sorted(files, key=lambda held: held.alive is not False):
-        for event in held.snapshot.events:
-            yield replace(event, alive=held.alive) if isinstance(event, e.Timer | e.Process) else event
+    for file in sorted(files, key=lambda file: file.alive is not False):
+        for event in file.snapshot.events:
+            yield replace(event, alive=file.alive) if isinstance(event, e.Timer | e.Process) else event
 
 
 def _reader_for(folder: str, name: str) -> Callable[[str, float], Snapshot] | None:

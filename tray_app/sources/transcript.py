@@ -11,7 +11,6 @@ from tray_app.core.models import effort_keeps_cache, model_in_text
 from tray_app.sources.openers import opener
 from tray_app.sources.records import Message, Record, Usage, text_of
 
-_TTLS = {"5m": e.FIVE_MINUTES, "1h": e.ONE_HOUR}
 _FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal")
 _REMEMBERED_REQUESTS = 32  # another reply can come between a reply's lines
 
@@ -145,7 +144,7 @@ class Conversation(Struct):
         elif write_1h:
             self.ttl_seconds = e.ONE_HOUR
         elif record.promptCacheRequested:
-            self.ttl_seconds = _TTLS.get(record.promptCacheRequested)
+            self.ttl_seconds = e.TTLS.get(record.promptCacheRequested)
         fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
         write = usage.cache_creation_input_tokens or 0
         self.events.append(

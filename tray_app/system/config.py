@@ -24,6 +24,7 @@ class Config:
         self.settings = Settings(**self._overrides)
         self.problems: list[str] = []
         self._stamp: Stamp | None = None
+        self._has_loaded = False
         with open(bundled("assets", "prices.json"), "rb") as file:
             self.prices = Prices(msgspec.json.decode(file.read(), type=PriceTable), {})
         self.reload()
@@ -41,8 +42,10 @@ class Config:
             settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
         except (OSError, FileProblem, msgspec.ValidationError, RecursionError) as error:
             self.problems = [f"Config not applied: {_explain(error)}"]
+            if not self._has_loaded:  # the file may hold a lower budget than the default
+                self.settings = replace(self.settings, warm_budget_usd=0)
             return True
-        self.settings = replace(settings, **self._overrides)
+        self.settings, self._has_loaded = replace(settings, **self._overrides), True
         self.prices = Prices(self.prices.table, settings.prices)
         self.problems = [f"Config: {warning}" for warning in _warnings(values, settings, self.prices)]
         return True

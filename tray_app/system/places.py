@@ -33,11 +33,20 @@ class Places(Struct, frozen=True):
         if folders := tuple(map(absolute, claude_dirs)):
             return cls(folders, config_path(folders[0]), adds_config_dirs=False)
         places = cls.of(default_claude_dir())
-        # A shell or a login that lacks $CLAUDE_CONFIG_DIR still finds the folder that we were installed into.
-        installed = Store(places.state(RECEIPT), Receipt).value.claude_dirs
-        if installed and not os.environ.get("CLAUDE_CONFIG_DIR"):
+        # A shell or a login that lacks $CLAUDE_CONFIG_DIR still finds the folders that we were installed into.
+        if not os.environ.get("CLAUDE_CONFIG_DIR") and (installed := places._installed()):
             return cls(tuple(dict.fromkeys((*installed, *places.claude_dirs))), config_path(installed[0]))
-        return places
+        return places.with_shared_config()
+
+    def with_shared_config(self) -> "Places":
+        """A further folder that we were installed into follows the first one's config, unless it has its own."""
+        installed = self._installed()
+        if self.claude_dirs[0] in installed[1:] and not os.path.exists(self.config):
+            return Places(self.claude_dirs, config_path(installed[0]))
+        return self
+
+    def _installed(self) -> tuple[str, ...]:
+        return Store(self.state(RECEIPT), Receipt).value.claude_dirs
 
     def all_claude_dirs(self, from_config: Sequence[str]) -> tuple[str, ...]:
         extra = [absolute(folder, os.path.dirname(self.config)) for folder in from_config if self.adds_config_dirs]

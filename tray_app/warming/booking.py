@@ -13,7 +13,9 @@ def book_ping(
 
     def book(latest: Ledger) -> Ledger:
         nonlocal verdict
-        verdict = Halt.ERROR if ledger.problem else warming.halt(cache, latest, session_id, limits, now)
+        episode = latest.episode(session_id)
+        unverified = episode.reserved_usd is not None and episode.pinged_at >= limits.since
+        verdict = Halt.ERROR if ledger.problem or unverified else warming.halt(cache, latest, session_id, limits, now)
         return latest if verdict else warming.pinging(latest, session_id, cache, now, transcript_offset)
 
     try:

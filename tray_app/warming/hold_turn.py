@@ -16,13 +16,10 @@ from tray_app.exchange.paths import stamp_of
 from tray_app.sources.lines import RecordReader
 from tray_app.sources.transcript import Conversation
 from tray_app.system.places import Places
-from tray_app.system.processes import ProcessId, is_alive
 from tray_app.system.stores import Stores
 from tray_app.warming.booking import book_ping
 
 _RETRY_SECONDS = 3
-# The ping has to reach the server before the expiry, or it pays for the whole rewrite.
-_LAST_CHANCE_SECONDS = 5
 
 
 def next_step(places: Places, session_id: str, transcript: str, pid: int, now: float) -> dict[str, Any]:
@@ -43,13 +40,10 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
         return wait(now + _RETRY_SECONDS)
     if not (cache := row.cache) or row.clock.state is State.COLD:
         return {"step": "leave"}
-    proxy_pid = session.timer and session.timer.proxy_pid
-    if not row.holding or row.clock.state is not State.WARM or (proxy_pid and is_alive(ProcessId(proxy_pid))):
+    if not row.holding or row.clock.state is not State.WARM or (session.timer and session.timer.has_proxy):
         return wait(cache.warm_at if now < cache.warm_at else cache.expires_at)
     if now < cache.warm_at:
         return wait(cache.warm_at)
-    if now > cache.expires_at - _LAST_CHANCE_SECONDS:
-        return wait(cache.expires_at)
     # In a turn or behind a dialog the text would be queued, and land in the middle of real work.
     if row.mid_turn or row.activity is Activity.WAITING:
         return wait(now + _RETRY_SECONDS)
@@ -74,4 +68,10 @@ def _settled(ledger: Ledger, session_id: str, transcript: str, prices: Prices) -
 
 
 if __name__ == "__main__":
-    print(json.dumps(next_step(Places.of(sys.argv[1]), sys.argv[2], sys.argv[3], int(sys.argv[4]), time.time())))
+    print(
+        json.dumps(
+            next_step(
+                Places.of(sys.argv[1]).with_shared_config(), sys.argv[2], sys.argv[3], int(sys.argv[4]), time.time()
+            )
+        )
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from contextlib import suppress
 
@@ -10,8 +11,16 @@ from tray_app.exchange.atomic import write_atomic
 from tray_app.exchange.timer import load_object, timestamp
 
 _MOST_EVENT_BYTES = 2**20
+_KEPT_SECONDS = 30 * 86400
 _COUNTS = ("warms_fired", "cache_read_total", "episodes", "rewrite_avoided_tokens")
 _UNITS = ("warm_cost", "rewrite_avoided_cost")
+
+
+def prune_journals(folder: str) -> None:
+    with suppress(OSError), os.scandir(folder) as sessions:
+        for session in sessions:
+            if session.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(session, ignore_errors=True)
 
 
 class Journal:

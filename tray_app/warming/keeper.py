@@ -12,7 +12,7 @@ import aiohttp
 
 from tray_app.app.engine import Engine
 from tray_app.core import warming
-from tray_app.core.events import Activity, Reason
+from tray_app.core.events import FIVE_MINUTES, Activity, Reason
 from tray_app.core.expiry import is_hit
 from tray_app.core.holding import limits_for
 from tray_app.core.pricing import CEILING_RATES
@@ -69,6 +69,7 @@ class Keeper:
         self._warming: asyncio.Task[None] | None = None
         self._skipped: str | None = None
         self._claimed = False
+        self._transcript = ""
 
     def agent_seen(self, agent_id: str, now: float, *, finished: bool) -> None:
         since = now - self._schedule.subagent_window_seconds
@@ -85,7 +86,7 @@ class Keeper:
             return self.drop(reason)
         # What the server granted comes first.
         granted_less = usage and usage.cache_creation and usage.cache_creation.ephemeral_5m_input_tokens
-        ttl_seconds = 300 if granted_less else body.ttl_seconds or 300
+        ttl_seconds = FIVE_MINUTES if granted_less else body.ttl_seconds or FIVE_MINUTES
         self._replay, self._skipped = _Replay(exchange, body, ttl_seconds, tokens or 0, exchange.started_at), None
         self._claim(True)
         if self._task:
@@ -108,7 +109,7 @@ class Keeper:
             while (now := time.time()) < replay.touched_at + replay.ttl_seconds:
                 first = replay.touched_at == replay.exchange.started_at
                 pause = (schedule.idle_seconds if first else schedule.interval_seconds) or usual
-                due_at = replay.touched_at + min(pause, replay.ttl_seconds - 5)
+                due_at = replay.touched_at + min(pause, replay.ttl_seconds - 2 * warming.LAST_CHANCE_SECONDS)
                 if now >= due_at and (limits := self._wanted(replay, now)):
                     cache = self._cache(replay, now)
                     if halted := book_ping(self._stores.ledger, self._session_id, cache, limits, now, None):
@@ -139,9 +140,10 @@ class Keeper:
         holds, settings = self._stores.holds.value, self._config.settings
         if not (waits_for_agent or self._session_id in holds.sessions):
             return None
-        name = f"{self._session_id}.jsonl"
-        transcript = next((entry.path for entry in transcripts(self._places.claude_dirs[0]) if entry.name == name), "")
-        engine = Engine.for_session(self._places, self._session_id, transcript, 0, now)
+        if not self._transcript:
+            found = (one.path for one in transcripts(self._places.claude_dirs[0]) if one.name[:-6] == self._session_id)
+            self._transcript = next(found, "")
+        engine = Engine.for_session(self._places, self._session_id, self._transcript, 0, now)
         row = engine.row(self._session_id, now)
         if row and (row.activity is Activity.ENDED or row.clock.reason in (Reason.COMPACTED, Reason.MODEL_CHANGED)):
             return None
@@ -176,7 +178,7 @@ class Keeper:
         cost_usd = cache.ping_usd if status in (None, 200) else 0
         if usage:
             write, fresh = usage.cache_creation_input_tokens or 0, usage.input_tokens or 0
-            write_1h = write if cache.ttl_seconds > 300 else 0
+            write_1h = write if cache.ttl_seconds > FIVE_MINUTES else 0
             cost_usd = cache.rates.cost_usd(fresh, usage.output_tokens or 0, read or 0, write, write_1h)
         warmed = is_hit(read or 0, cache.context_tokens)
         self._book(partial(warming.pinged, session_id=self._session_id, read_tokens=read, cost_usd=cost_usd))
@@ -191,6 +193,9 @@ class Keeper:
             self.drop(Halt.MISS if usage else f"{Halt.ERROR} ({status or 'no answer'})")
 
     def _end_episode(self, started_at: float, read_tokens: int) -> None:
+        if self._warming:  # its cost belongs to this episode
+            self._warming.add_done_callback(lambda _: self._end_episode(started_at, read_tokens))
+            return
         self._stores.ledger.reload()
         episode = self._stores.ledger.value.episodes.get(self._session_id)
         # An episode of the hook's is settled from the transcript.

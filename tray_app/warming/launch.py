@@ -1,6 +1,7 @@
 """Runs Claude Code behind the proxy, or without it where it could not work."""
 
 import asyncio
+import json
 import logging
 import os
 import signal
@@ -13,9 +14,10 @@ from itertools import pairwise
 from tray_app.core import wording
 from tray_app.exchange.timer import load_object
 from tray_app.system.places import Places
+from tray_app.warming.journal import prune_journals
 from tray_app.warming.keeper import Keeper, Schedule
 from tray_app.warming.observer import Observer
-from tray_app.warming.relay import Relay, Upstream
+from tray_app.warming.relay import Relay, Upstream, proxy_setting
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
@@ -37,7 +39,8 @@ def launch(command: Sequence[str], places: Places, schedule: Schedule | None) ->
 
 
 async def _launch(command: Sequence[str], places: Places, schedule: Schedule | None) -> int:
-    if schedule and (obstacle := _obstacle(command, places)):
+    from_settings = _settings_environment(command, places)
+    if schedule and (obstacle := _obstacle(from_settings)):
         say(f"{obstacle}, so Claude Code runs without the proxy.")
         schedule = None
     if schedule is None:
@@ -51,14 +54,16 @@ async def _launch(command: Sequence[str], places: Places, schedule: Schedule | N
         notes[text] = None
 
     try:
-        upstream = Upstream(os.environ.get(_BASE_URL) or "https://api.anthropic.com")
+        upstream = Upstream(os.environ.get(_BASE_URL) or "https://api.anthropic.com", {**os.environ, **from_settings})
         observer = Observer(lambda session_id: Keeper(session_id, places, upstream, schedule, note))
         relay = Relay(upstream, observer.began, observer.ended)
         base_url = await relay.start()
+        prune_journals(places.log("proxy"))
     except (OSError, ValueError) as error:
         say(f"the proxy cannot start ({error}), so Claude Code runs without it.")
         return await _run_child(command, os.environ)
-    direct = ",".join(filter(None, (os.environ.get("NO_PROXY") or os.environ.get("no_proxy"), "127.0.0.1")))
+    direct = proxy_setting(os.environ, "no")
+    direct = direct if direct == "*" else f"{direct},127.0.0.1".lstrip(",")
     ours = {_BASE_URL: base_url, "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1", "NO_PROXY": direct, "no_proxy": direct}
     try:
         return await _run_child(command, {**os.environ, **ours})
@@ -73,21 +78,30 @@ async def _launch(command: Sequence[str], places: Places, schedule: Schedule | N
         await upstream.close()
 
 
-def _obstacle(command: Sequence[str], places: Places) -> str | None:
-    """Settings beat the environment that we give the child."""
-    paths = [os.path.join(places.claude_dirs[0], "settings.json"), _MANAGED_SETTINGS]
-    paths += [os.path.abspath(os.path.join(".claude", name)) for name in ("settings.json", "settings.local.json")]
-    given = [value for flag, value in pairwise(command) if flag == "--settings"]
-    if any(_BASE_URL in value for value in given):
-        return f"--settings sets {_BASE_URL}, which would override ours"
-    environments = {path: env for path in (*paths, *given) if isinstance(env := load_object(path).get("env"), dict)}
-    for path, env in environments.items():
-        if env.get(_BASE_URL):
-            return f"{path} sets {_BASE_URL}, which would override ours"
-    for env in (os.environ, *environments.values()):
-        for name in _OTHER_PROVIDERS:
-            if env.get(name) not in (None, "", "0", "false"):
-                return f"{name} is set, and the proxy speaks only the Anthropic API"
+def _settings_environment(command: Sequence[str], places: Places) -> dict[str, str]:
+    """The `env` of the client's settings, which beats the environment that we give it."""
+    sources = [os.path.join(places.claude_dirs[0], "settings.json")]
+    sources += [os.path.join(".claude", name) for name in ("settings.json", "settings.local.json")]
+    sources += [value for flag, value in pairwise(command) if flag == "--settings"]
+    sources += [one.partition("=")[2] for one in command if one.startswith("--settings=")]
+    found: dict[str, str] = {}
+    for source in (*sources, _MANAGED_SETTINGS):
+        with suppress(ValueError, AttributeError):
+            settings = json.loads(source) if source.startswith("{") else load_object(source)
+            found |= {name: str(value) for name, value in settings.get("env", {}).items()}
+    return found
+
+
+def _obstacle(from_settings: Mapping[str, str]) -> str | None:
+    environment = {**os.environ, **from_settings}
+    if from_settings.get(_BASE_URL):
+        return f"your Claude Code settings set {_BASE_URL}, which would override ours"
+    has_proxy = proxy_setting(environment, "https") or proxy_setting(environment, "http")
+    if has_proxy and (direct := proxy_setting(from_settings, "no")) and direct != "*" and "127.0.0.1" not in direct:
+        return "your Claude Code settings set NO_PROXY without 127.0.0.1"
+    for name in _OTHER_PROVIDERS:
+        if environment.get(name) not in (None, "", "0", "false"):
+            return f"{name} is set, and the proxy speaks only the Anthropic API"
     return None
 
 

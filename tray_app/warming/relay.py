@@ -1,6 +1,8 @@
 """The loopback proxy: relays requests and replies unchanged, and shows a copy to an observer."""
 
 import secrets
+import ssl
+import sys
 import time
 import urllib.request
 from collections.abc import Callable, Mapping
@@ -8,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import aiohttp
+import certifi
 from aiohttp import web
 from multidict import CIMultiDict
 from yarl import URL
@@ -42,18 +45,19 @@ class Exchange:
 class Upstream:
     """Real requests and warms take the same route."""
 
-    def __init__(self, base_url: str) -> None:
+    def __init__(self, base_url: str, environment: Mapping[str, str]) -> None:
+        """`environment` is the client's, whose network settings we have to apply in its place."""
         self._url = url = URL(base_url)
         if url.scheme not in ("http", "https") or not url.host:
             raise ValueError("ANTHROPIC_BASE_URL is not an http or https URL")
         # Not aiohttp's trust_env, which would also add credentials from ~/.netrc.
-        proxies = urllib.request.getproxies_environment()
-        bypass = urllib.request.proxy_bypass_environment(url.raw_authority, proxies)  # type: ignore[attr-defined]
+        proxies = {kind: proxy_setting(environment, kind) for kind in ("http", "https", "no")}
+        bypass = urllib.request.proxy_bypass_environment(url.host_port_subcomponent, proxies)  # type: ignore[attr-defined]
         is_local = url.host in ("127.0.0.1", "localhost", "::1")
-        proxy = None if bypass else proxies.get(url.scheme) or (None if is_local else proxies.get("https"))
-        self._proxy = proxy if not proxy or "://" in proxy else f"http://{proxy}"
+        proxy = None if bypass else proxies[url.scheme] or (None if is_local else proxies["https"] or proxies["http"])
+        self._proxy = proxy and (proxy if "://" in proxy else f"http://{proxy}")
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=_tls(environment)),
             auto_decompress=False,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=30),
@@ -133,6 +137,25 @@ class Relay:
                         request.transport.close()
             exchange.reply.finish()
             return response
+
+
+def proxy_setting(environment: Mapping[str, str], kind: str) -> str:
+    value = environment.get(f"{kind}_proxy") or environment.get(f"{kind.upper()}_PROXY", "")
+    return ",".join(value.split())  # the client also takes a list with spaces
+
+
+def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
+    extra, certificate = environment.get("NODE_EXTRA_CA_CERTS"), environment.get("CLAUDE_CODE_CLIENT_CERT")
+    # python.org's macOS build finds no roots of its own.
+    if not (extra or certificate or sys.platform == "darwin"):
+        return True
+    context = ssl.create_default_context()
+    for roots in filter(None, (certifi.where(), extra)):
+        context.load_verify_locations(roots)
+    if certificate:
+        passphrase = environment.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", "")
+        context.load_cert_chain(certificate, environment.get("CLAUDE_CODE_CLIENT_KEY"), passphrase)
+    return context
 
 
 def reader_for(answer: aiohttp.ClientResponse) -> ReplyReader:

@@ -18,7 +18,7 @@ from tray_app.outputs.bus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
 from tray_app.outputs.channels import ChannelError, Notifier
 from tray_app.system.places import bundled
 
-_ADDRESS = DBusAddress("/org/freedesktop/Notifications", NOTIFICATIONS, NOTIFICATIONS)
+_PATH = "/org/freedesktop/Notifications"
 _TIMEOUT_SECONDS = 5
 
 
@@ -27,8 +27,7 @@ class FreedesktopNotifier:
         self._post, self._last_resort = post, last_resort
         self._router: Any = None
         self._signals: queue.Queue[Any] = queue.Queue()
-        self._ids: dict[int, int] = {}  # our key to the server's id
-        self._buttons: dict[int, Sequence[Button]] = {}
+        self._shown: dict[int, tuple[str, int, dict[str, Command]]] = {}  # our key to server, its id and buttons
         self._listener = threading.Thread(target=self._listen, name="buttons", daemon=True)
 
     @property
@@ -38,28 +37,32 @@ class FreedesktopNotifier:
     def show(self, key: int, message: Message, seconds: float, buttons: Sequence[Button]) -> None:
         if not self.available and os.environ.get("DISPLAY"):
             return self._last_resort.show(key, message, seconds, buttons)
-        (abilities,) = self._call("GetCapabilities")
+        (abilities,), server = self._call(NOTIFICATIONS, "GetCapabilities")
         body = html.escape(message.body, quote=False) if "body-markup" in abilities else message.body
-        actions = [part for index, (label, _) in enumerate(buttons) for part in (str(index), label)]
+        # Every program hears every click, and ids start again with the server, so the names are ours alone.
+        commands = {f"warmtray-{os.getpid()}-{key}-{i}": command for i, (_, command) in enumerate(buttons)}
+        actions = [part for name, (label, _) in zip(commands, buttons, strict=True) for part in (name, label)]
         hints = {"urgency": ("y", 1), "suppress-sound": ("b", True)}
         icon = bundled("assets", "warmtray.png")
         arguments = ("warmtray", 0, icon, message.title, body, actions if "actions" in abilities else [], hints)
-        (shown,) = self._call("Notify", "susssasa{sv}i", (*arguments, max(1, int(seconds * 1000))))
+        (shown,), _ = self._call(NOTIFICATIONS, "Notify", "susssasa{sv}i", (*arguments, max(1, int(seconds * 1000))))
         if key:
-            self._ids[key], self._buttons[shown] = shown, buttons
+            self._shown[key] = server, shown, commands
         return None
 
     def close(self, key: int) -> None:
-        if shown := self._ids.pop(key, None):
-            self._buttons.pop(shown, None)
+        if key in self._shown:
+            server, shown, _ = self._shown.pop(key)
             with suppress(ChannelError):  # it is an error to close one that has gone already
-                self._call("CloseNotification", "u", (shown,))
+                self._call(server, "CloseNotification", "u", (shown,))
 
-    def _call(self, method: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> Any:
-        call = new_method_call(_ADDRESS, method, signature, body)
+    def _call(self, server: str, method: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> Any:
+        """The results, and the bus name of the process that gave them."""
+        call = new_method_call(DBusAddress(_PATH, server, NOTIFICATIONS), method, signature, body)
         for _ in range(2):  # the first try may be on a connection that has since been lost
             try:
-                return unwrap_msg(self._connected().send_and_get_reply(call, timeout=_TIMEOUT_SECONDS))
+                reply = self._connected().send_and_get_reply(call, timeout=_TIMEOUT_SECONDS)
+                return unwrap_msg(reply), reply.header.fields[HeaderFields.sender]
             except DBusErrorResponse:
                 raise ChannelError("no notification service is running") from None
             except TimeoutError:
@@ -83,9 +86,7 @@ class FreedesktopNotifier:
 
     def _listen(self) -> None:
         while True:
-            signal = self._signals.get()
-            if signal.header.fields.get(HeaderFields.signature) == "us":
-                shown, action = signal.body
-                for index, (_, command) in enumerate(self._buttons.get(shown, ())):
-                    if action == str(index):
-                        self._post(command)
+            body = self._signals.get().body
+            for _, _, commands in list(self._shown.values()):
+                if command := commands.get(str(body[-1]) if body else ""):
+                    self._post(command)

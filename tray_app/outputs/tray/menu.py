@@ -16,7 +16,7 @@ from tray_app.core.view import Look, Row, View
 
 _INLINE_ROWS = 16
 _PAGE_ROWS = 24
-_HOLDS = (3600, 2 * 3600, 4 * 3600)
+_HOLDS = (1800, 3600, 2 * 3600, 4 * 3600)
 _SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
 
 
@@ -82,21 +82,21 @@ def walk(menu: Menu) -> Iterator[Item]:
 
 
 def _keep_all_warm(rows: Sequence[Row], now: float) -> Iterator[Item]:
-    large = [row for row in rows if row.can_hold and (row.clock.context_tokens or 0) >= LARGE_TOKENS]
-    held = tuple(row.session_id for row in rows if row.holding and row.holding.limits.since)
-    offers = [Item(f"hold all:{s}", *keep_warm(wording.plural(len(large), "session"), large, s, now)) for s in _HOLDS]
-    if large:
-        yield Item("hold all", "Keep all large sessions warm", children=tuple(offers))
-    if held:
+    large = [row for row in rows if (row.clock.context_tokens or 0) >= LARGE_TOKENS]
+    if offers := _offers("hold all", large, now):
+        yield Item("hold all", "Keep all large sessions warm", children=offers)
+    if held := tuple(row.session_id for row in rows if row.holding and row.holding.limits.since):
         yield Item("release all", "Stop keeping sessions warm", KeepWarm(held, 0))
 
 
-def _hold_items(row: Row, now: float) -> Iterator[Item]:
-    key = f"hold:{row.session_id}"
+def _hold_items(row: Row, now: float) -> Menu:
     if row.holding and row.holding.limits.since:
-        yield Item(f"{key}:off", "Stop keeping warm", KeepWarm((row.session_id,), 0))
-    elif row.can_hold:
-        yield from (Item(f"{key}:{s}", *keep_warm("Keep warm", [row], s, now)) for s in _HOLDS)
+        return (Item(f"release:{row.session_id}", "Stop keeping warm", KeepWarm((row.session_id,), 0)),)
+    return _offers(f"hold:{row.session_id}", [row], now) if row.holdable_until else ()
+
+
+def _offers(key: str, rows: Sequence[Row], now: float) -> Menu:
+    return tuple(Item(f"{key}:{seconds}", *offer) for seconds in _HOLDS if (offer := keep_warm(rows, seconds, now)))
 
 
 def _controls(view: View) -> Menu:
@@ -166,7 +166,7 @@ def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: flo
         yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
         for row in group:
             summary, details = _described(row)
-            details += tuple(_hold_items(row, now))
+            details += _hold_items(row, now)
             yield Item(f"session:{row.session_id}", f"      {wording.time_left(row, now)}{summary}", children=details)
 
 

@@ -69,11 +69,20 @@ class StatusNotifierItem:
         self._bus.send(message_bus.AddMatch(owner))
         while not self._stopping:
             if self._latest is not self._shown or (not self._has_frame and self._latest is not BLANK):
-                self._present(self._latest)
+                self._guarded(self._present, self._latest)
             with suppress(TimeoutError):
                 while True:
-                    self._receive(self._bus.receive(timeout=0))
+                    self._guarded(self._receive, self._bus.receive(timeout=0))
             self._wait([self._bus.sock], None)
+
+    def _guarded(self, step: Callable[[Any], None], argument: object) -> None:
+        """A fault of ours must not be taken for a lost bus, or end the tray."""
+        try:
+            step(argument)
+        except OSError:
+            raise
+        except Exception:
+            logging.exception("the tray could not be updated")
 
     def _wake(self) -> None:
         with suppress(BlockingIOError):
