@@ -38,6 +38,7 @@ def test_two_hundred_sessions_are_all_there_and_every_menu_fits_a_screen(claude)
     menu = frame(claude).menu()
     keys = [item.key for item in walk(menu)]
     assert sum(key.startswith("session:") for key in keys) == 200 and len(keys) == len(set(keys))
+    assert len(frame(claude).menu(compact=True)) <= 16
     assert max(len(menu), *(len(item.children) for item in walk(menu))) <= 32
 
 

@@ -27,6 +27,9 @@ def open_display(name: str, *, once: bool) -> Display:
     if name == "auto":
         name = "tmux" if os.environ.get("TMUX") else "ansi" if on_terminal else "stdout"
         name = "windows" if sys.platform == "win32" and on_terminal else name
+    if on_terminal and not once and name != "stdout":
+        where = {"tmux": "tmux's status bar", "ansi": "this terminal's title", "windows": "each session's tab title"}
+        print(f"The countdown is in {where[name]}; --display stdout shows a table. Ctrl+C ends it.", file=sys.stderr)
     if sys.platform == "win32" and name == "windows":
         from tray_app.outputs.terminal.windows_tabs import windows_tabs
 

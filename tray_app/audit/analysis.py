@@ -54,7 +54,8 @@ class _Thread:
         day, day_start, day_end = "", 0.0, 0.0
         runs: dict[tuple[str, str, Rates | None], list[e.Request]] = {}
         run: list[e.Request] = []
-        model, rates, wake, previous = None, None, None, None
+        model, rates, wake = None, None, None
+        previous: e.Request | None = None
         turns: Counter[tuple[str, str]] = Counter()
         rates_of = self._prices.rates_of
         for index, step in enumerate(self._steps):

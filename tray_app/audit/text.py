@@ -44,7 +44,7 @@ def caveats(report: Json) -> Iterator[str]:
 
 def render_text(report: Json) -> str:
     if not report["totals"]["requests"]:
-        return "\n".join(["No requests in this period. --all covers the whole history.", *caveats(report)])
+        return "\n".join(["No requests fit. --all covers the whole history.", *caveats(report)])
     return "\n".join(_lines(report))
 
 

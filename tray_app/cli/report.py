@@ -74,8 +74,6 @@ def report(
     warn(filter(None, [warning]))
     if background:
         return stores.today.update(lambda _: Today(today.isoformat(), result["expiries"]["cost_usd"]))
-    if project and not result["totals"]["requests"]:
-        warn([f"no requests of the project {project} in this period."])
     if page:
         from tray_app.audit.page import render_page
 

@@ -41,7 +41,8 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
         return Message(f"{len(alerts)} caches expire soon", "\n".join(lines))
 
     stake = wording.stake(row) or "the whole conversation"
-    lines = [f"Reply by {wording.time_of_day(row.clock.expires_at or now)}, or {stake} will be sent again."]
+    by = wording.time_of_day(row.clock.expires_at or now, seconds=row.seconds_left(now) < 120)
+    lines = [f"Reply by {by}, or {stake} will be sent again."]
     if first.channel is not Channel.PUSH:
         lines[:0] = [wording.plain(text, 100) for text in (_label(first), row.title) if text]
         if row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS:

@@ -111,13 +111,13 @@ def hold_status(row: Row) -> str | None:
         return None
     if hold.halt:
         return f"Not kept warm: {hold.halt}"
-    until = "while its sub-agents run" if math.isinf(hold.limits.until) else f"until {time_of_day(hold.limits.until)}"
+    ends_at = min(hold.limits.until, row.holdable_until or math.inf)
+    until = "while its sub-agents run" if math.isinf(hold.limits.until) else f"until {time_of_day(ends_at)}"
     return f"Kept warm {until}" + (f": {plural(hold.warms, 'warm')}, {dollars(hold.spent_usd)}" if hold.warms else "")
 
 
 def warming_result(total: Day) -> str:
-    net = f"net {'saving' if total.net_usd >= 0 else 'loss'} {dollars(abs(total.net_usd))}"
-    return f"{plural(total.warms, 'warm')}, {dollars(total.spent_usd)} spent, {net}"
+    return f"{plural(total.warms, 'warm')}, {dollars(total.spent_usd)} spent, net {dollars(total.net_usd)} so far"
 
 
 def total_at_risk(rows: Sequence[Row]) -> str:
@@ -139,7 +139,9 @@ def cut_utf16(text: str, most_units: int) -> str:
 def around_time(row: Row) -> tuple[str, str]:
     """What comes before and after the time in a one-line display."""
     priced = row.counting and row.cost_at_risk_usd is not None
-    return symbol(row) + " ", (f" {cost(row)}" if priced else "") + " " + plain(row.project.name)
+    return symbol(row) + " ", (f" {cost(row)}" if priced else "") + " " + plain(
+        row.project.name
+    ) + " (kept warm)" * row.held
 
 
 def line(row: Row, now: float) -> str:

@@ -37,7 +37,10 @@ def findings(places: Places) -> Iterator[Finding]:
     engine = Engine.load(places, time.time())
     yield from _folders(engine)
     yield _hooks(places.claude_dirs[0])
-    yield from (Finding("Config", problem, f"Correct {places.config}.") for problem in engine.config.problems)
+    yield from (
+        Finding("Config", problem.removeprefix("Config: "), f"Correct {places.config}.")
+        for problem in engine.config.problems
+    )
     if not engine.config.problems:
         yield Finding("Config", places.config if os.path.exists(places.config) else "none; the defaults apply")
     yield from _desktop()
@@ -102,7 +105,7 @@ def _desktop() -> Iterator[Finding]:
         yield from (
             Finding(subject, "there is no D-Bus session bus", fix) for subject in ("Tray host", "Notifications")
         )
-        if "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", ""):
+        if bus.is_gnome():
             yield Finding("Tray host", "unknown", bus.no_tray_host(), True)
     else:
         hosted, notifies = bus.TRAY_WATCHER in names, bus.NOTIFICATIONS in names
@@ -119,5 +122,5 @@ def _sound() -> Finding:
         try:
             play_file(path)
         except ChannelError as error:
-            return Finding("Sound", str(error), "Check the sound server, and install pw-play, paplay or aplay.")
+            return Finding("Sound", str(error), "It needs a running sound server, and pw-play, paplay or aplay.")
     return Finding("Sound", "a silent test file played")

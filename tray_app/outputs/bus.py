@@ -15,8 +15,12 @@ def session_bus_address() -> str | None:
     return f"unix:path={socket}" if os.path.exists(socket) else None
 
 
+def is_gnome() -> bool:
+    return "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", "")
+
+
 def no_tray_host() -> str:
-    if "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", ""):
+    if is_gnome():
         return (
             "No tray: GNOME needs the extension 'AppIndicator and KStatusNotifierItem Support' "
             "(package gnome-shell-extension-appindicator). Enable it and log in again."

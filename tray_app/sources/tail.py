@@ -47,7 +47,7 @@ class Tail:
                     if not any(isinstance(event, e.Request) for event in events):
                         self.problem = f"no reply in its last {MAX_TAIL_BYTES >> 20} MiB"
                     self._seen_first_request = True
-                    return _head_events(file) + events
+                    return _head_events(file, any(isinstance(event, e.Titled) for event in events)) + events
                 window *= 4
 
     def appended(self, now: float) -> list[e.Event] | None:
@@ -79,17 +79,20 @@ class Tail:
         return events
 
 
-def _head_events(file: BinaryIO) -> list[e.Event]:
+def _head_events(file: BinaryIO, has_title: bool) -> list[e.Event]:
     """Where the session was launched, an early title, and what its first request found already cached."""
-    conversation, reader = Conversation(), RecordReader()
-    found: list[e.Event] = []
-    for record in reader.records(file, _HEAD_BYTES):
+    conversation, found, has_request = Conversation(), list[e.Event](), False
+    for record in RecordReader().records(file, _HEAD_BYTES):
         if not record.isSidechain:
             conversation.read(record)
-        events = conversation.take_events()
-        found += [event for event in events if isinstance(event, e.Located | e.Titled)]
-        found += [_shared_prefix(event, conversation) for event in events if isinstance(event, e.Request)]
-        if file.tell() > _HEAD_BYTES or (found and isinstance(found[-1], e.SharedPrefix)):
+        for event in conversation.take_events():
+            if isinstance(event, e.Located | e.Titled):
+                found.append(event)
+                has_title |= isinstance(event, e.Titled)
+            elif isinstance(event, e.Request) and not has_request:
+                found.append(_shared_prefix(event, conversation))
+                has_request = True
+        if (has_title and has_request) or file.tell() > _HEAD_BYTES:
             break
     return found
 

@@ -64,5 +64,5 @@ def _cells(row: Row, project: str) -> tuple[str, ...]:
         wording.lifetime(clock.ttl_seconds) + (" assumed" if clock.ttl_assumed else "") if clock.ttl_seconds else "?",
         wording.plain(row.session_id[:8]),
         ", ".join(note for note in notes if note),
-        wording.plain(row.title or "", 50),
+        wording.plain(row.title or row.name or "", 50),
     )

@@ -9,6 +9,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Sequence
+from itertools import chain
 
 from tray_app.core.view import Row
 from tray_app.outputs.terminal.displays import LineDisplay
@@ -17,20 +18,16 @@ assert sys.platform == "win32"
 
 
 def windows_tabs(*, restores: bool) -> LineDisplay:
-    command = [sys.executable, "-P", "-m", __name__]
+    command = [sys.executable, "-P", "-m", __name__, *(["--restore"] if restores else [])]
     helper = subprocess.Popen(command, stdin=subprocess.PIPE, creationflags=subprocess.CREATE_NO_WINDOW)
 
-    def send(titles: dict[int | None, str]) -> None:
+    def write(rows: Sequence[Row], lines: list[str]) -> None:
         assert helper.stdin
+        titles = {row.pid: line for row, line in zip(reversed(rows), reversed(lines), strict=True)}
         helper.stdin.write(json.dumps(titles).encode() + b"\n")
         helper.stdin.flush()
 
-    def write(rows: Sequence[Row], lines: list[str]) -> None:
-        send({row.pid: line for row, line in zip(reversed(rows), reversed(lines), strict=True)})
-
     def restore() -> None:
-        if restores:
-            send({})
         helper.communicate(timeout=5)
 
     return LineDisplay(lambda view: [row for row in view.listed if row.pid and row.attended], write, restore)
@@ -41,7 +38,8 @@ def _serve() -> None:
     kernel32 = ctypes.WinDLL("kernel32")
     kernel32.SetConsoleCtrlHandler(None, True)  # Ctrl+C in a tab that we are visiting is not meant for us
     originals: dict[str, str] = {}
-    for line in sys.stdin.buffer:
+    # The input also ends when `watch` is killed.
+    for line in chain(sys.stdin.buffer, [b"{}"] if "--restore" in sys.argv else []):
         titles = json.loads(line)
         for pid in {*originals, *titles}:
             kernel32.FreeConsole()

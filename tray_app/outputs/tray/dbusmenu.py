@@ -45,7 +45,7 @@ class DBusMenu:
         self._build: Callable[[], Menu] = tuple
         self._stale = False
         self._open_until = self._synced_at = 0.0
-        self._reported_open = False
+        self._reported_open = self._fetches_by_level = False
         self._revision = 1
         self._next_id = itertools.count(1)
         self._ids: dict[tuple[int, str], int] = {}
@@ -64,6 +64,9 @@ class DBusMenu:
     def GetLayout(self, parent: int, depth: int, names: list[str]) -> tuple[Any, ...]:
         if self._stale:
             self._sync()
+        self._fetches_by_level = depth == 1
+        if parent == _ROOT:
+            self._offer_submenus(parent)
         return self._revision, self._layout(parent, depth, names)
 
     def GetGroupProperties(self, ids: list[int], names: list[str]) -> tuple[Any, ...]:
@@ -100,10 +103,18 @@ class DBusMenu:
             self.closed()
             self._sync()
             self._open_until = now + _LONGEST_OPEN_SECONDS
+        elif item_id != _ROOT:
+            self._offer_submenus(item_id)
         return (revision != self._revision,)
 
     def AboutToShowGroup(self, ids: list[int]) -> tuple[Any, ...]:
         return [one for one in ids if self.AboutToShow(one)[0]], [one for one in ids if one not in self._items]
+
+    def _offer_submenus(self, parent: int) -> None:
+        """Plasma fetches a submenu only as it opens, and so places it, still empty, off the edge of the screen."""
+        for one in self._children.get(parent, ()) if self._fetches_by_level else ():
+            if one in self._children:
+                self._emit("LayoutUpdated", self._revision, one)
 
     def _sync(self) -> None:
         menu, self._stale, self._synced_at = self._build(), False, self._clock()

@@ -15,6 +15,7 @@ from tray_app.core.settings import LARGE_TOKENS
 from tray_app.core.view import Look, Row, View
 
 _INLINE_ROWS = 16
+_COMPACT_ROWS = 8
 _PAGE_ROWS = 24
 _HOLDS = (1800, 3600, 2 * 3600, 4 * 3600)
 _SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
@@ -33,14 +34,16 @@ class Item(Struct, frozen=True):
 
 
 Menu = tuple[Item, ...]
+_PRICE_NOTE = Item("prices", wording.LIST_PRICE_NOTE)
 
 
-def build_menu(view: View, now: float) -> Menu:
+def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
+    """`compact` is for GNOME, whose rows are tall and whose submenus unfold inside a menu that cannot scroll."""
     names = labels(row.project for row in view.rows)
     main = [row for row in view.listed if row.attended]
     cold = [row for row in view.rows if row.attended and not row.listed and row.look is Look.COLD]
     unattended = [row for row in view.listed if not row.attended]
-    inline, *more = _pages(main, _INLINE_ROWS) or [[]]
+    inline, *more = _pages(main, _COMPACT_ROWS if compact else _INLINE_ROWS) or [[]]
 
     items = [Item("total", wording.total_at_risk(view.at_risk) if view.rows else "No Claude Code sessions yet")]
     if view.lost_today_usd is not None:
@@ -57,8 +60,8 @@ def build_menu(view: View, now: float) -> Menu:
         *_folded("ended", "Ended or scripted", unattended, names, now),
     ]
     if sessions:
-        items += [Item("above sessions"), *sessions, Item("prices", wording.LIST_PRICE_NOTE)]
-    return (*items, Item("above controls"), *_keep_all_warm(main, now), *_controls(view))
+        items += [Item("above sessions"), *sessions, *([] if compact else [_PRICE_NOTE])]
+    return (*items, Item("above controls"), *_keep_all_warm(main, now), *_controls(view, compact))
 
 
 def keep_layout(shown: Menu, latest: Menu) -> Menu:
@@ -99,7 +102,7 @@ def _offers(key: str, rows: Sequence[Row], now: float) -> Menu:
     return tuple(Item(f"{key}:{seconds}", *offer) for seconds in _HOLDS if (offer := keep_warm(rows, seconds, now)))
 
 
-def _controls(view: View) -> Menu:
+def _controls(view: View, compact: bool) -> Menu:
     settings = view.settings
     snoozes = tuple(Item(f"snooze:{s}", f"For {wording.duration(s)}", Snooze(s)) for s in _SNOOZES)
     # GNOME draws no box beside an unchecked row, so the state is in the words too.
@@ -114,14 +117,16 @@ def _controls(view: View) -> Menu:
         Item(f"cold_send:{mode}", label, Configure("cold_send", mode), settings.cold_send == mode)
         for mode, label in (("confirm", "Hold the prompt once"), ("note", "Show a note"), ("off", "Do nothing"))
     )
-    return (
-        Item("snooze", "Snooze all alerts", children=snoozes),
+    options = (
         *switches,
         Item("cold_send", "Before a cold send", children=cold_sends),
-        Item("report", "Open report", Action.OPEN_REPORT),
         Item("test", "Test alert", Action.TEST_ALERT),
         Item("config", "Open config", Action.OPEN_CONFIG),
-        Item("above quit"),
+    )
+    return (
+        Item("snooze", "Snooze all alerts", children=snoozes),
+        Item("report", "Open report", Action.OPEN_REPORT),
+        *([Item("options", "Settings", children=(*options, _PRICE_NOTE))] if compact else options),
         Item("quit", "Quit", Action.QUIT),
     )
 
@@ -166,7 +171,7 @@ def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: flo
         yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
         for row in group:
             summary, details = _described(row)
-            details += _hold_items(row, now)
+            details = _hold_items(row, now) + details
             yield Item(f"session:{row.session_id}", f"      {wording.time_left(row, now)}{summary}", children=details)
 
 

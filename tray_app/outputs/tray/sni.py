@@ -2,12 +2,12 @@
 
 import html
 import logging
-import os
 import select
 import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import jeepney
@@ -16,7 +16,7 @@ from jeepney.io.blocking import open_dbus_connection
 from PIL import Image
 
 from tray_app.core.commands import Command
-from tray_app.outputs.bus import BUS_ERRORS, TRAY_WATCHER, no_tray_host, session_bus_address
+from tray_app.outputs.bus import BUS_ERRORS, TRAY_WATCHER, is_gnome, no_tray_host, session_bus_address
 from tray_app.outputs.tray import dbusmenu
 from tray_app.outputs.tray.frame import BLANK, Frame
 from tray_app.outputs.tray.icon import draw
@@ -41,7 +41,7 @@ class StatusNotifierItem:
         self._bus: Any = None
         self._registration: int | None = None
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
-        self._menu.only_first_underscore = "GNOME" in os.environ.get("XDG_CURRENT_DESKTOP", "")
+        self._menu.only_first_underscore = self._is_gnome = is_gnome()
 
     def show(self, frame: Frame) -> None:
         self._latest = frame
@@ -99,11 +99,15 @@ class StatusNotifierItem:
         if frame.tooltip != before.tooltip:
             self._emit_item("NewToolTip")
         if frame.label != before.label:
-            self._emit_item("XAyatanaNewLabel", frame.label, _LABEL_GUIDE)
-        self._menu.update(frame.menu, only_time_changed=frame.view is before.view)
+            self._emit_item("XAyatanaNewLabel", self._label(), _LABEL_GUIDE)
+        self._menu.update(partial(frame.menu, compact=self._is_gnome), only_time_changed=frame.view is before.view)
         if not self._has_frame:
             self._has_frame = True
             self._register()
+
+    def _label(self) -> str:
+        """GNOME leaves no gap after the icon."""
+        return " " + self._shown.label if self._is_gnome and self._shown.label else self._shown.label
 
     def _register(self) -> None:
         self._menu.closed()
@@ -150,7 +154,7 @@ class StatusNotifierItem:
         frame = self._shown
         heading, _, detail = frame.tooltip.partition("\n")
         texts = {"Category": "ApplicationStatus", "Id": "warmtray", "Title": "warmtray", "Status": "Active"}
-        texts |= {"XAyatanaLabel": frame.label, "XAyatanaLabelGuide": _LABEL_GUIDE}
+        texts |= {"IconAccessibleDesc": heading, "XAyatanaLabel": self._label(), "XAyatanaLabelGuide": _LABEL_GUIDE}
         texts |= dict.fromkeys(("IconName", "IconThemePath", "OverlayIconName", "AttentionIconName"), "")
         return {
             **{name: ("s", text) for name, text in texts.items()},
