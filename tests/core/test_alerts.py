@@ -134,9 +134,9 @@ def test_a_dropped_ttl_is_announced_once(claude):
     assert listener.hears(T + 21) == []
 
 
-def test_alerts_due_together_make_one_message(claude):
+def test_alerts_due_nearly_together_make_one_message(claude):
     for number in range(8):
-        claude.session(f"app{number}").turn(T)
+        claude.session(f"app{number}").turn(T + 3 * number)
     message = compose([alert for alert in Listener(claude).alerts(T + 3000) if alert.channel == "desktop"], T + 3000)
     assert (message.title, message.body.splitlines()[-1]) == ("8 caches expire soon", "and 3 more")
 

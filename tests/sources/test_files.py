@@ -8,7 +8,7 @@ from codecs import BOM_UTF8
 
 import pytest
 
-from tests.support.tools import linux_only, posix_only
+from tests.support.tools import linux_only, posix_only, status, warmtray
 from tray_app.sources.records import MAX_LINE_BYTES
 
 T = 1_790_000_000
@@ -67,6 +67,37 @@ def test_half_an_emoji_in_a_prompt_or_a_title_loses_nothing(claude):
     session = claude.session().prompt(T, "cut \ud83d").reply(T + 9).record("ai-title", aiTitle="cut \ud83d")
     row = session.row(T + 10)
     assert (row.clock.expires_at, row.title) == (T + 3600, "cut \ufffd")
+
+
+@pytest.mark.parametrize("odd", [{"origin": "x"}, {"version": 2, "data": []}, {"usage": {"input_tokens": 0.0}}])
+def test_a_side_field_of_another_type_does_not_lose_the_reply(claude, odd):
+    assert claude.session().turn(T, **odd).row(T + 1).clock.context_tokens == 300_000
+
+
+@pytest.mark.parametrize("count", [-1, 10**30, "many"])
+def test_an_absurd_count_is_named_and_never_shown(claude, count):
+    claude.session().turn(T).turn(T + 9, usage={"input_tokens": count})
+    view = claude.view(T + 10)
+    assert view.listed[0].clock.context_tokens == 300_000 and "a reply" in view.problems[0]
+
+
+def test_a_transcript_from_a_clock_that_is_ahead_is_doubtful(claude):
+    session = claude.session().turn(ahead := time.time() + 7200)
+    os.utime(session.path, (ahead, ahead))
+    assert session.row(time.time()).clock.reason == "clock_skew"
+
+
+@linux_only
+def test_names_that_are_not_unicode_break_no_command(claude):
+    claude.timer("a", time.time(), cwd="/x/\ud83d", project=None)
+    claude.session(session_id="temporary").turn(time.time() - 5).path.rename(
+        claude.path / "projects/-some-project/\udce9.jsonl"
+    )
+    claude.session().turn(time.time() - 5, timestamp="9999-12-31T23:59:59Z")
+    (folder := claude.path / "caf\udce9").mkdir()
+    for command in (["status"], ["report", "--json"], ["mute", folder], ["watch", "--once"]):
+        assert warmtray(*command).stdout
+    assert len(status()) == 3
 
 
 def test_a_ten_megabyte_line_hides_nothing(claude):

@@ -101,7 +101,7 @@ class Desktop:
         return items[0].partition("/")[0] if items else None
 
     def label(self):
-        return self._property(self.item(), "/StatusNotifierItem", "org.kde.StatusNotifierItem", "XAyatanaLabel")
+        return self._property(self.item(), "/StatusNotifierItem", "org.kde.StatusNotifierItem", "XAyatanaLabel").strip()
 
     def rows(self):
         layout = self._menu("GetLayout", "iias", 0, 1, [])[1]

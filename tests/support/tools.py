@@ -21,21 +21,21 @@ def require(*programs):
         (pytest.fail if IN_CI else pytest.skip)(f"not installed: {', '.join(missing)}")
 
 
-def until(condition, seconds=15):
+def until(condition, seconds=15, pause=0.03):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.03)
+        time.sleep(pause)
     return result
 
 
-def run(*command, code=0, stdin="", env=None, **options):
+def run(*command, code=0, stdin="", env=None, timeout=180, **options):
     done = subprocess.run(
         [str(part) for part in command],
         input=stdin if isinstance(stdin, str) else json.dumps(stdin),
         capture_output=True,
         encoding="utf-8",
-        timeout=180,
+        timeout=timeout,
         env={**os.environ, **(env or {})},
         **options,
     )

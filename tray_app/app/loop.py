@@ -26,6 +26,7 @@ _BUSY_POLL_SECONDS = 5
 _QUIET_POLL_SECONDS = 30
 _BLIND_POLL_SECONDS = 1
 _GATHER_SECONDS = 0.02
+_JUMP_SECONDS = 3
 _PRUNE_SECONDS = 600
 _FAULT_SHOWN_SECONDS = 60
 _RESCAN = "rescan"
@@ -70,7 +71,8 @@ class Loop:
         self._auditor = auditor
         self._engine, self._inbox, self._display, self._alerter = engine, inbox, display, alerter
         self._watcher: Watcher | None = None
-        self._poll_at = self._scan_at = self._rescan_at = self._prune_at = self._last_now = 0.0
+        self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0.0
+        self._clock_offset: float | None = None
         self._fault = ("", 0.0)
         self._shown: View | None = None
 
@@ -93,10 +95,15 @@ class Loop:
     def tick(self, items: list[Command | str | None], now: float) -> float:
         """Returns when the next is due."""
         engine, alerter = self._engine, self._alerter
-        if now < self._last_now - 2:  # the clock was set back, so what we hold lies in the future
+        first, offset_before, self._clock_offset = (
+            self._clock_offset is None,
+            self._clock_offset,
+            now - time.monotonic(),
+        )
+        # The clock was set, or the machine slept. Times that looked as if they lay in the future need reading again.
+        if offset_before is not None and abs(self._clock_offset - offset_before) > _JUMP_SECONDS:
             engine.start_over(now)
             self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0
-        first, self._last_now = not self._last_now, now
         if items:
             for item in items:
                 if item is not None and not isinstance(item, str):
@@ -157,8 +164,9 @@ class Loop:
         if restarted or now >= self._rescan_at:
             began = time.process_time()
             engine.scan(now)
-            # Without events the rescan is all there is, so it runs as often as 0.5% of a core allows.
-            self._rescan_at = now + (300 if watched else min(max(2, (time.process_time() - began) * 200), 30))
+            # Without events the rescan is all there is. With them, it is for what they miss, such as linked folders.
+            cost = time.process_time() - began
+            self._rescan_at = now + (min(max(30, cost * 15_000), 300) if watched else min(max(2, cost * 200), 30))
             self._scan_at = now + _QUIET_POLL_SECONDS
         elif not trusted or now >= self._scan_at:
             engine.scan(now, every_transcript=False)

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from tray_app.app.alerter import Alerter
 from tray_app.app.auditor import Auditor
@@ -42,7 +43,8 @@ class _TrayOrTerminal:
             if self._table:
                 self._table.erase()
             said = f"{problem} Alerts go on, and the icon appears as soon as it can." if problem else "The icon is up."
-            print(f"warmtray: {said}", file=sys.stderr, flush=True)
+            with suppress(OSError):  # stderr may be closed
+                print(f"warmtray: {said}", file=sys.stderr, flush=True)
         if problem and self._table:
             return min(next_at, self._table.show(view, now))
         if problem and self._notice_at and now >= self._notice_at and not self._noticed:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from tray_app.app.alerter import Alerter
 from tray_app.app.engine import Engine
@@ -69,9 +70,10 @@ class _Paced:
         return max(next_at, self._not_before)
 
     def say(self, text: str) -> None:
-        if isinstance(self._display, LiveTable):
-            self._display.erase()
-        print(wording.plain(text, 500), file=sys.stderr, flush=True)
+        with suppress(OSError):  # stderr may be closed
+            if isinstance(self._display, LiveTable):
+                self._display.erase()
+            print(wording.plain(text, 500), file=sys.stderr, flush=True)
 
     def announce(self, message: Message) -> None:
         self.say(f"🔔 {message.title}. {message.body}")

@@ -117,7 +117,7 @@ class Index:
         times, copies = [request.answered_at for request in requests], old.copies if old else frozenset[str]()
         self.entries[path] = entry = Entry(
             stamp=stamp,
-            session_id=_session_id(path, transcript),
+            session_id=_session_id(path, transcript).encode("utf-8", "replace").decode(),
             cwd=transcript.cwd,
             is_agent=MAIN not in transcript.threads,
             first_at=min(times, default=0),

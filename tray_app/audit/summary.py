@@ -9,7 +9,7 @@ from tray_app.core.events import Origin
 
 PAUSE_SECONDS = 60
 # Upper edges of the pause chart's bars.
-PAUSE_EDGES = (120, 300, 600, 1800, 3600, 7200, 6 * 3600, float("inf"))
+PAUSE_EDGES = (300, 600, 1800, 3600, 7200, 6 * 3600, float("inf"))
 
 
 class _Sums(Struct, array_like=True, gc=False):

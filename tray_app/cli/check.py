@@ -35,7 +35,7 @@ def check(places: Places, session: str, wait: float) -> None:
         try:
             row = find_session(engine.view(now).rows, session)
         except NoSuchSession as error:
-            if error.ambiguous or now >= deadline:
+            if error.ambiguous or not now < deadline:
                 click.echo(error, err=True)
                 raise SystemExit(_UNKNOWN) from None
         else:

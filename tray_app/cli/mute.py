@@ -33,7 +33,7 @@ def unmute(places: Places, project: str | None) -> None:
 def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None:
     store = Stores(places)
     warn(store.problems)
-    project = _named(places, store, name_or_path, muted) if name_or_path else find_project(os.getcwd())
+    project = _named(places, store, name_or_path, muted) if name_or_path is not None else find_project(os.getcwd())
     changed = bool(store.mutes.value.covering(project)) != muted
     store.set_muted(project, muted)
     outcome = ("Muted" if muted else "Unmuted") if changed else ("Already muted:" if muted else "Was not muted:")
@@ -54,6 +54,6 @@ def _named(places: Places, store: Stores, text: str, muting: bool) -> Project:
         raise click.UsageError(f"Several projects are called {plain(text)}. Give one of these paths:{paths}")
     if matches:
         return matches.popitem()[1]
-    if os.path.isdir(absolute(text)):
+    if text and os.path.isdir(absolute(text)):
         return find_project(absolute(text))
     raise click.UsageError(f"{plain(text, 300)} is neither a folder nor the project of a recent session.")

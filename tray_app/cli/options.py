@@ -1,6 +1,7 @@
 """The options that every command takes, and how commands speak."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -26,8 +27,11 @@ def with_places(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(claude_dirs: tuple[str, ...], **options: Any) -> None:
         before = click.get_current_context().find_root().params["claude_dirs"]
+        places = Places.find((*before, *claude_dirs))
+        if not places.adds_config_dirs:
+            warn(f"there is no folder {folder}" for folder in places.claude_dirs if not os.path.isdir(folder))
         try:
-            command(Places.find((*before, *claude_dirs)), **options)
+            command(places, **options)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (FileProblem, OSError) as error:

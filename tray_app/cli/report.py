@@ -1,6 +1,7 @@
 """`warmtray report`: what lost caches cost."""
 
 import gc
+import json
 import math
 import os
 import re
@@ -11,7 +12,6 @@ from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 
 import click
-import msgspec
 
 from tray_app.audit.analysis import midnight
 from tray_app.audit.daily import append_finished_days, logged_days
@@ -77,10 +77,15 @@ def report(
     if page:
         from tray_app.audit.page import render_page
 
-        write_atomic(page, render_page(result).encode("utf-8", "replace"))
+        content = render_page(result).encode("utf-8", "replace")
+        if os.path.exists(page) and not os.path.isfile(page):  # such as /dev/stdout
+            with open(page, "wb") as file:
+                file.write(content)
+        else:
+            write_atomic(page, content)
         click.echo(f"Wrote {page}", err=True)
     if as_json:
-        click.echo(msgspec.json.encode(result))
+        click.echo(json.dumps(result))
     elif not page:
         from tray_app.audit.text import render_text
 
@@ -111,6 +116,8 @@ def _instant(text: str, today: date, option: str) -> float:
     try:
         if ago := re.fullmatch(r"(\d{1,5}) ?([hdw])", text):
             return max(86400, time.time() - int(ago[1]) * {"h": 3600, "d": 86400, "w": 7 * 86400}[ago[2]])
+        if not named and not "1971" <= text[:4] < "2200":
+            raise ValueError
         if named or len(text) <= 10:
             return midnight((named or date.fromisoformat(text)) + timedelta(option == "--until"))
         return datetime.fromisoformat(text).timestamp()

@@ -7,6 +7,7 @@ a restart repeats nothing, and after sleep only the most urgent alert that is st
 import math
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
+from itertools import compress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from tray_app.core.view import Row, View
 
 PUSH_DELAY_SECONDS = 60
 _STOP_FRESH_SECONDS = 15
+_JOINED_SECONDS = 60  # nearer to the expiry than this, an alert keeps its own time
 
 
 class Channel(StrEnum):
@@ -68,27 +70,30 @@ def same_expiry(row: Row, expires_at: float) -> bool:
 
 
 def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at: float, has_desktop: bool) -> Due:
-    alerts: list[Alert] = []
+    settings, sessions = view.settings, []
     updated = {session_id: fired for session_id, fired in sent.items() if fired.expires_at > now - 60}
-    next_at, settings = math.inf, view.settings
     rows = [row for row in view.listed if may_notify(row, view)]
     applying = [(row, [rule for rule in settings.alerts_in_force if _applies(rule, row)]) for row in rows]
     soonest = next((row for row, rules in applying if _can_hear(row) and any(r.soonest_only for r in rules)), None)
     for row, rules in applying:
         audible = settings.sound and _can_hear(row)
         rules = [r for r in rules if (row is soonest or not r.soonest_only) and (audible or r.type == "notify")]
-        session = _Session(row, rules, updated.get(row.session_id, Fired()), now)
-        for channel in (Channel.DESKTOP, Channel.SOUND):
-            session.threshold(channel)
+        sessions.append(_Session(row, rules, updated.get(row.session_id, Fired()), now))
+    for channel in (Channel.DESKTOP, Channel.SOUND):
+        fired = [session.threshold(channel) for session in sessions]
+        # Sessions that were started together are warned of together, and not one after the other.
+        if any(fired):
+            for session in compress(sessions, (not one for one in fired)):
+                session.threshold(channel, early=True)
+    for session in sessions:
         if settings.push:
             session.push(PUSH_DELAY_SECONDS if has_desktop else 0)
         session.turn_ended(started_at)
         session.notices()
-        next_at = min(next_at, session.next_at)
         if session.alerts:
-            alerts += session.alerts
-            updated[row.session_id] = session.fired
-    return Due(alerts, updated, next_at)
+            updated[session.alerts[0].row.session_id] = session.fired
+    alerts = [alert for session in sessions for alert in session.alerts]
+    return Due(alerts, updated, min((session.next_at for session in sessions), default=math.inf))
 
 
 class _Session:
@@ -102,16 +107,20 @@ class _Session:
         self.alerts: list[Alert] = []
         self.next_at = math.inf
 
-    def threshold(self, channel: Channel) -> None:
+    def threshold(self, channel: Channel, *, early: bool = False) -> bool:
+        """True if one fired that others may join. `early` also fires one that is nearly due."""
         left = self._expires_at - self._now
         steps = [(at, rule) for rule in self._rules if _channel(rule) is channel for at in _thresholds(rule, left)]
         self.next_at = min((self.next_at, *(self._expires_at - at for at, _ in steps if at < left)))
-        lowest = min((at for at, _ in steps if at >= left), default=math.inf)
-        if lowest < self.fired.lowest.get(channel, math.inf):
-            rules = tuple(rule for at, rule in steps if at == lowest)
-            self._fire(channel, Topic.EXPIRY, rules, lowest={**self.fired.lowest, channel: lowest})
-            if channel is Channel.DESKTOP and not self.fired.reminded_at and set(rules) & set(REMINDER_ALERTS):
-                self.fired = replace(self.fired, reminded_at=self._now)
+        passed = (at for at, _ in steps if left <= at + (min(at / 10, 30) if early and at >= _JOINED_SECONDS else 0))
+        lowest = min(passed, default=math.inf)
+        if lowest >= self.fired.lowest.get(channel, math.inf):
+            return False
+        rules = tuple(rule for at, rule in steps if at == lowest)
+        self._fire(channel, Topic.EXPIRY, rules, lowest={**self.fired.lowest, channel: lowest})
+        if channel is Channel.DESKTOP and not self.fired.reminded_at and set(rules) & set(REMINDER_ALERTS):
+            self.fired = replace(self.fired, reminded_at=self._now)
+        return lowest >= _JOINED_SECONDS
 
     def push(self, delay_seconds: float) -> None:
         if self.fired.reminded_at and Channel.PUSH not in self.fired.lowest:

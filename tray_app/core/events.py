@@ -29,6 +29,7 @@ class Reason(StrEnum):
     CLEARED = "cleared"
     SETTINGS_CHANGED = "settings_changed"
     NOT_CACHED = "not_cached"
+    CLOCK_SKEW = "clock_skew"
     NO_TTL = "no_ttl"
 
 

@@ -19,6 +19,7 @@ REASONS = {
     Reason.CLEARED: "it was cleared",
     Reason.SETTINGS_CHANGED: "a setting changed that usually loses the cache",
     Reason.NOT_CACHED: "nothing is cached",
+    Reason.CLOCK_SKEW: "its transcript is dated in the future",
     Reason.NO_TTL: "this model records no cache lifetime",
 }
 ACTIVITIES = {Activity.WORKING: "working", Activity.WAITING: "waiting for you", Activity.ENDED: "ended"}

@@ -7,7 +7,7 @@ _SHARING_RETRIES = 20 if os.name == "nt" else 0
 
 
 def write_atomic(path: str, data: bytes, *, durable: bool = False) -> None:
-    """Keeps a symlink and the file's mode; a new file is private. `durable` also survives a power cut."""
+    """Keeps a symlink and the file's mode and owner; a new file is private. `durable` also survives a power cut."""
     path = os.path.realpath(path)
     folder, name = os.path.split(path)
     os.makedirs(folder, exist_ok=True)
@@ -19,7 +19,10 @@ def write_atomic(path: str, data: bytes, *, durable: bool = False) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         if os.path.exists(path):
-            os.chmod(temporary, os.stat(path).st_mode & 0o777)
+            old = os.stat(path)
+            os.chmod(temporary, old.st_mode & 0o777)
+            if hasattr(os, "geteuid") and os.geteuid() == 0:  # under sudo
+                os.chown(temporary, old.st_uid, old.st_gid)
         _replace(temporary, path)
     finally:
         if os.path.exists(temporary):

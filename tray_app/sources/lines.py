@@ -14,6 +14,7 @@ class RecordReader:
     def __init__(self, offset: int = 0) -> None:
         self.offset = offset
         self.unreadable_lines = 0
+        self.unreadable_replies = 0
         self.oversized_lines = 0
         self.torn = False  # the file ends in a part of a line
 
@@ -31,10 +32,11 @@ class RecordReader:
             try:
                 yield decode_record(line)
             except UNREADABLE:
-                if b"\\ud" in line and (record := decode_mended(line)):
+                if line.rstrip().endswith(b"}") and (record := decode_mended(line)):
                     yield record
                 elif line.endswith(b"\n"):
                     self.unreadable_lines += not line.isspace()
+                    self.unreadable_replies += b'"usage"' in line
                 elif len(line) == MAX_LINE_BYTES:
                     skip_line(file)
                     self.oversized_lines += 1

@@ -2,12 +2,16 @@
 
 import re
 from datetime import datetime
+from typing import Annotated
 
-from msgspec import MsgspecError, Raw, Struct, field
+import msgspec
+from msgspec import Meta, MsgspecError, Raw, Struct, field
 from msgspec.json import Decoder
 
 MAX_LINE_BYTES = 32 * 2**20
 _NO_TEXT = Raw(b'""')
+
+Count = Annotated[int, Meta(ge=0, le=10**10)]
 
 
 class _Part(Struct, gc=False):
@@ -15,19 +19,19 @@ class _Part(Struct, gc=False):
 
 
 class CacheCreation(_Part):
-    ephemeral_5m_input_tokens: int | None = None
-    ephemeral_1h_input_tokens: int | None = None
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
 
 
 class Tokens(_Part):
     type: str | None = None
-    input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
+    input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
 
 
 class Usage(Tokens):
-    output_tokens: int | None = None
+    output_tokens: Count | None = None
     cache_creation: CacheCreation | None = None
     iterations: list[Tokens] | None = None
     speed: str | None = None
@@ -100,16 +104,26 @@ class Record(_Part):
 
 UNREADABLE = (MsgspecError, UnicodeDecodeError, RecursionError)
 decode_record = Decoder(Record).decode
+_decode_loosely = Decoder(Record, strict=False).decode
 _decode_text = Decoder(str).decode
 
 
 def decode_mended(line: bytes) -> Record | None:
-    """JavaScript writes half a surrogate pair where it cuts text short, and msgspec refuses the line for it."""
-    mended = re.sub(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", lambda found: found[1] or rb"\ufffd", line)
+    """A second try at a line that was refused: a side field of another type costs that field, not the record."""
+    # JavaScript writes half a surrogate pair where it cuts text short.
+    line = re.sub(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", lambda found: found[1] or rb"\ufffd", line)
     try:
-        return decode_record(mended) if mended != line else None
+        fields = msgspec.json.decode(line, type=dict[str, Raw])
     except UNREADABLE:
         return None
+    kept = {}
+    for name in fields.keys() & set(Record.__struct_fields__):
+        try:
+            kept[name] = getattr(_decode_loosely(b'{"%b":%b}' % (name.encode(), fields[name])), name)
+        except UNREADABLE:
+            if name in ("type", "timestamp", "isSidechain") or (name == "message" and b'"usage"' in line):
+                return None
+    return Record(**kept)
 
 
 def text_of(record: Record) -> str:

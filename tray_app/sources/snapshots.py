@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from tray_app.core import events as e
+from tray_app.sources.records import Count
 from tray_app.sources.tail import CLOCK_SKEW_SECONDS
 from tray_app.sources.transcript import is_headless, seconds
 from tray_app.system.jsonfile import read_json
@@ -27,8 +28,8 @@ class _TimerFile(Struct):
     session_id: str | None = None
     project: str | None = None
     cwd: str | None = None
-    host_pid: int | None = None
-    stopped: bool | None = None
+    host_pid: int | str | None = None
+    stopped: bool | int | str | None = None  # scripts write all of these
     # Added by our hook
     pid_domain: str | None = None
     entrypoint: str | None = None
@@ -56,7 +57,8 @@ def read_timer(path: str, now: float) -> Snapshot:
         raise ValueError("timestamp is not a time")
     if at > now + CLOCK_SKEW_SECONDS:
         at = min(os.stat(path).st_mtime, now)
-    pid = timer.host_pid or None
+    pid = (int(timer.host_pid) or None) if timer.host_pid and str(timer.host_pid).isdecimal() else None
+    stopped = None if timer.stopped is None else str(timer.stopped).lower() not in ("false", "0", "no", "")
 
     def runs(helper: int | None) -> bool:
         # One in a container or in WSL has holds of its own, and cannot see ours.
@@ -64,7 +66,7 @@ def read_timer(path: str, now: float) -> Snapshot:
 
     fact = e.Timer(
         at=at,
-        stopped=timer.stopped,
+        stopped=stopped,
         project=timer.project or None,
         cwd=timer.cwd or None,
         pid=pid,
@@ -75,7 +77,7 @@ def read_timer(path: str, now: float) -> Snapshot:
         has_proxy=runs(timer.proxy_pid),
     )
     events: list[e.Event] = [fact]
-    if timer.stopped:
+    if stopped:
         events.append(e.Stopped(at, finished=timer.finished is not False))
     events += [e.Refreshed(at) for at in timer.refreshes or () if at <= now + CLOCK_SKEW_SECONDS]
     if timer.compacted_at:
@@ -123,9 +125,9 @@ def read_registry(path: str, now: float) -> Snapshot:
 
 
 class _CurrentUsage(Struct):
-    input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
+    input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
 
 
 class _ContextWindow(Struct):

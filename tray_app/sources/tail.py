@@ -40,6 +40,9 @@ class Tail:
                 events, found = self._read(file, now), self._conversation
                 if 0 < found.latest_at < active_since:
                     return None
+                # With its records and the file itself in the future, nothing says when it was really written.
+                if found.latest_at >= now and os.fstat(file.fileno()).st_mtime > now + 60:
+                    events.append(e.Doubted(found.latest_at + 0.001, e.Reason.CLOCK_SKEW))
                 if not start:
                     return self._with_shared_prefix(events)
                 complete = found.anchored and (found.ttl_seconds or window >= _TTL_SEARCH_BYTES)
@@ -67,9 +70,14 @@ class Tail:
         for record in reader.records(file):
             if not record.isSidechain:
                 conversation.read(record)
-        if reader.oversized_lines:
+        if any(isinstance(event, e.Request) for event in conversation.events):
+            self.problem = None
+        if reader.unreadable_replies:
+            self.problem = "a reply is not in a form that warmtray knows"
+        elif reader.oversized_lines:
             self.problem = f"a line over {MAX_LINE_BYTES >> 20} MiB was skipped"
         self._last_bytes = file.read(reader.offset - file.seek(max(0, reader.offset - 512)))
+        reader.unreadable_replies = 0
         return conversation.take_events()
 
     def _with_shared_prefix(self, events: list[e.Event]) -> list[e.Event]:

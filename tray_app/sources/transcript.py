@@ -1,6 +1,5 @@
 """Turns one conversation's records into events: the only transcript parser, for the clock and the audit alike."""
 
-import math
 import re
 from datetime import UTC, datetime
 
@@ -45,7 +44,7 @@ class Conversation(Struct):
     prefixes: tuple[str, ...] = ()
     events: list[e.Event] = []
     # A time past `latest_allowed` comes from a wrong clock, and `written_at` stands in for it.
-    latest_allowed: float = math.inf
+    latest_allowed: float = 7e9
     written_at: float = 0
     latest_at: float = 0
     # Whether the last reply's start was on record, and the TTL last on record.

@@ -40,7 +40,7 @@ class Config:
         try:
             values = _meaningful(read_object(self.path)[0])
             settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
-        except (OSError, FileProblem, msgspec.ValidationError, RecursionError) as error:
+        except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
             self.problems = [f"Config not applied: {_explain(error)}"]
             if not self._has_loaded:  # the file may hold a lower budget than the default
                 self.settings = replace(self.settings, warm_budget_usd=0)
@@ -75,6 +75,8 @@ def _meaningful(value: Any) -> Any:
     """Without comments and nulls."""
     if isinstance(value, dict):
         return {key: _meaningful(item) for key, item in value.items() if item is not None and not key.startswith("_")}
+    if isinstance(value, str) and re.search("[\\0\\ud800-\\udfff]", value):
+        raise FileProblem("a value holds \\u0000 or half a surrogate pair")
     return [_meaningful(item) for item in value] if isinstance(value, list) else value
 
 

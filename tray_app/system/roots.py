@@ -9,12 +9,12 @@ from tray_app.system.processes import is_local_path
 
 def find_project(cwd: str | None, name: str | None = None) -> Project:
     """The repository around `cwd` (for a worktree, its main checkout), or else `cwd` itself."""
-    if not cwd or "\0" in cwd:
+    if not cwd:
         return Project(name or "unknown", name or "unknown")
     # Claude Code's own worktrees can be told by their path, even once they are deleted.
     root = re.split(r"[\\/]\.claude[\\/]worktrees[\\/]", cwd)[0]
     parents: list[str] = []
-    if is_local_path(root) and os.path.isabs(root):
+    if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
         root = os.path.realpath(root)
         folders = _upwards(root)
         if repository := next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None):
@@ -22,6 +22,13 @@ def find_project(cwd: str | None, name: str | None = None) -> Project:
         else:
             parents = folders[1:]
     return Project(root, name or re.split(r"[\\/]", root.rstrip("\\/"))[-1] or root, tuple(parents))
+
+
+def _can_be_a_path(text: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(text) and len(text) < 4096
+    except UnicodeError:
+        return False
 
 
 def _upwards(folder: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A small versioned file that several of our processes read and change."""
 
+import json
 import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -35,7 +36,7 @@ class Store(Generic[T]):
             if content.get("version", FORMAT_VERSION) != FORMAT_VERSION:
                 raise FileProblem("a newer warmtray wrote it")
             self.value = value
-        except (OSError, FileProblem, msgspec.ValidationError) as error:
+        except (OSError, ValueError, msgspec.ValidationError) as error:
             self.problem = f"Cannot read {self.path}: {error}"
         return True
 
@@ -58,6 +59,6 @@ class Store(Generic[T]):
     def _save(self) -> None:
         if self.problem:
             os.replace(self.path, self.path + ".unreadable")
-        content = {"version": FORMAT_VERSION, **msgspec.to_builtins(self.value, order="deterministic")}
-        write_atomic(self.path, msgspec.json.format(msgspec.json.encode(content)) + b"\n", durable=True)
+        content = {"version": FORMAT_VERSION, **msgspec.to_builtins(self.value)}
+        write_atomic(self.path, json.dumps(content, indent=1).encode() + b"\n", durable=True)
         self._stamp, self.problem = stamp_of(self.path), None

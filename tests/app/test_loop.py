@@ -1,0 +1,105 @@
+"""The engine's loop, driven tick by tick on a clock of the test's own."""
+
+import gc
+import os
+import threading
+import time
+import types
+
+import psutil
+import pytest
+
+from tests.support.tools import linux_only
+from tray_app.app.alerter import Alerter
+from tray_app.app.engine import Engine
+from tray_app.app.loop import Inbox, Loop
+from tray_app.core.commands import Action
+from tray_app.entry.hook import handle
+from tray_app.outputs.tray.frame import TrayDisplay
+from tray_app.system.config import Config
+from tray_app.system.stores import Stores
+
+T = 1_790_000_000
+
+
+class Rig:
+    def __init__(self, claude, monkeypatch):
+        self.now, self.monotonic, self.frame, self.notified = T, 0, None, 0
+        clock = types.SimpleNamespace(**vars(time) | {"time": lambda: self.now, "monotonic": lambda: self.monotonic})
+        for module in ("loop", "alerter"):
+            monkeypatch.setattr(f"tray_app.app.{module}.time", clock)
+        self.engine, self.inbox = Engine(claude.places, Config(claude.places.config), Stores(claude.places)), Inbox()
+        notifier = types.SimpleNamespace(available=True, show=self.notify, close=lambda key: None)
+        self.alerter = Alerter(claude.places, notifier, types.SimpleNamespace(play=lambda rule: None), lambda: None)
+        backend = types.SimpleNamespace(show=lambda frame: setattr(self, "frame", frame), stop=lambda: None)
+        self.loop = Loop(self.engine, self.inbox, TrayDisplay(backend), self.alerter)
+
+    def notify(self, *_):
+        self.notified += 1
+
+    def tick(self, seconds=0.0, jump=0, paths=()):
+        self.now, self.monotonic = self.now + seconds + jump, self.monotonic + seconds
+        self.loop.tick([str(path) for path in paths], self.now)
+        return self.frame.label
+
+
+@pytest.fixture
+def rig(claude, monkeypatch):
+    yield (rig := Rig(claude, monkeypatch))
+    rig.inbox.post(Action.QUIT)
+    rig.loop.run()
+
+
+def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
+    claude.session().turn(T - 30)
+    assert [rig.tick(), rig.tick(jump=-7200), rig.tick(jump=7200), rig.tick(jump=3300)] == ["59m", "60m", "59m", "4m"]
+    assert rig.tick(jump=1000) == ""
+    rig.alerter.close()
+    assert rig.notified == 1
+
+
+def test_with_no_inotify_watches_left_it_polls(claude, rig, monkeypatch):
+    def refuse(_):
+        raise OSError(28, "inotify watch limit reached")
+
+    monkeypatch.setattr("watchdog.observers.api.BaseObserver.start", refuse)
+    claude.path.mkdir()
+    rig.tick(), rig.tick()
+    session = claude.session().turn(T - 600)
+    assert rig.tick(30) == "49m"
+    session.turn(T + 30)
+    assert rig.tick(1) == "59m"
+
+
+def test_a_failing_tick_keeps_the_countdown_and_says_so(claude, rig, monkeypatch):
+    claude.session().turn(T - 30)
+    rig.tick()
+    monkeypatch.setattr(rig.engine, "view", lambda *_: 1 / 0)
+    threading.Timer(0.3, rig.inbox.post, [Action.QUIT]).start()
+    rig.loop.run()
+    assert rig.frame.label == "59m" and "may be stale" in rig.frame.menu()[1].label
+
+
+@linux_only
+@pytest.mark.slow
+@pytest.mark.timeout(3000)
+def test_a_week_of_100_000_turns_leaves_memory_threads_descriptors_and_files_flat(claude, rig, home):
+    process, sessions, samples = psutil.Process(), [], []
+    (claude.path / "state").mkdir(parents=True)
+    for turn in range(100_000):
+        if turn % 100 == 0:  # a session is abandoned, and so raises its alerts, and another begins
+            sessions = [*sessions[-14:], claude.session(f"app{turn % 7000}")]
+        session = sessions[turn % len(sessions)]
+        session.turn(rig.now, 150_000 + turn, 300 if hash(session.id) % 3 == 0 else 3600)
+        handle(session.payload("Stop"), str(claude.path), rig.now + 1)
+        rig.tick(7 * 86400 / 100_000, paths=[session.path, claude.path / "state" / f"cache-timer-{session.id}.json"])
+        rig.inbox.take(0)
+        if turn % 50 == 0:
+            rig.frame.menu()
+        if turn in (33_333, 99_999):  # by the first, the first day's sessions have been forgotten
+            gc.collect()
+            files = sum(len(names) for folder, _, names in os.walk(home) if "projects" not in folder)
+            samples.append((process.memory_info().rss / 2**20, process.num_threads(), process.num_fds(), files))
+    print(f"MiB, threads, descriptors, files: {samples}; {rig.notified} notifications")
+    assert rig.notified > 500
+    assert all(late - early <= slack for early, late, slack in zip(*samples, (2, 0, 0, 5), strict=True))

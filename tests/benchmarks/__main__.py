@@ -1,0 +1,244 @@
+"""Times every command, the hooks and the tray, beside the peers that are given. Linux only; see docs/performance.md."""
+
+import argparse
+import http.client
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlsplit
+
+import psutil
+
+from tests.benchmarks.history import write_history
+from tests.benchmarks.measure import alternating, once, peak_mib, resting
+from tests.support.claude import Claude
+from tests.support.desktop import Desktop
+from tests.support.servers import Server
+from tests.support.tools import run, script, until
+
+
+@contextmanager
+def scratch():
+    """A home and environment of its own; gives the Claude folder and a function that starts processes."""
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wt", ignore_cleanup_errors=True)))
+        (home / "bin").mkdir()
+        for name in os.listdir("/usr/bin"):
+            if not name.startswith("claude"):
+                (home / "bin" / name).symlink_to(f"/usr/bin/{name}")
+        os.environ.clear()
+        os.environ.update(
+            HOME=str(home), CLAUDE_CONFIG_DIR=f"{home}/.claude", LANG="C.UTF-8", CLAUDE_PID=str(os.getpid())
+        )
+        os.environ["PATH"] = f"{sysconfig.get_path('scripts')}:{home}/bin"
+        (home / ".claude").mkdir()
+
+        def spawn(*command, **options):
+            process = subprocess.Popen(list(map(str, command)), **options)
+            stack.callback(lambda: (process.terminate(), process.wait()))
+            return process
+
+        yield Claude(home / ".claude"), spawn
+
+
+def add_history(claude, megabytes, options):
+    if options.generator:
+        run(sys.executable, "-B", options.generator, megabytes, claude.path, "--seed", options.seed, timeout=3000)
+    else:
+        write_history(claude.path, megabytes, options.seed)
+
+
+def add_sessions(claude, count, options):
+    chance, sessions = random.Random(options.seed), []
+    for number in range(count):
+        at, session = time.time() - chance.uniform(60, 2400), claude.session(f"app{number % 40}")
+        sessions.append(session.turn(at - 9, 20_000, tool="Read").result(at - 5, "x" * 30_000).turn(at, 300_000))
+        claude.timer(session.id, at + 1)
+    return sessions
+
+
+def commands(options):
+    print(f"\nWall ms, beside {options.history} MB of history")
+    for count in options.sessions:
+        with scratch() as (claude, _):
+            add_history(claude, options.history, options)
+            add_sessions(claude, max(count - 1, 0), options)
+            session = add_sessions(claude, 1, options)[0] if count else claude.expiring(-90_000)
+            cold = claude.expiring(-90_000)
+
+            def given(program, who, event, **fields):
+                return partial(once, [program], json.dumps(who.payload(event, **fields)).encode())
+
+            def after_a_reply(session=session):
+                os.utime(session.path)
+                return given("warmtray-statusline", session, None)()
+
+            runs = {
+                "import json": partial(once, [sys.executable, "-c", "import json"]),
+                "hook: prompt": given("warmtray-hook", session, "UserPromptSubmit", prompt="x" * 400),
+                "hook: stop": given("warmtray-hook", session, "Stop", session_crons=[]),
+                "status line: after a reply": after_a_reply,
+                "status line: refresh": given("warmtray-statusline", session, None),
+                "hook: cold send": given("warmtray-hook", cold, "UserPromptSubmit", prompt="x"),
+            }
+            lines = ["--version", "status", "status --json", "watch --once", "mute", "unmute", "hold --off"]
+            lines += ["install --yes --no-autostart", "uninstall --yes"] + [f"check {session.id}"] * bool(count)
+            runs |= {line.removesuffix(session.id): partial(once, ["warmtray", *line.split()]) for line in lines}
+            runs["doctor"] = partial(once, ["sh", "-c", "warmtray doctor || true"])
+            costs = alternating(runs, options.rounds)
+            print(
+                f"{count:>5} sessions: " + "; ".join(f"{name} {cost.wall * 1000:.0f}" for name, cost in costs.items())
+            )
+
+
+def tray(options):
+    print(f"\nThe tray on xfce, and watch, beside {options.history} MB of history")
+    for count in options.sessions:
+        with scratch() as (claude, spawn):
+            add_history(claude, options.history, options)
+            add_sessions(claude, count, options)
+            desktop = Desktop(os.environ["HOME"], spawn, os.environ.__setitem__)
+            desktop.start_panel()
+            time.sleep(3)
+            began, app = time.perf_counter(), spawn("warmtray")
+            until(desktop.item, pause=0.005)
+            start = time.perf_counter() - began
+            watch = spawn("warmtray", "watch", "--quiet", "--display", "ansi", stdout=subprocess.DEVNULL)
+            lines = spawn("warmtray", "watch", "--quiet", "--display", "stdout", stdout=subprocess.DEVNULL)
+            time.sleep(12)
+            for name, (cpu, mib, written) in zip(
+                ("tray", "watch ansi", "watch stdout"),
+                resting([app.pid, watch.pid, lines.pid], options.seconds),
+                strict=True,
+            ):
+                print(f"{count:>5} sessions, {name}: {cpu:.3f} CPU s/min, {mib:.0f} MiB, {written} bytes written")
+            delays = []
+            for minutes in range(18, 11, -1):
+                began = time.perf_counter()
+                claude.expiring(minutes * 60 + 50)
+                until(lambda label=f"{minutes}m", desktop=desktop: desktop.label() == label, pause=0.005)
+                delays.append(time.perf_counter() - began)
+                time.sleep(0.5)
+            print(
+                f"{count:>5} sessions, tray: icon after {start * 1000:.0f} ms, a change after {median(delays) * 1000:.0f} ms"
+            )
+
+
+def audit(options):
+    print("\nThe report: CPU s, wall s, peak MiB")
+    for megabytes in options.megabytes:
+        with scratch() as (claude, _):
+            add_history(claude, megabytes, options)
+            ours = ["warmtray", "report", "--all", "--json"]
+            forget = partial(shutil.rmtree, claude.places.cache(), ignore_errors=True)
+            programs = {
+                "first run": ours,
+                "repeat": ours,
+                "repeat as html": [*ours[:3], "--html", claude.path / "r.html"],
+            }
+            if options.ccusage:
+                programs["ccusage"] = [options.ccusage, "claude", "daily", "--offline", "--json"]
+                theirs, mine = (json.loads(run(*programs[name]).stdout)["totals"] for name in ("ccusage", "repeat"))
+                pairs = {
+                    "input": "input",
+                    "output": "output",
+                    "cacheCreation": "cache_write",
+                    "cacheRead": "cache_read",
+                }
+                assert all(theirs[f"{one}Tokens"] == mine[f"{other}_tokens"] for one, other in pairs.items())
+            if options.cache_audit:
+                programs["claude-cache-audit"] = [options.cache_audit, "--all"]
+            runs = {name: partial(once, command) for name, command in programs.items()}
+            runs["first run"] = lambda forget=forget, ours=ours: forget() or once(ours)
+            costs = alternating(runs, 5 if megabytes <= 1000 else 1)
+            forget()
+            figures = (
+                f"{name} {cost.cpu:.2f}, {cost.wall:.2f}, {peak_mib(programs[name]):.0f}"
+                for name, cost in costs.items()
+            )
+            print(f"{megabytes:>6} MB: " + "; ".join(figures))
+
+
+def answer(request, handler):
+    usage = {"input_tokens": 1, "cache_read_input_tokens": 500_000}
+    if len(request.data) > 10**6:
+        return handler.send(200, {"usage": usage})
+    handler.begin_stream()
+    handler.event("message_start", message={"usage": usage})
+    time.sleep(0.5)
+    return handler.wfile.write(b"0\r\n\r\n")
+
+
+def proxy(options):
+    print("\nThe proxy: ms for a 2 MB request, ms to the first streamed byte, MiB")
+    content = [{"role": "user", "content": [{"type": "text", "text": "some words " * 400}]}] * 450
+    content.append(
+        {"role": "user", "content": [{"type": "text", "text": "last", "cache_control": {"type": "ephemeral"}}]}
+    )
+    body = {"model": "claude-opus-5-6", "tools": [{"name": "Bash"}], "metadata": {"user_id": '{"session_id": "s1"}'}}
+    large, small = (json.dumps(body | {"messages": messages}).encode() for messages in (content, content[-1:]))
+    with scratch() as (claude, spawn), Server() as server:
+        server.answer = answer
+        stub = script(
+            claude.path / "stub",
+            "import os, sys; print(os.environ['ANTHROPIC_BASE_URL'], flush=True); sys.stdin.read()",
+        )
+        os.environ["ANTHROPIC_BASE_URL"] = server.url
+        launchers = {"warmtray": ["warmtray", "run"]} | (
+            {"claude-thermos": [options.thermos]} if options.thermos else {}
+        )
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        processes = {name: spawn(*command, "--bin", stub, **pipes) for name, command in launchers.items()}
+        urls = {"direct": server.url} | {name: process.stdout.readline().strip() for name, process in processes.items()}
+        connections = {name: http.client.HTTPConnection(urlsplit(url).netloc) for name, url in urls.items()}
+
+        def first_byte_ms(name, data):
+            began, headers = time.perf_counter(), {"x-api-key": "made-up", "x-claude-code-session-id": "s1"}
+            connections[name].request("POST", urlsplit(urls[name]).path + "/v1/messages", data, headers)
+            (reply := connections[name].getresponse()).read(1)
+            took = time.perf_counter() - began
+            reply.read()
+            server.requests.clear()
+            return took * 1000
+
+        times = [
+            [[first_byte_ms(name, data) for name in urls] for _ in range(rounds)]
+            for data, rounds in ((large, 100), (small, 5))
+        ]
+        for index, name in enumerate(urls):
+            mib = f", {psutil.Process(processes[name].pid).memory_info().rss / 2**20:.0f}" if name in processes else ""
+            print(f"{name}: " + ", ".join(f"{median(row[index] for row in rows):.1f}" for rows in times) + mib)
+        for process in processes.values():
+            process.stdin.close()
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (commands, tray, audit, proxy)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    parser.add_argument("--sessions", nargs="+", type=int, default=[0, 10, 200, 2000])
+    parser.add_argument("--megabytes", nargs="+", type=int, default=[10, 1000, 10_000], help="histories for the report")
+    parser.add_argument("--history", type=int, default=1000, help="MB of history beside the sessions")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=int, default=60, help="how long to watch a resting process")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument(
+        "--generator", type=os.path.abspath, help="another history writer: PROGRAM.py MB FOLDER --seed N"
+    )
+    for peer in ("--ccusage", "--cache-audit", "--thermos"):
+        parser.add_argument(peer, type=os.path.abspath, help="this peer's program")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    print(f"Seed {arguments.seed}, Python {sys.version.split()[0]}, {os.cpu_count()} cores")
+    for part in arguments.only:
+        parts[part](arguments)
