@@ -52,7 +52,7 @@ def rig(claude, monkeypatch):
 
 def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     claude.session().turn(T - 30)
-    assert [rig.tick(), rig.tick(jump=-7200), rig.tick(jump=7200), rig.tick(jump=3300)] == ["59m", "60m", "59m", "4m"]
+    assert [rig.tick(), rig.tick(jump=-7200), rig.tick(jump=7200), rig.tick(jump=3300)] == ["59m", "60m?", "59m", "4m"]
     assert rig.tick(jump=1000) == ""
     rig.alerter.close()
     assert rig.notified == 1

@@ -130,7 +130,7 @@ def tray(options):
                 delays.append(time.perf_counter() - began)
                 time.sleep(0.5)
             print(
-                f"{count:>5} sessions, tray: icon after {start * 1000:.0f} ms, a change after {median(delays) * 1000:.0f} ms"
+                f"{count:>5} sessions: icon after {start * 1000:.0f} ms, a change after {median(delays) * 1000:.0f} ms"
             )
 
 

@@ -77,13 +77,13 @@ def test_a_session_from_install_to_uninstall(claude, api, start):
 
     client.type("@bash touch made.txt")
     client.shows(activity="waiting", look="green")
-    client.key("Enter")
+    # A dialog ignores keys for its first moments.
+    until(lambda: client.key("Enter") or client.entry["status"] != "waiting")
     client.shows(activity="idle")
     until(agrees_with_the_client)
 
     client.type("/model sonnet")
-    time.sleep(1.5)
-    client.key("Enter")
+    until(lambda: client.key("Enter") or client.row()["state"] == "cold")
     client.shows(state="cold", reason="model_changed")
     client.says("COLD: the next prompt sends")
 

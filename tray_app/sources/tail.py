@@ -41,7 +41,7 @@ class Tail:
                 if 0 < found.latest_at < active_since:
                     return None
                 # With its records and the file itself in the future, nothing says when it was really written.
-                if found.latest_at >= now and os.fstat(file.fileno()).st_mtime > now + 60:
+                if found.saw_future and os.fstat(file.fileno()).st_mtime > now + 60:
                     events.append(e.Doubted(found.latest_at + 0.001, e.Reason.CLOCK_SKEW))
                 if not start:
                     return self._with_shared_prefix(events)

@@ -46,6 +46,7 @@ class Conversation(Struct):
     # A time past `latest_allowed` comes from a wrong clock, and `written_at` stands in for it.
     latest_allowed: float = 7e9
     written_at: float = 0
+    saw_future: bool = False
     latest_at: float = 0
     # Whether the last reply's start was on record, and the TTL last on record.
     anchored: bool = False
@@ -76,7 +77,7 @@ class Conversation(Struct):
             return self._untimed(record)
         at = seconds(stamp)
         if at > self.latest_allowed:
-            at = max(self.written_at, self.latest_at + 0.001)
+            at, self.saw_future = max(self.written_at, self.latest_at + 0.001), True
         if at > self.latest_at:
             self.latest_at = at
         if kind == "assistant":
