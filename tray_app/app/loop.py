@@ -1,6 +1,7 @@
 """The engine's thread: sleeps until a file changes, someone clicks, or a display or an alert next would change."""
 
 import logging
+import math
 import os
 import queue
 import signal
@@ -22,9 +23,12 @@ if TYPE_CHECKING:
     from tray_app.sources.watcher import Watcher
 
 # Waits are capped because the clock that they run on can stand still while the machine sleeps.
-_BUSY_POLL_SECONDS = 5
-_QUIET_POLL_SECONDS = 30
-_BLIND_POLL_SECONDS = 1
+_LONGEST_WAIT_SECONDS = 5
+_LONGEST_IDLE_WAIT_SECONDS = 60
+_PROCESS_CHECK_SECONDS = 5
+_TRUSTING_POLL_SECONDS = 60
+_BLIND_POLL_SECONDS = 0.5
+_POLL_SLACK_SECONDS = 0.5
 _GATHER_SECONDS = 0.02
 _JUMP_SECONDS = 3
 _PRUNE_SECONDS = 600
@@ -72,6 +76,7 @@ class Loop:
         self._engine, self._inbox, self._display, self._alerter = engine, inbox, display, alerter
         self._watcher: Watcher | None = None
         self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0.0
+        self._settled_until = self._wake_at = 0.0
         self._clock_offset: float | None = None
         self._fault = ("", 0.0)
         self._shown: View | None = None
@@ -84,7 +89,8 @@ class Loop:
                     wake_at = self.tick(items, time.time())
                 except Exception as error:
                     wake_at = self._failed(error)
-                items = self._inbox.take(min(wake_at - time.time() + 0.002, _QUIET_POLL_SECONDS))
+                longest = _LONGEST_WAIT_SECONDS if self._shown and self._shown.listed else _LONGEST_IDLE_WAIT_SECONDS
+                items = self._inbox.take(min(wake_at - time.time() + 0.002, longest))
         finally:
             self._display.close()
             if self._alerter:
@@ -104,13 +110,15 @@ class Loop:
         if offset_before is not None and abs(self._clock_offset - offset_before) > _JUMP_SECONDS:
             engine.start_over(now)
             self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0
+        elif self._shown and not items and now < self._settled_until:
+            return self._draw(self._shown, now)  # only the time left has changed
         if items:
             for item in items:
                 if item is not None and not isinstance(item, str):
                     self._obey(item, now)
             engine.notice({item: None for item in items if isinstance(item, str)}, now)
-            self._poll_at = min(self._poll_at, now + _BUSY_POLL_SECONDS)
-            if _RESCAN in items:
+            self._poll_at = min(self._poll_at, now + _PROCESS_CHECK_SECONDS)
+            if _RESCAN in items or engine.config.path in items:
                 self._poll_at = self._rescan_at = 0
         if first:
             engine.scan(now)  # show something before the watcher is loaded
@@ -126,9 +134,14 @@ class Loop:
             alerter.send(view, now)
         if self._auditor:
             self._auditor.keep_current(engine.tracker, now)
-        self._shown = view
-        wake_at = min(self._display.show(view, now), view.changes_at, self._poll_at)
-        return min(wake_at, alerter.next_at) if alerter else wake_at
+        self._shown, self._settled_until = view, min(view.changes_at, alerter.next_at if alerter else math.inf)
+        # A poll can wait for the next redraw, which saves a wake-up.
+        self._wake_at = min(self._settled_until, self._poll_at + _POLL_SLACK_SECONDS if self._poll_at else 0)
+        self._settled_until = min(self._settled_until, self._poll_at)
+        return self._draw(view, now)
+
+    def _draw(self, view: View, now: float) -> float:
+        return min(self._display.show(view, now), self._wake_at)
 
     def _failed(self, error: Exception) -> float:
         """The clocks that we have go on running, under a warning. Returns when to try again."""
@@ -136,6 +149,7 @@ class Loop:
         if self._fault[0] != fault or now >= self._fault[1]:
             logging.error("a tick failed", exc_info=error)
             self._report(fault)
+        self._settled_until = 0
         if self._shown:
             with suppress(Exception):
                 self._display.show(replace(self._shown, problems=(fault,)), now)
@@ -150,36 +164,37 @@ class Loop:
 
     def _poll(self, now: float) -> None:
         engine = self._engine
+        if now >= self._rescan_at or now >= self._scan_at:
+            self._scan(now)
+        any_alive = engine.tracker.check_processes()
+        if now >= self._prune_at:
+            engine.prune(now)
+            self._prune_at = now + _PRUNE_SECONDS
+        self._poll_at = min(self._scan_at, now + _PROCESS_CHECK_SECONDS if any_alive else math.inf)
+
+    def _scan(self, now: float) -> None:
+        """Looks for what the watcher has missed, as often as the trust in it calls for."""
+        engine = self._engine
         if not self._watcher:
             from tray_app.sources.watcher import Watcher
 
             with suppress(OSError):
                 os.makedirs(engine.places.state(), exist_ok=True)
             self._watcher = Watcher(self._inbox.post, lambda: self._inbox.post(_RESCAN))
-        watcher = self._watcher
-        restarted = watcher.watch(engine.watched_folders())
+        restarted = self._watcher.watch(engine.watched_folders())
         # A folder that is not there yet, or is on a share such as WSL's, sends no events.
-        watched = watcher.working and all(os.path.isdir(d) and not d.startswith("\\\\") for d in engine.claude_dirs)
-        trusted = watched and watcher.sees_appends
-        if restarted or now >= self._rescan_at:
-            began = time.process_time()
-            engine.scan(now)
-            # Without events the rescan is all there is. With them, it is for what they miss, such as linked folders.
+        watched = self._watcher.working and all(
+            os.path.isdir(d) and not d.startswith("\\\\") for d in engine.claude_dirs
+        )
+        everything, began = restarted or now >= self._rescan_at, time.process_time()
+        engine.scan(now, every_transcript=everything)
+        if everything:
             cost = time.process_time() - began
-            self._rescan_at = now + (min(max(30, cost * 15_000), 300) if watched else min(max(2, cost * 200), 30))
-            self._scan_at = now + _QUIET_POLL_SECONDS
-        elif not trusted or now >= self._scan_at:
-            engine.scan(now, every_transcript=False)
-            self._scan_at = now + _QUIET_POLL_SECONDS
-        engine.tracker.check_processes()
-        if now >= self._prune_at:
-            engine.prune(now)
-            self._prune_at = now + _PRUNE_SECONDS
-        busy = bool(self._view(now).listed)
-        if trusted:
-            self._poll_at = now + (_BUSY_POLL_SECONDS if busy else _QUIET_POLL_SECONDS)
+            self._rescan_at = now + (min(max(60, cost * 30_000), 300) if watched else min(max(2, cost * 200), 30))
+        if watched and self._watcher.sees_appends:
+            self._scan_at = now + _TRUSTING_POLL_SECONDS
         else:
-            self._poll_at = now + (_BLIND_POLL_SECONDS if busy else 2 * _BLIND_POLL_SECONDS)
+            self._scan_at = now + _BLIND_POLL_SECONDS * (1 if engine.tracker.sessions else 4)
 
     def _obey(self, command: Command, now: float) -> None:
         engine = self._engine

@@ -38,7 +38,7 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
         raise click.UsageError("Give one of --for, --until and --off.")
     now, stores = time.time(), Stores(places)
     deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
-    engine = Engine.load(places, now)
+    engine = Engine.load(places, now, hidden_too=not off)
     view = engine.view(now)
     warn(view.problems)
     if off:

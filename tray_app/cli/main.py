@@ -1,5 +1,6 @@
 """The `warmtray` command. With no subcommand it runs the tray."""
 
+import gc
 import importlib
 import io
 import os
@@ -63,4 +64,7 @@ def main() -> None:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    warmtray(prog_name="warmtray", windows_expand_args=False)
+    try:
+        warmtray(prog_name="warmtray", windows_expand_args=False)
+    finally:
+        gc.freeze()  # spares the exit a last collection

@@ -14,6 +14,7 @@ from tray_app.core.settings import Settings
 from tray_app.core.warming import Cache, Day, Holds, Ledger
 
 HISTORY_SECONDS = 24 * 3600
+_COLD = State.COLD  # looking up an enum's member is slow, and this is done for every row every second
 
 
 class Look(StrEnum):
@@ -78,9 +79,8 @@ class Row(Struct, frozen=True, gc=False):
 
     def seconds_left(self, now: float) -> float:
         clock = self.clock
-        if clock.expires_at is None or clock.ttl_seconds is None or clock.state is State.COLD:
-            return 0
-        return min(max(clock.expires_at - now, 0), clock.ttl_seconds)
+        left, most = (clock.expires_at or 0) - now, clock.ttl_seconds or 0
+        return 0 if left < 0 or clock.state is _COLD else most if left > most else left
 
     def whole_seconds(self, now: float) -> int:
         """The one rounding rule: seconds round up, so a warm cache never shows zero, and minutes round down."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from tray_app.core.events import Activity, Reason
-from tray_app.core.expiry import State
 from tray_app.core.view import Look, Row
 from tray_app.core.warming import Day, pings_needed
 
@@ -24,6 +23,7 @@ REASONS = {
 }
 ACTIVITIES = {Activity.WORKING: "working", Activity.WAITING: "waiting for you", Activity.ENDED: "ended"}
 _LOOK_WORDS = {Look.HOT: "HOT", Look.COLD: "COLD", Look.UNTIMED: "?"}
+_TWO_DIGITS = tuple(f"{number:02}" for number in range(60))
 _SYMBOLS = {Look.GREEN: "🟢", Look.AMBER: "🟡", Look.RED: "🔴", Look.HOT: "🔥", Look.COLD: "❄️", Look.UNTIMED: "❓"}
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = ((0, 0x20), (0x7F, 0xA0), (0x2028, 0x202F), (0x2066, 0x206A), (0xD800, 0xE000))
@@ -74,11 +74,12 @@ def time_of_day(at: float, *, seconds: bool = False) -> str:
 
 def time_left(row: Row, now: float, *, by_second: bool = False) -> str:
     """One of "47 min", "4:32", "HOT" or "COLD", with a "?" when the cache is doubtful."""
-    if word := _LOOK_WORDS.get(row.look):
-        return word
-    minutes, seconds = divmod(row.whole_seconds(now), 60)
-    text = f"{minutes}:{seconds:02}" if by_second or row.shows_seconds else f"{minutes} min"
-    return text + "?" if row.clock.state is State.DOUBTFUL else text
+    if row.look in _LOOK_WORDS:
+        return _LOOK_WORDS[row.look]
+    seconds, doubt = row.whole_seconds(now), "?" if row.clock.reason else ""
+    if by_second or row.shows_seconds:
+        return f"{seconds // 60}:{_TWO_DIGITS[seconds % 60]}{doubt}"
+    return f"{seconds // 60} min{doubt}"
 
 
 def symbol(row: Row) -> str:

@@ -1,9 +1,11 @@
 """Follows one transcript by reading its tail, what is appended, and a bounded piece of its head."""
 
 import os
+import re
 from typing import BinaryIO
 
 from tray_app.core import events as e
+from tray_app.exchange.timer import timestamp
 from tray_app.sources.lines import RecordReader, skip_line
 from tray_app.sources.records import MAX_LINE_BYTES
 from tray_app.sources.transcript import Conversation, is_recent_client
@@ -11,6 +13,7 @@ from tray_app.sources.transcript import Conversation, is_recent_client
 MAX_TAIL_BYTES = 64 * 2**20
 CLOCK_SKEW_SECONDS = 2
 _FIRST_WINDOW_BYTES = 4096
+_RECORD_TIME = re.compile(rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"')
 _HEAD_BYTES = 2**19
 # Past this, the search for an earlier TTL ends: the session records none.
 _TTL_SEARCH_BYTES = 4 * 2**20
@@ -29,6 +32,8 @@ class Tail:
 
     def start(self, now: float, active_since: float) -> list[e.Event] | None:
         """Events from the last request on, or None if nothing happened since `active_since`."""
+        if _ended_before(self.path, active_since):
+            return None
         with open(self.path, "rb") as file:
             size, window = os.fstat(file.fileno()).st_size, _FIRST_WINDOW_BYTES
             while True:
@@ -85,6 +90,16 @@ class Tail:
             self._seen_first_request = True
             events.append(_shared_prefix(first, self._conversation))
         return events
+
+
+def _ended_before(path: str, instant: float) -> bool:
+    """A quick look, for the many old files that a copy or a restore has given a new date. False if in doubt."""
+    if instant <= 0:
+        return False
+    with open(path, "rb", buffering=0) as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _FIRST_WINDOW_BYTES))
+        times = _RECORD_TIME.findall(file.read(_FIRST_WINDOW_BYTES))
+    return bool(times) and max(times) < timestamp(instant).encode()
 
 
 def _head_events(file: BinaryIO, has_title: bool) -> list[e.Event]:

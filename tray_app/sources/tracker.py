@@ -44,7 +44,8 @@ class Tracker:
 
     @property
     def has_transcripts(self) -> bool:
-        return bool(self._tails or self._dormant)
+        """Of the last day."""
+        return bool(self._tails)
 
     def scan(self, claude_dirs: Iterable[str], now: float, *, every_transcript: bool) -> None:
         """Looks at the small files, and at every transcript or only those being followed."""
@@ -89,7 +90,8 @@ class Tracker:
             self._small.setdefault(session_id, {})
             self._read_again(self._dormant[session_id], now)
 
-    def check_processes(self) -> None:
+    def check_processes(self) -> bool:
+        """True while there is a live process to check."""
         verdicts: dict[ProcessId, bool | None] = {}
         for session_id, files in self._small.items():
             for file in files.values():
@@ -99,6 +101,7 @@ class Tracker:
                     if not verdicts[process]:
                         file.alive = False
                         self._apply(session_id)
+        return any(verdicts.values())
 
     def forget(self, session_id: str) -> None:
         """Drops a session that has been quiet for long, with its timer file, unless its process lives."""
