@@ -1,5 +1,6 @@
 """Has another process run the audit for the tray's "Lost today" and "Open report"."""
 
+import math
 import os
 import subprocess
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from tray_app.sources.tracker import Tracker
 from tray_app.system import children
 from tray_app.system.places import Places
 
-_SHORTEST_PAUSE_SECONDS = 60
+_SHORTEST_PAUSE_SECONDS = 30
 _LONGEST_RUN_SECONDS = 900
 
 
@@ -26,14 +27,16 @@ class Auditor:
     def problem(self) -> str | None:
         return self._worker.problem
 
-    def keep_current(self, tracker: Tracker, now: float) -> None:
-        """Runs once a day, and again only after a request that can have been a rewrite."""
+    def keep_current(self, tracker: Tracker, now: float) -> float:
+        """Runs once a day, and again only after a request that can have been a rewrite. Returns when to ask again."""
         self._not_before = self._not_before or now + 2  # the icon comes first
-        if now < self._not_before or not tracker.has_transcripts:
-            return
-        if (basis := (date.fromtimestamp(now), tracker.large_writes)) != self._audited:
+        basis = date.fromtimestamp(now), tracker.large_writes
+        if basis == self._audited or not tracker.has_transcripts:
+            return math.inf
+        if now >= self._not_before:
             self._audited, self._not_before = basis, now + _SHORTEST_PAUSE_SECONDS
             self._worker.submit(lambda: self._run("--background"), _LONGEST_RUN_SECONDS)
+        return self._not_before
 
     def open_report(self) -> None:
         self._worker.submit(self._write_and_open, _LONGEST_RUN_SECONDS)

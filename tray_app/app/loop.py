@@ -132,9 +132,11 @@ class Loop:
             engine.tracker.check_processes()
             view = self._view(now)
             alerter.send(view, now)
-        if self._auditor:
-            self._auditor.keep_current(engine.tracker, now)
-        self._shown, self._settled_until = view, min(view.changes_at, alerter.next_at if alerter else math.inf)
+        audit_at = self._auditor.keep_current(engine.tracker, now) if self._auditor else math.inf
+        self._shown, self._settled_until = (
+            view,
+            min(view.changes_at, audit_at, alerter.next_at if alerter else math.inf),
+        )
         # A poll can wait for the next redraw, which saves a wake-up.
         self._wake_at = min(self._settled_until, self._poll_at + _POLL_SLACK_SECONDS if self._poll_at else 0)
         self._settled_until = min(self._settled_until, self._poll_at)
