@@ -11,7 +11,7 @@ python=$work/python
 rm -rf "$work/wheels"
 .venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir "$work/wheels" .
 .venv/bin/uv pip install --quiet --python .venv/bin/python --target "$python/Lib/site-packages" --python-platform windows \
-    --python-version 3.11 --requirements pyproject.toml pip pytest pytest-timeout hypothesis genai-prices==0.4.2
+    --python-version 3.11 --requirements pyproject.toml pip pytest pytest-timeout hypothesis
 
 mkdir -p "$work/home"
 # shellcheck disable=SC2016

@@ -98,7 +98,7 @@ def test_the_title_is_set_and_restored(claude, spawn, home):
 
 
 def test_bells_ring_once_across_watchers_and_restarts(claude, spawn, home):
-    claude.config(alerts=[{"at": 280, "count": 2}])
+    claude.config(alerts=[{"at": 280, "count": 2, "label": "hurry"}])
     claude.expiring(250, ttl=300)
 
     def watch():
@@ -109,7 +109,8 @@ def test_bells_ring_once_across_watchers_and_restarts(claude, spawn, home):
         return process.stdout.readline() and process.stdout.readline() and process.stdout.readline()
 
     assert all(map(has_ticked, [watch(), watch()])) and has_ticked(watch())
-    assert (home / "err").read_bytes().count(b"\a") == 2
+    said = (home / "err").read_bytes()
+    assert (said.count(b"\a"), said.count(b"minutes. hurry")) == (2, 1)
 
 
 @posix_only

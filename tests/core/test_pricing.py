@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from scripts.update_prices import TABLE, build_models
+from tests.support.tools import posix_only
 from tray_app.core import wording
 from tray_app.system.config import Config
 
@@ -60,5 +60,8 @@ def test_an_unknown_model_shows_its_tokens_and_no_price(claude):
     assert wording.stake(row) == "300k tokens (price unknown)"
 
 
+@posix_only  # genai-prices does not load under Wine
 def test_the_bundled_table_is_what_genai_prices_says():
+    from scripts.update_prices import TABLE, build_models
+
     assert json.loads(TABLE.read_text())["models"] == build_models()

@@ -1,12 +1,15 @@
 """The installed command on a real panel, notification daemon and sound server."""
 
+import os
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
+import pytest
 from PIL import Image
 
-from tests.support.tools import status, until, warmtray
+from tests.support.tools import run, script, status, until, warmtray
 
 ICON, FIRST_PROJECT_ROW = (15, 15), (100, 73)
 
@@ -65,12 +68,14 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
     assert desktop.notifications() == 0
 
 
-def test_the_reminders_button_mutes_the_project(claude, desktop, spawn):
-    claude.expiring(590)
+@pytest.mark.parametrize(("has_waiter", "outcome"), [(False, "muted"), (True, "held")])
+def test_the_reminders_first_button_keeps_warm_or_mutes(claude, desktop, spawn, has_waiter, outcome):
+    session = claude.expiring(590)
+    claude.timer(session.id, time.time() - 3000, waiter_pid=has_waiter * os.getpid())
     start_tray(desktop, spawn)
     until(desktop.notifications)
-    desktop.pointer("mousemove", 800, 70, "click", 1)
-    until(lambda: status()[0]["muted"])
+    run("dunstctl", "context")
+    until(lambda: status()[0][outcome])
 
 
 def test_it_outlives_a_late_panel_a_restarted_panel_and_a_lost_bus(claude, bare_desktop, spawn):
@@ -115,3 +120,16 @@ def test_the_demo_touches_nothing_of_the_users(desktop, spawn, home):
     demo.terminate()
     assert demo.wait(10) == 0
     assert not list(home.rglob("warmtray*")) and not (home / ".claude").exists()
+
+
+def test_the_menus_snooze_report_and_config_rows(claude, desktop, spawn, home):
+    script(home / "bin" / "xdg-open", f"import sys; print(sys.argv[1], file=open({str(home / 'opened')!r}, 'a'))")
+    claude.expiring(590)
+    start_tray(desktop, spawn, env=os.environ | {"PATH": f"{home}/bin:{os.environ['PATH']}"})
+    until(desktop.notifications)
+    for label in ("For 1 h", "Open report", "Open config"):
+        desktop.choose(label)
+    until(lambda: desktop.has_row("Snoozed until") and not desktop.notifications())
+    until(lambda: (home / "opened").exists() and (home / "opened").read_text().count("\n") == 2)
+    opened = [Path(path) for path in (home / "opened").read_text().split()]
+    assert {path.name for path in opened if path.stat().st_size} == {"cache-countdown.json", "report.html"}

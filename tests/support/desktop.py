@@ -33,7 +33,7 @@ offset=10x40
 frame_width=1
 frame_color="#888888"
 show_indicators=no
-mouse_left_click=do_action,close_current
+dmenu=/bin/sh -c 'sort | head -n 1'
 [urgency_normal]
 background="#2b2e33"
 foreground="#ffffff"
@@ -104,8 +104,12 @@ class Desktop:
         return self._property(self.item(), "/StatusNotifierItem", "org.kde.StatusNotifierItem", "XAyatanaLabel").strip()
 
     def rows(self):
-        layout = self._menu("GetLayout", "iias", 0, 1, [])[1]
-        return {row[1]["label"][1].strip().replace("__", "_"): row[0] for _, row in layout[2] if "label" in row[1]}
+        """Each label, submenus included, with its id."""
+        found, pending = {}, [self._menu("GetLayout", "iias", 0, -1, [])[1]]
+        for number, properties, children in pending:
+            found.setdefault(properties.get("label", "  ")[1].strip().replace("__", "_"), number)
+            pending += [child for _, child in children]
+        return found
 
     def has_row(self, text):
         return any(text in label for label in self.rows())

@@ -224,6 +224,7 @@ def test_https_proxy_is_honoured_from_the_settings_too_and_a_dead_upstream_is_a_
     assert [(request.method, request.path) for request in proxy.requests] == [("CONNECT", "gateway.invalid:443")] * 2
 
 
+@posix_only
 def test_the_clients_extra_certificates_are_trusted_and_no_others(start, home):
     require("openssl")
     subject = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")

@@ -79,7 +79,10 @@ class Alerter:
             logging.warning("cannot record sent alerts: %s", error)
         # Of sounds that are due together, only the most urgent plays.
         if sounds := [alert for alert in alerts if alert.channel is Channel.SOUND]:
-            self._play(min(sounds, key=lambda alert: alert.topic is Topic.STOP).rules)
+            self._play((loudest := min(sounds, key=lambda alert: alert.topic is Topic.STOP)).rules)
+            # A terminal says why it rang, unless a notification is about to.
+            if len(sounds) == len(alerts) and loudest.rules[0].type != "countdown":
+                self._announce(compose([alert for alert in sounds if alert.topic is loudest.topic], now))
         for topic in Topic:
             if group := [alert for alert in alerts if alert.channel is Channel.DESKTOP and alert.topic is topic]:
                 self._notify(group, view, now)

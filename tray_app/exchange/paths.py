@@ -8,6 +8,8 @@ STATUS_TEXT_PREFIX = "warmtray-status-"
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
 
 Stamp = tuple[int, int, int]  # modified (ns), size, inode
+# The stamp to keep after a failed read: a lock or a permission can pass with no change to the file.
+READ_AGAIN = (0, 0, 0)
 
 
 def stamp_of(path: str) -> Stamp | None:

@@ -12,7 +12,7 @@ from tray_app.core import events as e
 from tray_app.core.expiry import is_hit
 from tray_app.core.session import Session, apply
 from tray_app.core.view import HISTORY_SECONDS
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, Stamp, stamp_of
+from tray_app.exchange.paths import READ_AGAIN, STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, Stamp, stamp_of
 from tray_app.sources.snapshots import Snapshot, read_registry, read_status_line, read_timer
 from tray_app.sources.tail import Tail
 from tray_app.system.processes import ProcessId, is_alive
@@ -78,7 +78,7 @@ class Tracker:
             except _READ_ERRORS as error:
                 self.unreadable[path] = (isinstance(error, OSError) and error.strerror) or str(error)
                 if isinstance(error, OSError):
-                    stamp = (0, 0, 0)  # a lock or a permission can pass with no change to the file
+                    stamp = READ_AGAIN
             if stamp:
                 self._stamps[path] = stamp
             else:

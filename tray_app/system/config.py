@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tray_app.core.pricing import Prices, PriceTable
 from tray_app.core.settings import AlertRule, PriceOverride, Settings
 from tray_app.exchange.atomic import write_atomic
-from tray_app.exchange.paths import Stamp, stamp_of
+from tray_app.exchange.paths import READ_AGAIN, Stamp, stamp_of
 from tray_app.system.jsonfile import FileProblem, edited, read_object
 from tray_app.system.places import absolute, bundled
 
@@ -42,6 +42,7 @@ class Config:
             settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
         except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
             self.problems = [f"Config not applied: {_explain(error)}"]
+            self._stamp = READ_AGAIN if isinstance(error, OSError) else stamp
             if not self._has_loaded:  # the file may hold a lower budget than the default
                 self.settings = replace(self.settings, warm_budget_usd=0)
             return True

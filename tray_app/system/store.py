@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from tray_app.exchange.atomic import write_atomic
-from tray_app.exchange.paths import Stamp, stamp_of
+from tray_app.exchange.paths import READ_AGAIN, Stamp, stamp_of
 from tray_app.system.jsonfile import FileProblem, read_json
 
 FORMAT_VERSION = 1
@@ -38,6 +38,8 @@ class Store(Generic[T]):
             self.value = value
         except (OSError, ValueError, msgspec.ValidationError) as error:
             self.problem = f"Cannot read {self.path}: {error}"
+            if isinstance(error, OSError):
+                self._stamp = READ_AGAIN
         return True
 
     def update(self, change: Callable[[T], T]) -> None:
@@ -57,6 +59,8 @@ class Store(Generic[T]):
             raise
 
     def _save(self) -> None:
+        if self._stamp == READ_AGAIN:
+            raise OSError(self.problem)
         if self.problem:
             os.replace(self.path, self.path + ".unreadable")
         content = {"version": FORMAT_VERSION, **msgspec.to_builtins(self.value)}

@@ -18,6 +18,7 @@ _INLINE_ROWS = 16
 _COMPACT_ROWS = 8
 _PAGE_ROWS = 24
 _HOLDS = (1800, 3600, 2 * 3600, 4 * 3600)
+_HOLD_HINT = "To keep it warm: warmtray install --hold, then finish a turn"
 _SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
 
 
@@ -197,6 +198,7 @@ def _described(row: Row) -> tuple[str, Menu]:
         "holding": wording.hold_status(row),
         "model": clock.model and f"Model: {wording.plain(clock.model)}",
         "folder": row.cwd and f"Folder: {wording.plain(row.cwd if len(row.cwd) < 70 else '…' + row.cwd[-68:], 70)}",
+        "no hold": row.counting and row.attended and not row.holdable_until and not row.holding and _HOLD_HINT,
         "id": f"Session: {wording.plain(row.session_id)}",
     }
     items = tuple(Item(f"{name}:{row.session_id}", text) for name, text in details.items() if text)
