@@ -69,7 +69,7 @@ def test_uninstall_keeps_what_the_user_changed_meanwhile(claude):
 
 
 @pytest.mark.parametrize(
-    ("content", "named"), [(b'{\n"a": 1,\n}', "line 3"), (b"[]", "line 1"), (b'{"hooks": {"Stop": 1}}', "hooks")]
+    ("content", "named"), [(b'{\n"a": 1\n"b": 2}', "line 3"), (b"[]", "line 1"), (b'{"hooks": {"Stop": 1}}', "hooks")]
 )
 def test_an_invalid_file_is_refused_and_untouched(claude, home, content, named):
     claude.write("settings.json", content)

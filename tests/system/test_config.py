@@ -17,7 +17,7 @@ from tray_app.system.jsonfile import FileProblem, edited
         (b'{"alerts": [{"at": 5}, {"at": "soon"}]}', "alerts[1].at"),
         (b'{"alerts": [{"at": 5, "type": "horn"}]}', "alerts[0].type"),
         (b'{"cold_ttl": NaN}', "cold_ttl"),
-        (b'{\n"sound": false,\n}', "line 3"),
+        (b'{\n"sound": false\n"reminder": true}', "line 3"),
         (b"[]", "object"),
         ('{"_note": "é"}'.encode("cp1252"), "UTF-8"),
         (b"[" * 100_000, "nested"),

@@ -46,10 +46,12 @@ class Cache(Struct, frozen=True):
     context_tokens: int
     tokens_at_risk: int
     rates: Rates
+    ping_is_a_turn: bool = True
 
     @property
     def ping_usd(self) -> float:
-        return self.rates.cost_usd(0, _PING_OUTPUT_TOKENS, self.context_tokens, _PING_WRITE_TOKENS, 0)
+        output, write = (_PING_OUTPUT_TOKENS, _PING_WRITE_TOKENS) if self.ping_is_a_turn else (0, 0)
+        return self.rates.cost_usd(0, output, self.context_tokens, write, 0)
 
     @property
     def rewrite_usd(self) -> float:

@@ -58,9 +58,10 @@ def _wait_for_ping() -> bool:
                     return answer["step"] == "ping" and load_object(path).get("waiter_pid") == os.getpid()
                 ask_at, watched, seen = answer["until"], answer["watch"], [s and tuple(s) for s in answer["stamps"]]
     finally:
-        with EditTimer(path) as timer:
-            if timer.get("waiter_pid") == os.getpid():
-                timer["waiter_pid"] = None
+        if os.path.exists(path):  # it is gone after an uninstall
+            with EditTimer(path) as timer:
+                if timer.get("waiter_pid") == os.getpid():
+                    timer["waiter_pid"] = None
 
 
 def _exists(pid: int) -> bool:

@@ -155,7 +155,8 @@ class Keeper:
     def _cache(self, replay: _Replay, now: float) -> Cache:
         body, tokens = replay.body, replay.context_tokens
         rates = self._config.prices.rates(body.model, now, tokens, body.speed == "fast", body.inference_geo == "us")
-        return Cache(replay.touched_at + replay.ttl_seconds, replay.ttl_seconds, tokens, tokens, rates or CEILING_RATES)
+        expires_at = replay.touched_at + replay.ttl_seconds
+        return Cache(expires_at, replay.ttl_seconds, tokens, tokens, rates or CEILING_RATES, ping_is_a_turn=False)
 
     async def _warm(self, replay: _Replay, cache: Cache, now: float) -> None:
         exchange, usage, status = replay.exchange, None, None
