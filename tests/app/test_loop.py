@@ -26,6 +26,7 @@ class Rig:
     def __init__(self, claude, monkeypatch):
         self.now, self.monotonic, self.frame, self.notified = T, 0, None, 0
         clock = types.SimpleNamespace(**vars(time) | {"time": lambda: self.now, "monotonic": lambda: self.monotonic})
+        clock.sleep = lambda seconds: None
         for module in ("loop", "alerter"):
             monkeypatch.setattr(f"tray_app.app.{module}.time", clock)
         self.engine, self.inbox = Engine(claude.places, Config(claude.places.config), Stores(claude.places)), Inbox()
