@@ -88,9 +88,11 @@ def test_a_week_of_100_000_turns_leaves_memory_threads_descriptors_and_files_fla
     process, sessions, samples = psutil.Process(), [], []
     (claude.path / "state").mkdir(parents=True)
     for turn in range(100_000):
-        if turn % 100 == 0:  # a session is abandoned, and so raises its alerts, and another begins
-            sessions = [*sessions[-14:], claude.session(f"app{turn % 7000}")]
-        session = sessions[turn % len(sessions)]
+        if turn % 100 == 0:  # one session begins, one is left to expire with its alerts, and one exits
+            sessions.append(claude.session(f"app{turn % 7000}"))
+            if len(sessions) > 23:
+                handle(sessions.pop(0).payload("SessionEnd"), str(claude.path), rig.now)
+        session = sessions[-1 - turn % min(len(sessions), 15)]
         session.turn(rig.now, 150_000 + turn, 300 if hash(session.id) % 3 == 0 else 3600)
         handle(session.payload("Stop"), str(claude.path), rig.now + 1)
         rig.tick(7 * 86400 / 100_000, paths=[session.path, claude.path / "state" / f"cache-timer-{session.id}.json"])
