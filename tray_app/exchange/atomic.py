@@ -1,6 +1,7 @@
 """Replaces a file so that readers see the old content or the new, never a part."""
 
 import os
+import sys
 import time
 
 _SHARING_RETRIES = 20 if os.name == "nt" else 0
@@ -21,7 +22,7 @@ def write_atomic(path: str, data: bytes, *, durable: bool = False) -> None:
         if os.path.exists(path):
             old = os.stat(path)
             os.chmod(temporary, old.st_mode & 0o777)
-            if hasattr(os, "geteuid") and os.geteuid() == 0:  # under sudo
+            if sys.platform != "win32" and os.geteuid() == 0:  # under sudo
                 os.chown(temporary, old.st_uid, old.st_gid)
         _replace(temporary, path)
     finally:
