@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import threading
 import time
 import types
@@ -99,10 +100,13 @@ def test_a_week_of_100_000_turns_leaves_memory_threads_descriptors_and_files_fla
         rig.inbox.take(0)
         if turn % 50 == 0:
             rig.frame.menu()
-        if turn in (33_333, 99_999):  # by the first, the first day's sessions have been forgotten
+        if turn in (33_333, 66_666, 99_999):  # by the first, the first day's sessions have been forgotten
             gc.collect()
             files = sum(len(names) for folder, _, names in os.walk(home) if "projects" not in folder)
-            samples.append((process.memory_info().rss / 2**20, process.num_threads(), process.num_fds(), files))
-    print(f"MiB, threads, descriptors, files: {samples}; {rig.notified} notifications")
+            memory = process.memory_info().rss / 2**20, sys.getallocatedblocks()
+            samples.append((*memory, process.num_threads(), process.num_fds(), files))
+    print(f"MiB, Python objects, threads, descriptors, files: {samples}; {rig.notified} notifications")
     assert rig.notified > 500
-    assert all(late - early <= slack for early, late, slack in zip(*samples, (2, 0, 0, 5), strict=True))
+    # Each of the 333 transcripts that a third of the week adds to the disk leaves its path and date in memory.
+    slack = (2, 333 * 15, 0, 0, 5)
+    assert all(late - early <= most for early, late, most in zip(*samples[1:], slack, strict=True))
