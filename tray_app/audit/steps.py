@@ -1,6 +1,7 @@
 """Reads a transcript into steps: each request once, with what happened before it."""
 
 import os
+from bisect import bisect_left
 from typing import BinaryIO, cast
 from zlib import crc32
 
@@ -8,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.audit.skim import skim
-from tray_app.audit.summary import PAUSE_SECONDS
+from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS
 from tray_app.core import events as e
+from tray_app.core.expiry import is_hit
 from tray_app.sources.lines import RecordReader
 from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, decode_record
 from tray_app.sources.transcript import Conversation, seconds
@@ -89,7 +91,12 @@ def _collect(thread: Thread, transcript: Transcript, file: BinaryIO) -> None:
                 step = steps[event.id] = Step(event, tuple(pending) if pending else ())
                 pending.clear()
                 replied_at = last.request.answered_at if last else 0
-                if last and first_of_last and event.answered_at - earliest_start > e.FIVE_MINUTES:
+                if (
+                    last
+                    and first_of_last
+                    and event.answered_at - earliest_start > e.FIVE_MINUTES
+                    and _start_matters(last.request, earliest_start, step)
+                ):
                     _start_at_result(last, first_of_last, last_result, file)
                 if event.answered_at - replied_at >= PAUSE_SECONDS:
                     _start_at_result(step, event, result, file)
@@ -105,6 +112,18 @@ def _collect(thread: Thread, transcript: Transcript, file: BinaryIO) -> None:
     if last and first_of_last:
         _start_at_result(last, first_of_last, last_result, file)
     thread.result_offset = result
+
+
+def _start_matters(last: e.Request, earliest_start: float, step: Step) -> bool:
+    """Before a miss or a recap, or where it decides which side of a TTL or of a chart's edge the pause is on."""
+    request = step.request
+    shortest, longest = request.started_at - last.answered_at, request.answered_at - earliest_start
+    return (
+        request.started_at == request.answered_at  # its own start is not known yet
+        or not is_hit(request.read_tokens, last.read_tokens + last.write_tokens)
+        or bisect_left(PAUSE_EDGES, shortest) != bisect_left(PAUSE_EDGES, longest)
+        or e.Refreshed in map(type, step.before)
+    )
 
 
 def _start_at_result(step: Step, first_line: e.Request, offset: int | None, file: BinaryIO) -> None:
