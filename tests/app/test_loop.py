@@ -1,5 +1,6 @@
 """The engine's loop, driven tick by tick on a clock of the test's own."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -102,6 +103,7 @@ def test_a_week_of_100_000_turns_leaves_memory_threads_descriptors_and_files_fla
             rig.frame.menu()
         if turn in (33_333, 66_666, 99_999):  # by the first, the first day's sessions have been forgotten
             gc.collect()
+            ctypes.CDLL(None).malloc_trim(0)  # freed pages that glibc is keeping are no leak
             files = sum(len(names) for folder, _, names in os.walk(home) if "projects" not in folder)
             memory = process.memory_info().rss / 2**20, sys.getallocatedblocks()
             samples.append((*memory, process.num_threads(), process.num_fds(), files))
