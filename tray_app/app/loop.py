@@ -101,11 +101,8 @@ class Loop:
     def tick(self, items: list[Command | str | None], now: float) -> float:
         """Returns when the next is due."""
         engine, alerter = self._engine, self._alerter
-        first, offset_before, self._clock_offset = (
-            self._clock_offset is None,
-            self._clock_offset,
-            now - time.monotonic(),
-        )
+        offset_before = self._clock_offset
+        self._clock_offset = now - time.monotonic()
         # The clock was set, or the machine slept. Times that looked as if they lay in the future need reading again.
         if offset_before is not None and abs(self._clock_offset - offset_before) > _JUMP_SECONDS:
             engine.start_over(now)
@@ -120,7 +117,7 @@ class Loop:
             self._poll_at = min(self._poll_at, now + _PROCESS_CHECK_SECONDS)
             if _RESCAN in items or engine.config.path in items:
                 self._poll_at = self._rescan_at = 0
-        if first:
+        if offset_before is None:  # the first tick
             engine.scan(now)  # show something before the watcher is loaded
         elif now >= self._poll_at:
             self._poll(now)
@@ -133,13 +130,10 @@ class Loop:
             view = self._view(now)
             alerter.send(view, now)
         audit_at = self._auditor.keep_current(engine.tracker, now) if self._auditor else math.inf
-        self._shown, self._settled_until = (
-            view,
-            min(view.changes_at, audit_at, alerter.next_at if alerter else math.inf),
-        )
+        due_at = min(view.changes_at, audit_at, alerter.next_at if alerter else math.inf)
+        self._shown, self._settled_until = view, min(due_at, self._poll_at)
         # A poll can wait for the next redraw, which saves a wake-up.
-        self._wake_at = min(self._settled_until, self._poll_at + _POLL_SLACK_SECONDS if self._poll_at else 0)
-        self._settled_until = min(self._settled_until, self._poll_at)
+        self._wake_at = min(due_at, self._poll_at + _POLL_SLACK_SECONDS if self._poll_at else 0)
         return self._draw(view, now)
 
     def _draw(self, view: View, now: float) -> float:
