@@ -30,7 +30,7 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 1  # raise it when the parser or the analysis changes
+_FORMAT = 2  # raise it when the parser or the analysis changes
 _LARGE_BYTES = 50 * 2**20
 _COMMIT_BYTES = 200 * 2**20
 _WAIT_SECONDS = 900

@@ -1,7 +1,6 @@
 """Reads a transcript into steps: each request once, with what happened before it."""
 
 import os
-from bisect import bisect_left
 from typing import BinaryIO, cast
 from zlib import crc32
 
@@ -9,9 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.audit.skim import skim
-from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS
+from tray_app.audit.summary import PAUSE_SECONDS
 from tray_app.core import events as e
-from tray_app.core.expiry import is_hit
 from tray_app.sources.lines import RecordReader
 from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, decode_record
 from tray_app.sources.transcript import Conversation, seconds
@@ -25,9 +23,11 @@ _CHECKED_BYTES = 2048
 class Step(Struct, array_like=True, gc=False):
     request: e.Request
     before: tuple[Happening, ...]
+    first_line_at: float
+    result_offset: int | None  # of the tool result that set it off, until that is decoded
 
 
-class Thread(Struct, array_like=True):
+class Thread(Struct, array_like=True, gc=False):
     conversation: Conversation
     steps: dict[str, Step] = {}
     pending: list[Happening] = []
@@ -72,36 +72,22 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
                 thread(record.agentId or "agent").conversation.read(record)
     with open(path, "rb", buffering=2**14) as file:  # a small buffer, for single lines
         for one in found.threads.values():
-            _collect(one, found, file)
+            _collect(one, found)
+            _date_pauses(one, file)
     found.offset, found.checksum, found.torn = reader.offset, _checksum(path, reader.offset), reader.torn
     found.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
     return found
 
 
-def _collect(thread: Thread, transcript: Transcript, file: BinaryIO) -> None:
-    """A tool result is decoded only where its time matters: as the start of a request beside a pause."""
+def _collect(thread: Thread, transcript: Transcript) -> None:
     steps, pending, result = thread.steps, thread.pending, thread.result_offset
-    last = next(reversed(steps.values()), None)
-    first_of_last, last_result, earliest_start = last and last.request, None, 0.0
     for event in cast("list[e.Event | int]", thread.conversation.take_events()):
         if type(event) is int:
             result = event
         elif type(event) is e.Request:
             if (step := steps.get(event.id)) is None:
-                step = steps[event.id] = Step(event, tuple(pending) if pending else ())
-                pending.clear()
-                replied_at = last.request.answered_at if last else 0
-                if (
-                    last
-                    and first_of_last
-                    and event.answered_at - earliest_start > e.FIVE_MINUTES
-                    and _start_matters(last.request, earliest_start, step)
-                ):
-                    _start_at_result(last, first_of_last, last_result, file)
-                if event.answered_at - replied_at >= PAUSE_SECONDS:
-                    _start_at_result(step, event, result, file)
-                    result = None
-                last, first_of_last, last_result, result, earliest_start = step, event, result, None, replied_at
+                steps[event.id] = Step(event, tuple(pending), event.answered_at, result)
+                pending, result = [], None
             elif event.output_tokens >= step.request.output_tokens:
                 same_start = event.started_at == step.request.started_at
                 step.request = event if same_start else replace(event, started_at=step.request.started_at)
@@ -109,34 +95,29 @@ def _collect(thread: Thread, transcript: Transcript, file: BinaryIO) -> None:
             pending.append(event)
         elif type(event) is e.Located:
             transcript.cwd = transcript.cwd or event.cwd
-    if last and first_of_last:
-        _start_at_result(last, first_of_last, last_result, file)
-    thread.result_offset = result
+    thread.pending, thread.result_offset = pending, result
 
 
-def _start_matters(last: e.Request, earliest_start: float, step: Step) -> bool:
-    """Before a miss or a recap, or where it decides which side of a TTL or of a chart's edge the pause is on."""
-    request = step.request
-    shortest, longest = request.started_at - last.answered_at, request.answered_at - earliest_start
-    return (
-        request.started_at == request.answered_at  # its own start is not known yet
-        or not is_hit(request.read_tokens, last.read_tokens + last.write_tokens)
-        or bisect_left(PAUSE_EDGES, shortest) != bisect_left(PAUSE_EDGES, longest)
-        or e.Refreshed in map(type, step.before)
-    )
+def _date_pauses(thread: Thread, file: BinaryIO) -> None:
+    """A tool result is decoded only where its time matters: after a pause, or if the next request may be too late."""
+    times = [step.first_line_at for step in thread.steps.values()]
+    for step, before, after in zip(thread.steps.values(), [0, *times], [*times[1:], 0], strict=False):
+        if step.first_line_at - before >= PAUSE_SECONDS or after - before > e.FIVE_MINUTES:
+            _start_at_result(step, file)
 
 
-def _start_at_result(step: Step, first_line: e.Request, offset: int | None, file: BinaryIO) -> None:
-    if offset is None:
+def _start_at_result(step: Step, file: BinaryIO) -> None:
+    if step.result_offset is None:
         return
-    file.seek(offset)
+    file.seek(step.result_offset)
+    step.result_offset = None
     try:
         record = decode_record(file.readline(MAX_LINE_BYTES))
     except UNREADABLE:
         return
-    if record.type == "user" and record.timestamp and (at := seconds(record.timestamp)) < first_line.answered_at:
+    if record.type == "user" and record.timestamp and (at := seconds(record.timestamp)) < step.first_line_at:
         # With no start on record, a request starts at its own first line.
-        known = first_line.started_at if first_line.started_at < first_line.answered_at else 0
+        known = step.request.started_at if step.request.started_at < step.first_line_at else 0
         step.request = replace(step.request, started_at=max(at, known))
 
 

@@ -38,7 +38,7 @@ class _Reply(Struct, array_like=True, gc=False):
     miss_reason: str | None = None
 
 
-class Conversation(Struct):
+class Conversation(Struct, gc=False):
     """The parser's state between records. It is a Struct so that the audit can store it and go on later."""
 
     prefixes: tuple[str, ...] = ()
