@@ -21,6 +21,8 @@ _KINDS: list[type[events.FileSystemEvent]] = [
     events.DirMovedEvent,
     events.DirDeletedEvent,
 ]
+if hasattr(events, "EventsLostEvent"):  # from watchdog 7.1.1: a queue overflowed. Its path is the watched folder.
+    _KINDS.append(events.EventsLostEvent)
 
 
 class Watcher(events.FileSystemEventHandler):
@@ -29,6 +31,7 @@ class Watcher(events.FileSystemEventHandler):
         self._folder_changed = folder_changed
         self._observer: BaseObserver | None = None
         self._folders: Mapping[str, bool] = {}
+        self._names: dict[str, str] = {}  # a folder's real path to the one that we were given
         self._watched: dict[str, int] = {}
         self.working = False
 
@@ -39,8 +42,9 @@ class Watcher(events.FileSystemEventHandler):
 
     def watch(self, folders: Mapping[str, bool]) -> bool:
         """Watches the folders that exist, recursively where the value says so. True if that meant starting again."""
-        self._folders = folders
-        present = {folder: stamp[2] for folder in folders if (stamp := stamp_of(folder))}
+        # inotify would watch a link and not its target, and macOS reports real paths.
+        self._folders, self._names = folders, {os.path.realpath(folder): folder for folder in folders}
+        present = {folder: stamp[2] for folder in self._names if (stamp := stamp_of(folder))}
         # A watch dies silently with its folder, and a new folder can be given the same inode.
         alive = not self._observer or all(emitter.is_alive() for emitter in self._observer.emitters)
         if present == self._watched and alive:
@@ -51,7 +55,7 @@ class Watcher(events.FileSystemEventHandler):
         self._observer = observer = Observer(timeout=0.1) if sys.platform == "win32" else Observer()
         try:
             for folder in present:
-                observer.schedule(self, folder, recursive=folders[folder], event_filter=_KINDS)
+                observer.schedule(self, folder, recursive=folders[self._names[folder]], event_filter=_KINDS)
             observer.start()
         except Exception as error:  # OSError at the inotify limits; queue.Empty on Windows
             logging.warning("cannot watch files, so polling instead: %r", error)
@@ -66,11 +70,18 @@ class Watcher(events.FileSystemEventHandler):
         self._observer, self.working = None, False
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
+        names = self._names
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
+            parent, name = os.path.split(path)
             if event.is_directory:
-                if path in self._folders:
+                # Out of inotify watches, watchdog skips a new subfolder. Only starting again brings that to light.
+                if path in names or (self.sees_appends and self._folders.get(names.get(parent, ""))):
                     self._watched = {}
-                if path in self._folders or os.path.dirname(path) in self._folders:
+                if path in names or parent in names:
                     self._folder_changed()
-            elif path.endswith((".json", ".jsonl")) and not os.path.basename(path).startswith("agent-"):
-                self._file_changed(path)
+            elif name.endswith((".json", ".jsonl")) and not name.startswith("agent-"):
+                above, project = os.path.split(parent)
+                if parent in names:
+                    self._file_changed(os.path.join(names[parent], name))
+                elif above in names:  # deeper down are only sub-agents' files and tool results
+                    self._file_changed(os.path.join(names[above], project, name))
