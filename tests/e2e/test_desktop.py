@@ -93,6 +93,7 @@ def test_it_outlives_a_late_panel_a_restarted_panel_and_a_lost_bus(claude, bare_
             desktop.start_bus()
         desktop.start_panel()
         until(desktop.item)
+        assert any(b"The icon is up" in line for line in tray.stderr)
     desktop.choose("Test alert")
     until(desktop.notifications)
 

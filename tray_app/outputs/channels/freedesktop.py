@@ -6,6 +6,7 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from jeepney import DBusAddress, DBusErrorResponse, HeaderFields, MatchRule, message_bus, new_method_call
@@ -43,7 +44,7 @@ class FreedesktopNotifier:
         commands = {f"warmtray-{os.getpid()}-{key}-{i}": command for i, (_, command) in enumerate(buttons)}
         actions = [part for name, (label, _) in zip(commands, buttons, strict=True) for part in (name, label)]
         hints = {"urgency": ("y", 1), "suppress-sound": ("b", True)}
-        icon = bundled("assets", "warmtray.png")
+        icon = Path(bundled("assets", "warmtray.png")).as_uri()
         arguments = ("warmtray", 0, icon, message.title, body, actions if "actions" in abilities else [], hints)
         (shown,), _ = self._call(NOTIFICATIONS, "Notify", "susssasa{sv}i", (*arguments, max(1, int(seconds * 1000))))
         if key:
@@ -63,11 +64,13 @@ class FreedesktopNotifier:
             try:
                 reply = self._connected().send_and_get_reply(call, timeout=_TIMEOUT_SECONDS)
                 return unwrap_msg(reply), reply.header.fields[HeaderFields.sender]
-            except DBusErrorResponse:
-                raise ChannelError("no notification service is running") from None
+            except DBusErrorResponse as error:
+                if error.name.startswith("org.freedesktop.DBus.Error."):
+                    raise ChannelError("no notification service is running") from None
+                raise ChannelError(f"the notification service refused ({error.name.rpartition('.')[2]})") from None
             except TimeoutError:
                 raise ChannelError("the notification service does not answer") from None
-            except (*BUS_ERRORS, RouterClosed):
+            except (*BUS_ERRORS, RouterClosed, KeyError):  # KeyError: jeepney 0.9, if the bus goes during a call
                 if router := self._router:
                     self._router = None
                     router.close()

@@ -25,6 +25,8 @@ _ITEM, _ITEM_PATH, _MENU_PATH = "org.kde.StatusNotifierItem", "/StatusNotifierIt
 # Activate is left out: a host that finds it missing opens the menu on a left click.
 _ITEM_METHODS = {"ContextMenu": (("i", "i"), ()), "SecondaryActivate": (("i", "i"), ()), "Scroll": (("i", "s"), ())}
 _ITEM_SIGNALS = {"NewIcon": (), "NewToolTip": (), "NewStatus": ("s",), "XAyatanaNewLabel": ("s", "s")}
+_WATCHER = DBusAddress("/StatusNotifierWatcher", TRAY_WATCHER, TRAY_WATCHER)
+_HOST_SIGNALS = ("StatusNotifierHostRegistered", "StatusNotifierHostUnregistered")
 _SIZES = (16, 22, 32, 48)
 _RECONNECT_SECONDS = 3
 _LABEL_GUIDE = "00:00"
@@ -39,7 +41,8 @@ class StatusNotifierItem:
         self._shown = self._latest = BLANK
         self._has_frame = self._stopping = False
         self._bus: Any = None
-        self._registration: int | None = None
+        self._registration = self._host_question = 0  # the serials of our calls
+        self._registered = False
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
         self._menu.only_first_underscore = self._is_gnome = is_gnome()
 
@@ -63,10 +66,12 @@ class StatusNotifierItem:
                     self._wait([], left)
 
     def _serve(self) -> None:
-        self._has_frame = False
+        self._has_frame = self._registered = False
+        self._registration = self._host_question = 0
         owner = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
         owner.add_arg_condition(0, TRAY_WATCHER)
-        self._bus.send(message_bus.AddMatch(owner))
+        for rule in (owner, *(MatchRule(type="signal", interface=TRAY_WATCHER, member=name) for name in _HOST_SIGNALS)):
+            self._bus.send(message_bus.AddMatch(rule))
         while not self._stopping:
             if self._latest is not self._shown or (not self._has_frame and self._latest is not BLANK):
                 self._guarded(self._present, self._latest)
@@ -111,10 +116,17 @@ class StatusNotifierItem:
 
     def _register(self) -> None:
         self._menu.closed()
-        watcher = DBusAddress("/StatusNotifierWatcher", TRAY_WATCHER, TRAY_WATCHER)
-        self._registration = next(self._bus.outgoing_serial)
-        call = jeepney.new_method_call(watcher, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
-        self._bus.send(call, serial=self._registration)
+        call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
+        self._registration = self._call(call)
+
+    def _ask_for_host(self) -> None:
+        """A watcher can be a program of its own, which takes icons while no panel shows them."""
+        self._host_question = self._call(jeepney.Properties(_WATCHER).get("IsStatusNotifierHostRegistered"))
+
+    def _call(self, call: Any) -> int:
+        serial: int = next(self._bus.outgoing_serial)
+        self._bus.send(call, serial=serial)
+        return serial
 
     def _receive(self, message: Any) -> None:
         fields, kind = message.header.fields, message.header.message_type
@@ -123,12 +135,22 @@ class StatusNotifierItem:
             if not message.header.flags & MessageFlag.no_reply_expected:
                 self._bus.send(reply)
         elif kind is MessageType.signal and fields[HeaderFields.member] == "NameOwnerChanged":
+            self._registered, self._host_question = False, 0
             if not message.body[2]:
                 self._set_problem(no_tray_host())
             elif self._has_frame:  # the panel has started, or started again
                 self._register()
-        elif self._registration and fields.get(HeaderFields.reply_serial) == self._registration:
-            self._set_problem(None if kind is MessageType.method_return else no_tray_host())
+        elif kind is MessageType.signal:
+            if self._registered and fields[HeaderFields.member] in _HOST_SIGNALS:
+                self._ask_for_host()
+        elif fields[HeaderFields.reply_serial] == self._registration:
+            self._registered = kind is MessageType.method_return
+            if self._registered:
+                self._ask_for_host()
+            else:
+                self._set_problem(no_tray_host())
+        elif fields[HeaderFields.reply_serial] == self._host_question:
+            self._set_problem(no_tray_host() if message.body == (("b", False),) else None)
 
     def _answer(self, call: Any) -> Any:
         path, name = call.header.fields[HeaderFields.path], call.header.fields[HeaderFields.member]

@@ -1,0 +1,145 @@
+"""What the tray and the notifier say on a private bus, to stand-ins for a panel and a notification service."""
+
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+
+if sys.platform != "linux":
+    pytest.skip("needs Linux", allow_module_level=True)
+
+import jeepney
+from jeepney import DBusAddress, HeaderFields, MatchRule, MessageType, message_bus
+from jeepney.io.blocking import open_dbus_connection
+
+from tests.support.desktop import BUS
+from tests.support.tools import require, until
+from tray_app.core.messages import Message
+from tray_app.outputs.bus import NOTIFICATIONS, TRAY_WATCHER, service_names
+from tray_app.outputs.channels import ChannelError
+from tray_app.outputs.channels.freedesktop import FreedesktopNotifier
+from tray_app.outputs.tray.frame import build_frame
+from tray_app.outputs.tray.sni import StatusNotifierItem
+
+T = 1_790_000_000
+WATCHER = DBusAddress("/StatusNotifierWatcher", interface=TRAY_WATCHER)
+# jeepney's reading thread ends with an exception when its bus does.
+pytestmark = pytest.mark.filterwarnings("ignore:Exception in thread .*_receiver")
+
+
+class Service:
+    """Owns a name and notes what it hears. An answer is a signature and a body, or the name of an error."""
+
+    def __init__(self, name, **answers):
+        self.answers, self.heard = answers, []
+        self.bus = open_dbus_connection()
+        self.bus.send_and_get_reply(message_bus.AddMatch(MatchRule(type="signal", path="/StatusNotifierItem")))
+        self.bus.send(message_bus.RequestName(name))
+        threading.Thread(target=self._serve, daemon=True).start()
+        until(lambda: self.bodies("NameAcquired").count((name,)))
+
+    def bodies(self, member):
+        return [body for name, body in self.heard if name == member]
+
+    def _serve(self):
+        with suppress(OSError), self.bus:
+            while True:
+                message = self.bus.receive()
+                name = message.header.fields.get(HeaderFields.member)
+                self.heard.append((name, message.body))
+                if message.header.message_type is MessageType.method_call:
+                    answer = self.answers.get(name, ())
+                    answer = answer() if callable(answer) else answer
+                    if isinstance(answer, str):
+                        self.bus.send(jeepney.new_error(message, answer))
+                    else:
+                        self.bus.send(jeepney.new_method_return(message, *answer))
+
+
+def hosted(value):
+    return "v", (("b", value),)
+
+
+@pytest.fixture
+def daemon(home, spawn, monkeypatch):
+    require("dbus-daemon")
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address := f"unix:path={home}/bus")
+    (home / "bus.conf").write_text(BUS.format(address=address, services=home))
+    process = spawn("dbus-daemon", "--nofork", f"--config-file={home}/bus.conf")
+    until(service_names)
+    yield process
+    process.terminate()
+    until(lambda: not any("_receiver" in thread.name for thread in threading.enumerate()))
+
+
+@pytest.fixture
+def item(daemon):
+    item = StatusNotifierItem(lambda command: None)
+    (thread := threading.Thread(target=item.run, daemon=True)).start()
+    yield item
+    item.stop()
+    thread.join(5)
+
+
+def test_a_watcher_with_no_panel_behind_it_is_no_tray(claude, item):
+    watcher = Service(TRAY_WATCHER, Get=hosted(False))
+    item.show(build_frame(claude.view(T), T))
+    assert "No tray" in until(lambda: item.problem)
+    for signal, present in (("StatusNotifierHostRegistered", True), ("StatusNotifierHostUnregistered", False)):
+        watcher.answers["Get"] = hosted(present)
+        watcher.bus.send(jeepney.new_signal(WATCHER, signal))
+        until(lambda present=present: (item.problem is None) == present)
+    assert len(watcher.bodies("RegisterStatusNotifierItem")) == 1
+
+
+def test_it_registers_with_each_new_watcher_even_one_that_cannot_say_if_it_has_a_panel(claude, item):
+    item.show(build_frame(claude.view(T), T))
+    for _ in range(2):
+        until(lambda: item.problem)
+        watcher = Service(TRAY_WATCHER, Get="org.freedesktop.DBus.Error.UnknownProperty")
+        until(lambda: item.problem is None)
+        assert len(watcher.bodies("RegisterStatusNotifierItem")) == 1
+        watcher.bus.send(message_bus.ReleaseName(TRAY_WATCHER))
+
+
+def test_the_panel_is_told_only_of_what_has_changed(claude, item):
+    watcher = Service(TRAY_WATCHER, Get=hosted(True))
+    claude.session().turn(T, ttl=300)
+    for now in (T + 28, T + 28.5, T + 29, T + 61):
+        item.show(frame := build_frame(claude.view(now), now))
+        until(lambda frame=frame: item._shown is frame)  # or the next would take its place
+    until(lambda: ("3:59", "00:00") in watcher.bodies("XAyatanaNewLabel"))
+    assert [body[0] for body in watcher.bodies("XAyatanaNewLabel")] == ["4:32", "4:31", "3:59"]
+    assert (len(watcher.bodies("NewIcon")), len(watcher.bodies("NewToolTip"))) == (2, 2)
+
+
+def notify():
+    FreedesktopNotifier(print, last_resort=None).show(1, Message("a<b>", "R&D <i>"), 9.5, ())
+
+
+@pytest.mark.parametrize(("abilities", "body"), [(["body-markup"], "R&amp;D &lt;i&gt;"), ([], "R&D <i>")])
+def test_a_notification_has_the_form_that_the_specification_asks_for(daemon, abilities, body):
+    service = Service(NOTIFICATIONS, GetCapabilities=("as", (abilities,)), Notify=("u", (7,)))
+    notify()
+    ((_, _, icon, *text, _, _, milliseconds),) = service.bodies("Notify")
+    assert (text, milliseconds) == (["a<b>", body], 9500)
+    assert icon.startswith("file:///") and Path(unquote(icon.removeprefix("file://"))).is_file()
+
+
+def test_a_service_that_refuses_is_not_said_to_be_missing(daemon):
+    with pytest.raises(ChannelError, match="no notification service is running"):
+        notify()
+    Service(
+        NOTIFICATIONS, GetCapabilities=("as", ([],)), Notify="org.freedesktop.Notifications.MaxNotificationsExceeded"
+    )
+    with pytest.raises(ChannelError, match=r"refused \(MaxNotificationsExceeded\)"):
+        notify()
+
+
+def test_a_bus_that_goes_away_during_a_call_is_reported_as_that(daemon):
+    Service(NOTIFICATIONS, GetCapabilities=lambda: (daemon.kill(), daemon.wait(), ())[-1])
+    with pytest.raises(ChannelError, match="no session bus"):
+        notify()
