@@ -17,7 +17,7 @@ from pystray._util import win32
 from tray_app.core.commands import Command
 from tray_app.core.messages import Button, Message
 from tray_app.core.wording import cut_utf16
-from tray_app.outputs.channels import Notifier
+from tray_app.outputs.channels import ChannelError, Notifier
 from tray_app.outputs.tray.frame import BLANK, Frame
 from tray_app.outputs.tray.icon import draw
 from tray_app.outputs.tray.menu import Item, Menu, keep_layout, walk
@@ -25,6 +25,8 @@ from tray_app.outputs.tray.menu import Item, Menu, keep_layout, walk
 assert sys.platform == "win32"
 
 _WM_FRAME = win32.WM_USER + 40
+_WM_TIMER = 0x113
+_RETRY_TIMER, _RETRY_MILLISECONDS = 1, 3000
 _SM_CXSMICON = 49
 _DPI_PER_MONITOR_V2 = -4
 _ICON_FORMAT_VERSION = 0x30000
@@ -35,6 +37,8 @@ _user32.SetMenuItemInfoW.argtypes = wintypes.HMENU, wintypes.UINT, wintypes.BOOL
 _user32.FindWindowExW.argtypes = wintypes.HWND, wintypes.HWND, wintypes.LPCWSTR, wintypes.LPCWSTR
 _user32.FindWindowExW.restype = wintypes.HWND
 _user32.InvalidateRect.argtypes = wintypes.HWND, wintypes.LPVOID, wintypes.BOOL
+_user32.SetTimer.argtypes = wintypes.HWND, ctypes.c_size_t, wintypes.UINT, wintypes.LPVOID
+_user32.KillTimer.argtypes = wintypes.HWND, ctypes.c_size_t
 _user32.CreateIconFromResourceEx.restype = wintypes.HICON
 
 
@@ -50,7 +54,7 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         self._open: Menu | None = None
         self._popup: int | None = None
         self._menu_handle = None  # pystray looks at it as it exits
-        self._message_handlers[_WM_FRAME] = self._on_frame
+        self._message_handlers |= {_WM_FRAME: self._on_frame, _WM_TIMER: self._on_retry}
 
     def wake(self) -> None:
         if self._hwnd:
@@ -69,6 +73,26 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
                 data, len(data), True, _ICON_FORMAT_VERSION, size, size, 0
             )
 
+    def _message(self, code: int, flags: int, **fields: object) -> None:
+        """pystray ignores the answer, and a busy taskbar drops calls, above all at login."""
+        size = ctypes.sizeof(win32.NOTIFYICONDATAW)
+        data = win32.NOTIFYICONDATAW(cbSize=size, hWnd=self._hwnd, uFlags=flags, **fields)
+        # An icon that is there already cannot be added.
+        codes = (code, win32.NIM_MODIFY) if code == win32.NIM_ADD else (code,)
+        if any(win32.Shell_NotifyIcon(one, data) for one in codes):
+            if code == win32.NIM_ADD:
+                self._visible = True
+                self.appeared.set()
+        elif flags & (win32.NIF_ICON | win32.NIF_TIP):
+            self._visible = False
+            _user32.SetTimer(self._hwnd, _RETRY_TIMER, _RETRY_MILLISECONDS, None)
+        elif fields.get("szInfo"):
+            raise ChannelError("the taskbar does not answer")
+
+    def _on_retry(self, wparam: int, lparam: int) -> None:
+        _user32.KillTimer(self._hwnd, _RETRY_TIMER)
+        self.wake()
+
     def _on_stop(self, wparam: int, lparam: int) -> None:
         _user32.EndMenu()
         super()._on_stop(wparam, lparam)
@@ -82,8 +106,6 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         self.title = cut_utf16(self._shown.tooltip.replace("&", "&&&"), 127)
         if not self._visible:
             self._show()
-            self._visible = True
-            self.appeared.set()
         if self._shown.face != before.face:
             self._update_icon()
         if self._open is not None:
