@@ -1,6 +1,7 @@
-"""Our macOS backend and pystray's, on a stand-in for AppKit that fails on any call off the main thread."""
+"""Our macOS backend and pystray's, on a stand-in for AppKit that refuses unknown names and other threads."""
 
 import queue
+import signal
 import sys
 import threading
 import types
@@ -8,21 +9,60 @@ from unittest import mock
 
 import pytest
 
-from tray_app.core.commands import Mute
+from tests.support.tools import posix_only
+from tray_app.core.commands import Action, Mute
 from tray_app.outputs.tray.frame import build_frame
 
 T = 1_790_000_000
+# Add a name only after finding it in Apple's headers or PyObjC's metadata. A selector has a colon for each argument.
+CONSTANTS = {
+    "NSApplicationActivationPolicyAccessory": 1,
+    "NSApplicationDefined": 15,
+    "NSControlStateValueOff": 0,
+    "NSControlStateValueOn": 1,
+    "NSFontWeightRegular": 0.0,
+    "NSImageLeft": 2,
+    "NSVariableStatusItemLength": -1,
+}
+SELECTORS = {
+    "NSApplication": "sharedApplication setActivationPolicy: run stop: postEvent:atStart:",
+    "NSData": "dataWithBytes:length:",
+    "NSEvent": "otherEventWithType:location:modifierFlags:timestamp:windowNumber:context:subtype:data1:data2:",
+    "NSFont": "monospacedDigitSystemFontOfSize:weight:",
+    "NSImage": "alloc initWithData: setSize: setTemplate:",
+    "NSMenu": "alloc initWithTitle: addItem: removeAllItems cancelTracking setAutoenablesItems: setDelegate:",
+    "NSMenuItem": "alloc initWithTitle:action:keyEquivalent: separatorItem setTitle: setState: setEnabled: "
+    "setSubmenu: setTarget: setRepresentedObject: representedObject",
+    "NSStatusBar": "systemStatusBar statusItemWithLength: removeStatusItem:",
+    "NSStatusBarButton": "setAction: setTarget: setFont: setImage: setImagePosition: setTitle: setToolTip:",
+    "NSStatusItem": "button setMenu:",
+}
 
 
 @pytest.fixture
 def cocoa(monkeypatch):
-    off_main, main_queue = [], queue.Queue()
+    faults, entries, main_queue = [], [], queue.Queue()
 
-    class Native(mock.MagicMock):
-        def __call__(self, *arguments, **options):
-            if threading.current_thread() is not threading.main_thread():
-                off_main.append(self)
-            return super().__call__(*arguments, **options)
+    def native(name):
+        """Stands for the class and an instance at once. Its methods return it, unless told otherwise."""
+
+        def method(selector):
+            def check(*arguments):
+                if threading.current_thread() is not threading.main_thread() or len(arguments) != selector.count(":"):
+                    faults.append(selector)
+                return mock.DEFAULT
+
+            return mock.Mock(side_effect=check, return_value=thing)
+
+        thing = types.SimpleNamespace()
+        vars(thing).update({selector.replace(":", "_"): method(selector) for selector in SELECTORS[name].split()})
+        return thing
+
+    def new_entry(title, action, key):
+        entries.append(entry := native("NSMenuItem"))
+        entry.representedObject = lambda: entry.setRepresentedObject_.call_args.args[0]
+        entry.click = lambda: getattr(entry.setTarget_.call_args.args[0], action.replace(":", "_"))(entry)
+        return entry
 
     class NSObject:
         @classmethod
@@ -34,16 +74,19 @@ def cocoa(monkeypatch):
             function, arguments = main_queue.get(timeout=20)
             function(*arguments)
 
-    appkit, foundation, tools = Native(), Native(NSObject=NSObject), mock.MagicMock()
-    entries = []
-    appkit.NSMenuItem.alloc().initWithTitle_action_keyEquivalent_ = lambda *_: entries.append(Native()) or entries[-1]
-    application = appkit.NSApplication.sharedApplication()
+    appkit = types.SimpleNamespace(**CONSTANTS, **{name: native(name) for name in SELECTORS}, NSPoint=lambda x, y: None)
+    foundation, tools = types.SimpleNamespace(NSObject=NSObject, NSData=appkit.NSData), mock.MagicMock()
+    appkit.NSMenuItem.initWithTitle_action_keyEquivalent_ = new_entry
+    appkit.NSStatusBar.statusItemWithLength_.return_value = appkit.NSStatusItem
+    appkit.NSStatusItem.button.return_value = appkit.NSStatusBarButton
+    application = appkit.NSApplication
     application.run = run_loop
     tools.AppHelper.callAfter = lambda function, *arguments: main_queue.put((function, arguments))
     monkeypatch.setenv("PYSTRAY_BACKEND", "dummy")
     fakes = {"AppKit": appkit, "Foundation": foundation, "objc": mock.MagicMock(), "PyObjCTools": tools}
     with mock.patch.dict(sys.modules, fakes | {"PyObjCTools.MachSignals": tools.MachSignals}):
-        yield types.SimpleNamespace(appkit=appkit, off_main=off_main, entries=entries, later=tools.AppHelper.callAfter)
+        yield types.SimpleNamespace(appkit=appkit, entries=entries, tools=tools, later=tools.AppHelper.callAfter)
+    assert faults == []
 
 
 def test_the_menu_ticks_in_place_and_everything_happens_on_the_main_thread(claude, cocoa):
@@ -51,31 +94,43 @@ def test_the_menu_ticks_in_place_and_everything_happens_on_the_main_thread(claud
 
     clicks = []
     tray = MacTray(clicks.append)
-    native = cocoa.appkit.NSMenu.alloc().initWithTitle_()
+    native = cocoa.appkit.NSMenu
     delegate = native.setDelegate_.call_args.args[0]
     claude.session("first").turn(T, ttl=300)
-
-    def click_project_row():
-        entry = cocoa.entries[1]
-        delegate.clicked_(mock.Mock(representedObject=lambda: entry.setRepresentedObject_.call_args.args[0]))
 
     def engine():
         tray.show(build_frame(claude.view(T + 28), T + 28))
         cocoa.later(delegate.menuNeedsUpdate_, native)
         cocoa.later(delegate.menuWillOpen_, native)
         claude.session("newcomer").turn(T + 1, ttl=300)
-        tray.show(build_frame(claude.view(T + 29), T + 29))
+        for now in (T + 29, T + 29.5):
+            tray.show(build_frame(claude.view(now), now))
         cocoa.later(delegate.menuDidClose_, native)
-        cocoa.later(click_project_row)
+        cocoa.later(lambda: cocoa.entries[1].click())
         tray.stop()
 
     threading.Thread(target=engine).start()
     tray.run()
-    button = cocoa.appkit.NSStatusBar.systemStatusBar().statusItemWithLength_().button()
-    assert cocoa.off_main == []
+    button = cocoa.appkit.NSStatusBarButton
+    assert (button.setImage_.call_count, button.setToolTip_.call_count) == (1, 1)
     assert [call.args[0] for call in button.setTitle_.call_args_list] == [" 4:32", " 4:31"]
     assert [call.args[0].split()[0] for call in cocoa.entries[2].setTitle_.call_args_list] == ["4:32", "4:31"]
     assert [(type(click), click.project.name) for click in clicks] == [(Mute, "first")]
     native.removeAllItems.assert_called_once()
-    application = cocoa.appkit.NSApplication.sharedApplication()
-    application.setActivationPolicy_.assert_called_once_with(cocoa.appkit.NSApplicationActivationPolicyAccessory)
+    cocoa.appkit.NSApplication.setActivationPolicy_.assert_called_once_with(1)
+
+
+@posix_only
+@pytest.mark.parametrize("nohup", [False, True])
+def test_closing_the_terminal_reaches_appkits_loop_unless_it_is_ignored(cocoa, request, nohup):
+    from tray_app.outputs.tray.macos import MacTray
+
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN if nohup else lambda *_: None)
+    request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
+    posted = []
+    tray = MacTray(posted.append)
+    tray.stop()
+    tray.run()
+    handlers = dict(call.args for call in cocoa.tools.MachSignals.signal.call_args_list)
+    handlers.get(signal.SIGHUP, lambda number: None)(signal.SIGHUP)
+    assert posted == ([] if nohup else [Action.QUIT])

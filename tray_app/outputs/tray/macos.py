@@ -76,8 +76,9 @@ class MacTray:
 
     def run(self) -> None:
         # Python's own handlers wait for bytecode to run, and in AppKit's loop none does.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            MachSignals.signal(number, lambda *_: self._post(Action.QUIT))
+        for number in signal.Signals:
+            if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) is not signal.SIG_IGN:
+                MachSignals.signal(number, lambda *_: self._post(Action.QUIT))
         self._icon.run(setup=lambda icon: None)  # the default set-up calls AppKit from another thread
 
     def show(self, frame: Frame) -> None:
