@@ -96,3 +96,39 @@ def test_a_click_on_a_row_that_has_gone_does_nothing(claude):
     assert host.rows()[2][1].startswith("my__other__app")
     host.menu.Event(row_id, "clicked", None, 0)
     assert host.clicks == []
+
+
+def test_a_page_of_a_long_list_is_sent_only_once_it_is_opened(claude):
+    sessions = [claude.session(f"app{number % 37}").turn(T - number) for number in range(200)]
+    host = Host(claude)
+
+    def below(parent):
+        return {row[0]: row[1]["label"][1] for _, row in host.menu.GetLayout(parent, 1, [])[1][2]}
+
+    more = next(number for number, label in host.rows() if label.startswith("More sessions"))
+    host.menu.AboutToShow(0)
+    first, second, *_ = below(more)
+    assert list(below(second).values()) == ["…"]
+    assert host.menu.AboutToShow(second) == (True,)
+    shown = below(second)
+    assert sum("$2.34" in label for label in shown.values()) == 12
+    for session in sessions[-15:]:  # these go to the last page, and every other session moves up
+        session.turn(T + 20)
+    host.rows()
+    assert list(below(second)) == list(shown) and "no longer" not in str(below(second))
+    assert list(below(first).values()) == ["…"]
+    host.menu.Event(0, "closed", None, 0)
+    assert list(below(second).values()) == ["…"]
+
+
+def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude):
+    claude.session().turn(T, ttl=300)
+    host, now = Host(claude), 0
+    host.menu = DBusMenu(lambda name, *_: host.signals.append(name), host.clicks.append, lambda: now)
+    host.rows()
+    for kind in ("opened", "closed", "opened"):
+        host.menu.Event(0, kind, None, 0)
+    host.signals.clear()
+    for now in (150, 151, 152):
+        host.menu.update(frame(claude, T + now).menu, only_time_changed=True)
+    assert host.signals == ["ItemsPropertiesUpdated"] * 3

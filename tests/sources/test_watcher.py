@@ -7,7 +7,6 @@ import threading
 from pathlib import Path
 
 import pytest
-from watchdog import events
 
 from tests.support.tools import linux_only, posix_only, until
 from tray_app.sources.watcher import Watcher
@@ -83,7 +82,6 @@ def test_running_out_of_watches_at_a_new_project_ends_the_trust_in_events(claude
 
 
 @linux_only
-@pytest.mark.skipif(not hasattr(events, "EventsLostEvent"), reason="needs watchdog 7.1.1")
 def test_an_overflow_of_the_kernels_queue_asks_for_a_rescan(claude, rig, monkeypatch):
     def read(descriptor, size, real=os.read):
         flooded.wait(30)

@@ -116,11 +116,12 @@ class View(Struct, frozen=True):
 
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When to draw again: in step with the lead, and for the other rows at most once a second."""
-        lead_at = self.lead.next_tick_at(now, by_second=by_second) if self.lead else math.inf
-        if lead_at <= now + 1:
-            return lead_at
-        soonest = min((row.next_tick_at(now, by_second=by_second) for row in self.listed), default=math.inf)
-        return min(lead_at, max(soonest, now + 1))
+        at = self.lead.next_tick_at(now, by_second=by_second) if self.lead else math.inf
+        for row in self.listed:
+            if at <= now + 1:
+                break
+            at = min(at, max(row.next_tick_at(now, by_second=by_second), now + 1))
+        return at
 
 
 def build_view(rows: Iterable[Row], stored: Stored, settings: Settings, problems: Iterable[str], now: float) -> View:

@@ -20,9 +20,8 @@ _KINDS: list[type[events.FileSystemEvent]] = [
     events.DirCreatedEvent,
     events.DirMovedEvent,
     events.DirDeletedEvent,
+    events.EventsLostEvent,  # a queue overflowed; its path is the watched folder
 ]
-if hasattr(events, "EventsLostEvent"):  # from watchdog 7.1.1: a queue overflowed. Its path is the watched folder.
-    _KINDS.append(events.EventsLostEvent)
 
 
 class Watcher(events.FileSystemEventHandler):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tray_app.core.commands import Command
-from tray_app.outputs.tray.menu import Item, Menu, keep_layout
+from tray_app.outputs.tray.menu import BLANK_PAGE, Item, Menu, keep_layout
 
 INTERFACE = "com.canonical.dbusmenu"
 PROPERTIES = {
@@ -35,6 +35,9 @@ _ROOT = 0
 _LONGEST_OPEN_SECONDS = 120
 _CLOSED_TICK_SECONDS = 10
 
+_DEFAULTS = {"type": ("s", "standard"), "visible": ("b", True), "enabled": ("b", True), "toggle-state": ("i", -1)}
+_DEFAULTS |= dict.fromkeys(("label", "icon-name", "toggle-type", "children-display"), ("s", ""))
+
 Properties = dict[str, tuple[str, Any]]
 
 
@@ -42,17 +45,18 @@ class DBusMenu:
     def __init__(self, emit: Callable[..., None], post: Callable[[Command], None], clock: Callable[[], float]) -> None:
         self._emit, self._post, self._clock = emit, post, clock
         self.only_first_underscore = False
-        self._build: Callable[[], Menu] = tuple
+        self._build: Callable[..., Menu] = lambda blank_pages: ()
         self._stale = False
         self._open_until = self._synced_at = 0.0
-        self._reported_open = self._fetches_by_level = False
+        self._open_seconds = _LONGEST_OPEN_SECONDS
+        self._reported_open = self._fetches_by_level = self._has_filled_page = False
         self._revision = 1
         self._next_id = itertools.count(1)
         self._ids: dict[tuple[int, str], int] = {}
         self._items = {_ROOT: Item("root", "warmtray")}
         self._children: dict[int, list[int]] = {_ROOT: []}
 
-    def update(self, build: Callable[[], Menu], *, only_time_changed: bool) -> None:
+    def update(self, build: Callable[..., Menu], *, only_time_changed: bool) -> None:
         self._build, self._stale = build, True
         now = self._clock()
         if not only_time_changed or now < self._open_until or now > self._synced_at + _CLOSED_TICK_SECONDS:
@@ -73,7 +77,7 @@ class DBusMenu:
         return ([(one, self._properties(self._items[one], names)) for one in ids or self._items if one in self._items],)
 
     def GetProperty(self, item_id: int, name: str) -> tuple[Any, ...]:
-        return (self._properties(self._items[item_id], [])[name],)
+        return ((_DEFAULTS | self._properties(self._items[item_id], []))[name],)
 
     def Event(self, item_id: int, kind: str, data: object, timestamp: int) -> tuple[Any, ...]:
         item = self._items.get(item_id)
@@ -81,14 +85,14 @@ class DBusMenu:
             if item_id == _ROOT:
                 self.AboutToShow(_ROOT)
                 self._reported_open = True
-            self._open_until = self._clock() + _LONGEST_OPEN_SECONDS
+            self._open_until = self._clock() + self._open_seconds
         elif kind == "clicked" and item and item.command:
             self._post(item.command)
             self.closed()
         elif kind == "closed" and item_id == _ROOT:
             # Some hosts report the click after the closing, so its row has to stay until the next update.
             self.closed()
-            self._stale = True
+            self._stale, self._open_seconds = True, 3600  # this host says when it closes
         return ()
 
     def EventGroup(self, events: list[tuple[int, str, object, int]]) -> tuple[Any, ...]:
@@ -102,8 +106,11 @@ class DBusMenu:
         if item_id == _ROOT and not (self._reported_open and now < self._open_until):
             self.closed()
             self._sync()
-            self._open_until = now + _LONGEST_OPEN_SECONDS
+            self._open_until = now + self._open_seconds
         elif item_id != _ROOT:
+            if (page := self._items.get(item_id)) and page.children == BLANK_PAGE:
+                self._has_filled_page, self._open_until = True, now + self._open_seconds
+                self._sync(page.key)
             self._offer_submenus(item_id)
         return (revision != self._revision,)
 
@@ -116,10 +123,14 @@ class DBusMenu:
             if one in self._children:
                 self._emit("LayoutUpdated", self._revision, one)
 
-    def _sync(self) -> None:
-        menu, self._stale, self._synced_at = self._build(), False, self._clock()
-        if self._synced_at < self._open_until:
-            menu = keep_layout(self._items[_ROOT].children, menu)
+    def _sync(self, page_to_fill: str = "") -> None:
+        self._stale, self._synced_at = False, self._clock()
+        is_open = self._synced_at < self._open_until
+        # Hosts fetch the whole menu at each change, so the pages of a long list stay blank until they are opened.
+        self._has_filled_page &= is_open
+        menu = self._build(blank_pages=not self._has_filled_page)
+        if is_open:
+            menu = keep_layout(self._items[_ROOT].children, menu, page_to_fill)
         old_ids, old_items, old_children = self._ids, self._items, self._children
         ids: dict[tuple[int, str], int] = {}
         items, children = {_ROOT: Item("root", "warmtray", children=menu)}, dict[int, list[int]]()
@@ -134,12 +145,7 @@ class DBusMenu:
                 children[parent].append(item_id)
                 if item.children:
                     pending.append(item_id)
-                old = old_items.get(item_id, item)
-                if old is not item and (old.label, old.checked, old.enabled) != (
-                    item.label,
-                    item.checked,
-                    item.enabled,
-                ):
+                if (old := old_items.get(item_id, item)) is not item and old.appearance != item.appearance:
                     changed.append(item_id)
         self._ids, self._items, self._children = ids, items, children
         if changed:
@@ -168,7 +174,8 @@ class DBusMenu:
             label = item.label.replace("_", "__", 1 if self.only_first_underscore else -1)
             found = {"label": ("s", label), "enabled": ("b", item.enabled)}
         if item.checked is not None:
-            found |= {"toggle-type": ("s", "checkmark"), "toggle-state": ("i", int(item.checked))}
+            kind = "radio" if item.one_of_several else "checkmark"
+            found |= {"toggle-type": ("s", kind), "toggle-state": ("i", int(item.checked))}
         if item.children:
             found["children-display"] = ("s", "submenu")
         return {name: value for name, value in found.items() if name in names} if names else found

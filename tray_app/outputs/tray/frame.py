@@ -21,9 +21,9 @@ class Frame(Struct, frozen=True):
     view: View | None = None
     now: float = 0
 
-    def menu(self, *, compact: bool = False) -> Menu:
+    def menu(self, *, compact: bool = False, blank_pages: bool = False) -> Menu:
         """A backend builds it only when someone can see it."""
-        return build_menu(self.view, self.now, compact=compact) if self.view else ()
+        return build_menu(self.view, self.now, compact=compact, blank_pages=blank_pages) if self.view else ()
 
 
 BLANK = Frame(Face(Shape.EMPTY), "", "")

@@ -28,23 +28,32 @@ class Item(Struct, frozen=True):
     command: Command | None = None
     checked: bool | None = None
     children: tuple["Item", ...] = ()
+    one_of_several: bool = False
 
     @property
     def enabled(self) -> bool:
         return self.command is not None or bool(self.children)
 
+    @property
+    def appearance(self) -> object:
+        return self.label, self.checked, self.enabled
+
 
 Menu = tuple[Item, ...]
 _PRICE_NOTE = Item("prices", wording.LIST_PRICE_NOTE)
+BLANK_PAGE = (Item("blank", "…"),)  # an empty submenu would not open
 
 
-def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
-    """`compact` is for GNOME, whose rows are tall and whose submenus unfold inside a menu that cannot scroll."""
+def build_menu(view: View, now: float, *, compact: bool = False, blank_pages: bool = False) -> Menu:
+    """`compact` is for GNOME, whose rows are tall and whose submenus unfold inside a menu that cannot scroll.
+
+    With `blank_pages`, the pages of a long list are left for the backend to fill as they are opened.
+    """
     names = labels(row.project for row in view.rows)
     main = [row for row in view.listed if row.attended]
     cold = [row for row in view.rows if row.attended and not row.listed and row.look is Look.COLD]
     unattended = [row for row in view.listed if not row.attended]
-    inline, *more = _pages(main, _COMPACT_ROWS if compact else _INLINE_ROWS) or [[]]
+    inline = next(_pages(main, _COMPACT_ROWS if compact else _INLINE_ROWS))
 
     items = [Item("total", wording.total_at_risk(view.at_risk) if view.rows else "No Claude Code sessions yet")]
     if view.lost_today_usd is not None:
@@ -54,27 +63,31 @@ def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
     items += [Item(f"problem:{i}", "⚠ " + wording.plain(text, 110)) for i, text in enumerate(view.problems)]
     if view.snoozed_until:
         items.append(Item("wake", f"Snoozed until {wording.time_of_day(view.snoozed_until)}: click to end", Snooze(0)))
-    sessions = [
-        *_grouped("main", inline, names, now),
-        *_folded("more", "More sessions", [row for page in more for row in page], names, now),
-        *_folded("cold", "Cold but still open", cold, names, now),
-        *_folded("ended", "Ended or scripted", unattended, names, now),
-    ]
+    sessions = list(_grouped("main", inline, names, now))
+    for key, title, rows in (
+        ("more", "More sessions", main[len(inline) :]),
+        ("cold", "Cold but still open", cold),
+        ("ended", "Ended or scripted", unattended),
+    ):
+        if rows:
+            sessions.append(Item(key, f"{title} ({len(rows)})", children=_paged(key, rows, names, now, blank_pages)))
     if sessions:
         items += [Item("above sessions"), *sessions, *([] if compact else [_PRICE_NOTE])]
     return (*items, Item("above controls"), *_keep_all_warm(main, now), *_controls(view, compact))
 
 
-def keep_layout(shown: Menu, latest: Menu) -> Menu:
+def keep_layout(shown: Menu, latest: Menu, page_to_fill: str = "") -> Menu:
     """The latest labels on the rows that are on screen. While a menu is open, no row may move under the pointer."""
     by_key = {item.key: item for item in walk(latest)}
 
     def kept(item: Item) -> Item:
+        if item.key == page_to_fill:
+            return by_key.get(item.key, item)
         children = tuple(map(kept, item.children))
         if item.key in by_key:
             return replace(by_key[item.key], children=children)
         gone = "      (no longer listed)" if item.key.startswith("session:") and children else item.label
-        return Item(item.key, gone, None, item.checked, children)
+        return replace(item, label=gone, command=None, children=children)
 
     return tuple(map(kept, shown))
 
@@ -115,7 +128,7 @@ def _controls(view: View, compact: bool) -> Menu:
         )
     ]
     cold_sends = tuple(
-        Item(f"cold_send:{mode}", label, Configure("cold_send", mode), settings.cold_send == mode)
+        Item(f"cold_send:{mode}", label, Configure("cold_send", mode), settings.cold_send == mode, one_of_several=True)
         for mode, label in (("confirm", "Hold the prompt once"), ("note", "Show a note"), ("off", "Do nothing"))
     )
     options = (
@@ -139,30 +152,30 @@ def _by_project(rows: Sequence[Row]) -> list[list[Row]]:
     return list(groups.values())
 
 
-def _pages(rows: Sequence[Row], first_size: int = _PAGE_ROWS) -> list[list[Row]]:
+def _pages(rows: Sequence[Row], size: int) -> Iterator[list[Row]]:
     """The soonest rows first, in pages that fit a screen with their project rows."""
-    pages: list[list[Row]] = []
-    room, roots = 0, set[str]()
+    page, roots = list[Row](), set[str]()
     for row in rows:
-        if room < 1 + (row.project.root not in roots):
-            room, roots = _PAGE_ROWS if pages else first_size, set()
-            pages.append([])
-        room -= 1 + (row.project.root not in roots)
+        if len(page) + len(roots) + (row.project.root not in roots) >= size:
+            yield page
+            page, roots = [], set()
+        page.append(row)
         roots.add(row.project.root)
-        pages[-1].append(row)
-    return pages
+    yield page
 
 
-def _folded(key: str, title: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
-    pages = [tuple(_grouped(f"{key}{index}", page, names, now)) for index, page in enumerate(_pages(rows))]
-    if len(pages) > 1:
-        heads = [
-            Item(f"{key}:{index}", f"Page {index + 1}: {page[0].label.rpartition(' — ')[0]}, …", children=page)
-            for index, page in enumerate(pages)
-        ]
-        pages = [tuple(heads)]
-    if pages:
-        yield Item(key, f"{title} ({len(rows)})", children=pages[0])
+def _paged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float, blank: bool) -> Menu:
+    pages = list(_pages(rows, _PAGE_ROWS))
+    if len(pages) == 1:
+        return tuple(_grouped(key, rows, names, now))
+    return tuple(
+        Item(
+            f"{key}:{number}",
+            f"Page {number}: {wording.plain(names[page[0].project.root], 44)}, …",
+            children=BLANK_PAGE if blank else tuple(_grouped(f"{key}:{number}", page, names, now)),
+        )
+        for number, page in enumerate(pages, 1)
+    )
 
 
 def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
@@ -190,11 +203,13 @@ def _described(row: Row) -> tuple[str, Menu]:
     )
     lasts = clock.ttl_seconds and wording.lifetime(clock.ttl_seconds) + (", assumed" if clock.ttl_assumed else "")
     until = clock.expires_at and wording.time_of_day(clock.expires_at, seconds=True)
+    shared = row.tokens_at_risk and (clock.context_tokens or 0) - row.tokens_at_risk
     details = {
         "title": row.title and wording.plain(row.title, 80),
         "state": clock.reason and f"{clock.state.capitalize()}: {wording.REASONS[clock.reason]}",
         "expiry": until and f"{'Expired' if cold else 'Expires'} at {until} (cache lifetime {lasts})",
         "stake": (stake := wording.stake(row)) and f"{'To send again' if cold else 'At risk'}: {stake}",
+        "shared": shared and f"The other {wording.tokens(shared)} are shared with other sessions",
         "holding": wording.hold_status(row),
         "model": clock.model and f"Model: {wording.plain(clock.model)}",
         "folder": row.cwd and f"Folder: {wording.plain(row.cwd if len(row.cwd) < 70 else '…' + row.cwd[-68:], 70)}",

@@ -111,7 +111,7 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         if self._open is not None:
             old, self._open = self._open, keep_layout(self._open, self._shown.menu())
             for number, (was, item) in enumerate(zip(walk(old), walk(self._open), strict=True), 1):
-                if (was.label, was.checked, was.enabled) != (item.label, item.checked, item.enabled):
+                if was.appearance != item.appearance:
                     _user32.SetMenuItemInfoW(self._popup, number, False, ctypes.byref(_describe(item, number)))
             window = None
             while window := _user32.FindWindowExW(None, window, _MENU_WINDOW_CLASS, None):
