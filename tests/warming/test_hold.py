@@ -1,10 +1,9 @@
-import json
 import os
-import subprocess
 
 import pytest
 
 from tests.support.tools import report, run, status, until, warmtray
+from tests.warming.programs import start_waiter, waiter_pid
 from tray_app.core.alerts import due_alerts
 from tray_app.exchange.ping import PING_TEXT
 from tray_app.outputs.tray.menu import build_menu, walk
@@ -137,19 +136,6 @@ def test_a_second_folder_follows_the_first_ones_config(claude, home):
     for folder in (claude, other):
         warmtray("install", "--yes", "--no-autostart", env={"CLAUDE_CONFIG_DIR": str(folder.path)})
     assert other.places.with_shared_config().config == claude.places.config
-
-
-def start_waiter(session, spawn, **env):
-    options = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    waiter = spawn("warmtray-waiter", env=os.environ | {"CLAUDE_PID": str(os.getpid())} | env, **options)
-    waiter.stdin.write(json.dumps(session.payload("Stop")).encode())
-    waiter.stdin.close()
-    return waiter
-
-
-def waiter_pid(session):
-    path = session.claude.path / "state" / f"cache-timer-{session.id}.json"
-    return path.exists() and session.claude.read_timer(session.id).get("waiter_pid")
 
 
 def test_a_hold_can_begin_on_an_idle_session(claude, spawn):

@@ -1,95 +1,26 @@
 """`warmtray run` with a stand-in client. The numbers are those of claude-thermos's known faults."""
 
 import asyncio
-import http.client
 import json
 import os
 import signal
 import ssl
-import subprocess
 import sys
 import time
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import brotli
 import msgspec
 import pytest
 
-from tests.support.servers import Api, Server
+from tests.support.servers import Server
 from tests.support.tools import posix_only, require, run, until, warmtray
+from tests.warming.programs import KEY, settled_warms, summary
 from tray_app.sources.records import Usage
 from tray_app.system.stores import Stores
 from tray_app.warming.calls import parse_body
 from tray_app.warming.keeper import Keeper, Schedule
-from tray_app.warming.relay import Exchange, Upstream
-
-KEY = "made-up-SECRET-key"
-CLIENT = "import os, sys; print(os.environ.get('ANTHROPIC_BASE_URL'), flush=True); sys.stdin.read()"
-QUICK = ("--idle", "0.4", "--interval", "0.4", "-n", "2")
-
-
-class Run:
-    def __init__(self, spawn, api, flags, env):
-        env = os.environ | {"ANTHROPIC_BASE_URL": api.url} | env
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self.process = spawn(
-            "warmtray", "run", *flags, "--bin", sys.executable, "-c", CLIENT, env=env, text=True, **pipes
-        )
-        self.url = urlsplit(self.process.stdout.readline().strip())
-
-    def open(self, text="@big 200000", *, ttl=None, path="/v1/messages?beta=true", headers=(), **fields):
-        marker = {"type": "ephemeral"} | ({"ttl": ttl} if ttl else {})
-        self.sent = json.dumps(
-            {
-                "model": "claude-opus-5-6",
-                "max_tokens": 128_000,
-                "stream": True,
-                "tools": [{"name": "Bash"}],
-                "messages": [{"role": "user", "content": [{"type": "text", "text": text, "cache_control": marker}]}],
-                **fields,
-            },
-            indent=1,
-        ).encode()
-        headers = {
-            "x-api-key": KEY,
-            "x-claude-code-session-id": "s1",
-            "content-type": "application/json",
-            **dict(headers),
-        }
-        connection = http.client.HTTPConnection(self.url.netloc, timeout=20)
-        connection.request("POST", self.url.path + path, self.sent, {k: v for k, v in headers.items() if v})
-        return connection.getresponse()
-
-    def send(self, *arguments, **options):
-        return self.open(*arguments, **options).read()
-
-    def agent(self, **headers):
-        return self.send("an agent", headers={"x-claude-code-agent-id": "a1", **headers})
-
-    def finish(self):
-        return self.process.communicate(timeout=20)[1]
-
-
-@pytest.fixture
-def api():
-    with Api() as server:
-        yield server
-
-
-@pytest.fixture
-def start(spawn, api):
-    return lambda *flags, **env: Run(spawn, api, flags or QUICK, env)
-
-
-def settled_warms(api, count):
-    until(lambda: len(api.warms) >= count)
-    time.sleep(1.2)
-    return len(api.warms)
-
-
-def summary(claude):
-    return json.loads(Path(claude.places.log("proxy", "s1", "summary.json")).read_text())
+from tray_app.warming.relay import Exchange
+from tray_app.warming.upstream import Upstream
 
 
 def test_1_traffic_is_relayed_unchanged_and_streamed(start, api):

@@ -6,7 +6,7 @@ import shutil
 import time
 from contextlib import suppress
 
-from tray_app.core.pricing import Rates
+from tray_app.core.pricing import CEILING_RATES, Rates
 from tray_app.exchange.atomic import write_atomic
 from tray_app.exchange.timer import load_object, timestamp
 
@@ -44,8 +44,8 @@ class Journal:
             if is_full:
                 os.replace(self._events, self._events + ".1")
 
-    def warm(self, warmed: bool, read_tokens: int, cost_usd: float, rates: Rates, *, priced: bool) -> None:
-        self._priced &= priced
+    def warm(self, warmed: bool, read_tokens: int, cost_usd: float, rates: Rates) -> None:
+        self._priced &= rates is not CEILING_RATES
         self._add("warm_cost", cost_usd, rates, warms_fired=int(warmed), cache_read_total=read_tokens)
 
     def rewrite_avoided(self, tokens: int, saved_usd: float, rates: Rates) -> None:

@@ -1,4 +1,4 @@
-"""Keeps one proxied session's main prefix warm, by sending its latest request again."""
+"""Keeps one proxied session's main prefix warm, by deciding when to send its latest request again."""
 
 import asyncio
 import os
@@ -6,16 +6,12 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-
-import aiohttp
 
 from tray_app.app.engine import Engine
 from tray_app.core import warming
-from tray_app.core.events import FIVE_MINUTES, Activity, Reason
+from tray_app.core.events import Activity, Reason
 from tray_app.core.expiry import is_hit
 from tray_app.core.holding import limits_for
-from tray_app.core.pricing import CEILING_RATES
 from tray_app.core.warming import Cache, Halt, Ledger, Limits
 from tray_app.exchange.paths import TIMER_PREFIX, state_path
 from tray_app.exchange.timer import EditTimer, add_refresh
@@ -27,13 +23,13 @@ from tray_app.system.stores import Stores
 from tray_app.warming import calls
 from tray_app.warming.booking import book_ping
 from tray_app.warming.journal import Journal
-from tray_app.warming.relay import Exchange, Upstream, reader_for
+from tray_app.warming.relay import Exchange
+from tray_app.warming.replay import Replay
+from tray_app.warming.upstream import Upstream
 
-_WARM_TIMEOUT_SECONDS = 60
 _RECHECK_SECONDS = 1
 # Short, because the timer that we sleep on stands still while the machine does.
 _LONGEST_SLEEP_SECONDS = 5
-_NOT_FOR_WARMS = ("content-length", "accept-encoding", "x-api-key", "authorization")
 
 
 @dataclass(frozen=True)
@@ -42,15 +38,6 @@ class Schedule:
     interval_seconds: float | None
     max_cycles: float
     subagent_window_seconds: float
-
-
-@dataclass(repr=False)
-class _Replay:
-    exchange: Exchange
-    body: calls.Body
-    ttl_seconds: int
-    context_tokens: int
-    touched_at: float
 
 
 class Keeper:
@@ -63,7 +50,7 @@ class Keeper:
         self._session_id, self._places, self._upstream = session_id, places, upstream
         self._schedule, self._say = schedule, say
         self._config, self._stores = Config(places.config), Stores(places)
-        self._replay: _Replay | None = None
+        self._replay: Replay | None = None
         self._agents: dict[str, tuple[float, bool]] = {}  # when each was last seen, and whether it had finished
         self._task: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None
@@ -77,22 +64,17 @@ class Keeper:
             agent_id: (now, finished)
         }
 
-    def main_answered(self, exchange: Exchange, body: calls.Body, usage: Usage | None) -> None:
-        self._end_episode(exchange.started_at, (usage and usage.cache_read_input_tokens) or 0)
-        tokens = usage and (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
-        if calls.api_key_headers(exchange.headers) is None:
-            return self.drop("only an API key is replayed. With a subscription, use `warmtray hold`")
-        if reason := calls.why_not_replayable(body) or (None if tokens else "the reply shows nothing cached"):
-            return self.drop(reason)
-        # What the server granted comes first.
-        granted_less = usage and usage.cache_creation and usage.cache_creation.ephemeral_5m_input_tokens
-        ttl_seconds = FIVE_MINUTES if granted_less else body.ttl_seconds or FIVE_MINUTES
-        self._replay, self._skipped = _Replay(exchange, body, ttl_seconds, tokens or 0, exchange.started_at), None
+    def main_answered(self, exchange: Exchange, body: calls.Body, usage: Usage) -> None:
+        self._end_episode(exchange.started_at, usage.cache_read_input_tokens or 0)
+        replay = Replay(exchange, body, usage)
+        if reason := replay.obstacle():
+            self.drop(reason)
+            return
+        self._replay, self._skipped = replay, None
         self._claim(True)
         if self._task:
             self._task.cancel()
-        self._task = asyncio.create_task(self._keep(self._replay))
-        return None
+        self._task = asyncio.create_task(self._keep(replay))
 
     def drop(self, reason: str | None = None) -> None:
         """Forgets the request, and leaves any hold to the hook."""
@@ -103,15 +85,15 @@ class Keeper:
         if reason:
             self._skip(reason)
 
-    async def _keep(self, replay: _Replay) -> None:
+    async def _keep(self, replay: Replay) -> None:
         schedule, usual = self._schedule, warming.interval_seconds(replay.ttl_seconds)
         try:
-            while (now := time.time()) < replay.touched_at + replay.ttl_seconds:
-                first = replay.touched_at == replay.exchange.started_at
+            while (now := time.time()) < replay.expires_at:
+                first = replay.touched_at == replay.started_at
                 pause = (schedule.idle_seconds if first else schedule.interval_seconds) or usual
                 due_at = replay.touched_at + min(pause, replay.ttl_seconds - 2 * warming.LAST_CHANCE_SECONDS)
                 if now >= due_at and (limits := self._wanted(replay, now)):
-                    cache = self._cache(replay, now)
+                    cache = replay.cache(self._config.prices, now)
                     if halted := book_ping(self._stores.ledger, self._session_id, cache, limits, now, None):
                         self._skip(halted)
                     else:
@@ -124,15 +106,14 @@ class Keeper:
             self._skip(f"warming failed with {type(error).__name__}")
         self.drop()
 
-    def _wanted(self, replay: _Replay, now: float) -> Limits | None:
+    def _wanted(self, replay: Replay, now: float) -> Limits | None:
         """The limits for a warm, if one is wanted now: a sub-agent is at work, or there is a hold."""
         busy = [calls.kind_by_headers(exchange.headers) is calls.Kind.SUBAGENT for exchange in self.in_flight]
         if not all(busy) or not self.credential or self._warming:
             return None
         # A finished agent is about to wake the main thread, unless it has already done so.
         waits_for_agent = bool(busy) or any(
-            now < seen_at + self._schedule.subagent_window_seconds
-            and (not done or seen_at > replay.exchange.started_at)
+            now < seen_at + self._schedule.subagent_window_seconds and (not done or seen_at > replay.started_at)
             for seen_at, done in self._agents.values()
         )
         self._config.reload()
@@ -148,50 +129,27 @@ class Keeper:
         if row and (row.activity is Activity.ENDED or row.clock.reason in (Reason.COMPACTED, Reason.MODEL_CHANGED)):
             return None
         held = limits_for(self._session_id, engine.tracker.sessions.get(self._session_id), holds, settings, now)
-        if held and not (waits_for_agent and held.until <= replay.touched_at + replay.ttl_seconds):
+        if held and not (waits_for_agent and held.until <= replay.expires_at):
             return held
         return Limits(settings.warm_budget_usd, self._schedule.max_cycles) if waits_for_agent else None
 
-    def _cache(self, replay: _Replay, now: float) -> Cache:
-        body, tokens = replay.body, replay.context_tokens
-        rates = self._config.prices.rates(body.model, now, tokens, body.speed == "fast", body.inference_geo == "us")
-        expires_at = replay.touched_at + replay.ttl_seconds
-        return Cache(expires_at, replay.ttl_seconds, tokens, tokens, rates or CEILING_RATES, ping_is_a_turn=False)
-
-    async def _warm(self, replay: _Replay, cache: Cache, now: float) -> None:
-        exchange, usage, status = replay.exchange, None, None
-        headers = {name: value for name, value in exchange.headers.items() if name.lower() not in _NOT_FOR_WARMS}
-        headers |= self.credential or {}  # the newest, in case the key has been rotated
+    async def _warm(self, replay: Replay, cache: Cache, now: float) -> None:
         try:
-            async with asyncio.timeout(_WARM_TIMEOUT_SECONDS):
-                body = calls.as_warm(exchange.body, replay.body)
-                async with await self._upstream.send("POST", exchange.path, headers, body) as answer:
-                    status, reply = answer.status, reader_for(answer)
-                    reply.feed(await answer.read())
-                    reply.finish()
-                    usage = reply.usage if status == 200 else None
-        except (aiohttp.ClientError, OSError):
-            pass
+            outcome = await replay.send(self._upstream, self.credential or {}, cache)
         finally:
             self._warming = None
-        read = (usage.cache_read_input_tokens or 0) if usage else None
-        # A refusal is free. With no answer at all, the server may still have done the work.
-        cost_usd = cache.ping_usd if status in (None, 200) else 0
-        if usage:
-            write, fresh = usage.cache_creation_input_tokens or 0, usage.input_tokens or 0
-            write_1h = write if cache.ttl_seconds > FIVE_MINUTES else 0
-            cost_usd = cache.rates.cost_usd(fresh, usage.output_tokens or 0, read or 0, write, write_1h)
+        read, cost_usd = outcome.read_tokens, outcome.cost_usd
         warmed = is_hit(read or 0, cache.context_tokens)
-        self._book(partial(warming.pinged, session_id=self._session_id, read_tokens=read, cost_usd=cost_usd))
-        self.journal.warm(warmed, read or 0, cost_usd, cache.rates, priced=cache.rates is not CEILING_RATES)
-        self.journal.event("warm" if warmed else "warm_failed", status=status, cache_read=read)
+        self._book(lambda ledger: warming.pinged(ledger, self._session_id, read, cost_usd))
+        self.journal.warm(warmed, read or 0, cost_usd, cache.rates)
+        self.journal.event("warm" if warmed else "warm_failed", status=outcome.status, cache_read=read)
         if warmed:
             replay.touched_at = now
             # No transcript sees a warm, so this is how the tray's clock learns of it.
             with suppress(OSError), self._timer() as timer:
                 add_refresh(timer, now)
         elif replay is self._replay:
-            self.drop(Halt.MISS if usage else f"{Halt.ERROR} ({status or 'no answer'})")
+            self.drop(f"{Halt.ERROR} ({outcome.status or 'no answer'})" if read is None else Halt.MISS)
 
     def _end_episode(self, started_at: float, read_tokens: int) -> None:
         if self._warming:  # its cost belongs to this episode
@@ -206,7 +164,7 @@ class Keeper:
         self._book(lambda ledger: warming.returned(ledger, self._session_id, started_at, read_tokens))
         self.journal.event("resumed", warms=episode.warms, cache_read=read_tokens, rewrite_avoided=saved)
         if saved and self._replay:
-            rates = self._cache(self._replay, started_at).rates
+            rates = self._replay.cache(self._config.prices, started_at).rates
             self.journal.rewrite_avoided(episode.context_tokens, episode.rewrite_usd, rates)
 
     def _book(self, change: Callable[[Ledger], Ledger]) -> None:

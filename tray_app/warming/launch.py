@@ -17,7 +17,8 @@ from tray_app.system.places import Places
 from tray_app.warming.journal import prune_journals
 from tray_app.warming.keeper import Keeper, Schedule
 from tray_app.warming.observer import Observer
-from tray_app.warming.relay import Relay, Upstream, proxy_setting
+from tray_app.warming.relay import Relay
+from tray_app.warming.upstream import Upstream, proxy_setting
 
 _BASE_URL = "ANTHROPIC_BASE_URL"
 _OTHER_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")

@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -28,10 +28,11 @@ class _Event(_Message):
 class ReplyReader:
     """Never raises: what it cannot read stays unknown."""
 
-    def __init__(self, content_encoding: str, content_type: str) -> None:
+    def __init__(self, headers: Mapping[str, str]) -> None:
         self.usage: Usage | None = None
         self.stop_reason: str | None = None
-        self._encoding, self._streamed = content_encoding.lower(), "event-stream" in content_type
+        self._encoding = headers.get("content-encoding", "").lower()
+        self._streamed = "event-stream" in headers.get("content-type", "")
         self._decompress: Callable[[bytes], bytes] | None = None
         self._pending: bytes | None = b""
 

@@ -1,0 +1,71 @@
+"""Sends requests to the API by the route that Claude Code would take: its proxy and its certificates."""
+
+import ssl
+import sys
+import urllib.request
+from collections.abc import Mapping
+
+import aiohttp
+import certifi
+from multidict import CIMultiDict
+from yarl import URL
+
+_PER_HOP = frozenset(
+    "connection expect host keep-alive proxy-authorization proxy-connection te transfer-encoding upgrade".split()  # noqa: SIM905
+)
+
+
+class Upstream:
+    """Real requests and warms take the same route."""
+
+    def __init__(self, base_url: str, environment: Mapping[str, str]) -> None:
+        """`environment` is the client's, whose network settings we have to apply in its place."""
+        self._url = url = URL(base_url)
+        if url.scheme not in ("http", "https") or not url.host:
+            raise ValueError("ANTHROPIC_BASE_URL is not an http or https URL")
+        # Not aiohttp's trust_env, which would also add credentials from ~/.netrc.
+        proxies = {kind: proxy_setting(environment, kind) for kind in ("http", "https", "no")}
+        bypass = urllib.request.proxy_bypass_environment(url.host_port_subcomponent, proxies)  # type: ignore[attr-defined]
+        is_local = url.host in ("127.0.0.1", "localhost", "::1")
+        proxy = None if bypass else proxies[url.scheme] or (None if is_local else proxies["https"] or proxies["http"])
+        self._proxy = proxy and (proxy if "://" in proxy else f"http://{proxy}")
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_tls(environment)),
+            auto_decompress=False,
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=30),
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+        )
+
+    async def send(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> aiohttp.ClientResponse:
+        url = URL(str(self._url).rstrip("/") + path, encoded=True)
+        data = aiohttp.BytesPayload(body) if body else None
+        return await self._session.request(
+            method, url, headers=end_to_end(headers), data=data, proxy=self._proxy, allow_redirects=False
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
+    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _PER_HOP)
+
+
+def proxy_setting(environment: Mapping[str, str], kind: str) -> str:
+    value = environment.get(f"{kind}_proxy") or environment.get(f"{kind.upper()}_PROXY", "")
+    return ",".join(value.split())  # the client also takes a list with spaces
+
+
+def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
+    extra, certificate = environment.get("NODE_EXTRA_CA_CERTS"), environment.get("CLAUDE_CODE_CLIENT_CERT")
+    # python.org's macOS build finds no roots of its own.
+    if not (extra or certificate or sys.platform == "darwin"):
+        return True
+    context = ssl.create_default_context()
+    for roots in filter(None, (certifi.where(), extra)):
+        context.load_verify_locations(roots)
+    if certificate:
+        passphrase = environment.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", "")
+        context.load_cert_chain(certificate, environment.get("CLAUDE_CODE_CLIENT_KEY"), passphrase)
+    return context
