@@ -10,6 +10,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support.tools import until
+from tray_app.core.warming import Day
+from tray_app.exchange.atomic import write_atomic
+from tray_app.system.stores import Stores
 
 KEY = "made-up-SECRET-key"
 CLIENT = "import os, sys; print(os.environ.get('ANTHROPIC_BASE_URL'), flush=True); sys.stdin.read()"
@@ -79,3 +82,27 @@ def start_waiter(session, spawn, **env):
 def waiter_pid(session):
     path = session.claude.path / "state" / f"cache-timer-{session.id}.json"
     return path.exists() and session.claude.read_timer(session.id).get("waiter_pid")
+
+
+class Clock:
+    """Moves the wall clock of the programs that get `env`. Their timers run on, as in a sleep or a correction."""
+
+    def __init__(self, folder):
+        self._offset, self.env = folder / "offset", {"PYTHONPATH": str(folder)}
+        self.set(0)
+        (folder / "sitecustomize.py").write_text(
+            "import pathlib, time\n"
+            f"time.time = lambda real=time.time: real() + float(pathlib.Path({str(self._offset)!r}).read_text())\n"
+        )
+
+    def set(self, seconds_ahead):
+        write_atomic(str(self._offset), str(seconds_ahead).encode())
+
+
+def hold(claude, session_id="s1", seconds=7200):
+    Stores(claude.places).hold([session_id], time.time(), time.time() + seconds)
+
+
+def booked(claude):
+    days = Stores(claude.places).ledger.value.days.values()
+    return Day(*(round(sum(getattr(day, name) for day in days), 2) for name in Day.__struct_fields__))

@@ -163,3 +163,9 @@ def test_a_waiter_leaves_for_a_newer_one_a_prompt_a_dead_client_an_expiry_or_a_s
     assert [waiter.wait(30) for waiter in waiters] == [0] * 4 and newer.poll() is None
     run("warmtray-hook", stdin=session.payload("UserPromptSubmit", prompt="back"))
     assert newer.wait(30) == 0
+
+
+def test_a_refresh_that_the_transcript_does_not_show_puts_the_ping_off(claude):
+    session = held(claude)
+    claude.timer(session.id, T + 1, refreshes=[T + 180])
+    assert (step(session, T + 3000), step(session, T + 3180)) == (3180, "ping")

@@ -14,10 +14,10 @@ import pytest
 
 from tests.support.servers import Server
 from tests.support.tools import posix_only, require, run, until, warmtray
-from tests.warming.programs import KEY, settled_warms, summary
+from tests.warming.programs import KEY, booked, hold, settled_warms, summary
+from tray_app.core.warming import Day
 from tray_app.sources.records import Usage
-from tray_app.system.stores import Stores
-from tray_app.warming.calls import parse_body
+from tray_app.warming.calls import as_warm, parse_body
 from tray_app.warming.keeper import Keeper, Schedule
 from tray_app.warming.relay import Exchange
 from tray_app.warming.upstream import Upstream
@@ -124,7 +124,7 @@ def test_8_a_side_request_is_no_sub_agent_and_plain_idleness_needs_a_hold(start,
     run = start()
     run.send(), run.send("title", tools=[])
     assert settled_warms(api, 0) == 0
-    Stores(claude.places).hold(["s1"], time.time(), time.time() + 3600)
+    hold(claude)
     assert until(lambda: api.warms)[0].prompt == "@big 200000"
 
 
@@ -217,3 +217,51 @@ def test_signals_pass_through(start, number):
     time.sleep(0.2)
     process.send_signal(number)
     assert process.wait(10) == 128 + number
+
+
+def test_a_short_interval_is_still_bound_by_the_budget(start, api, claude):
+    claude.config(warm_budget_usd=0.13)
+    run = start("--idle", "0.01", "--interval", "0.01", "-n", "auto")
+    run.send(), run.agent()
+    assert (settled_warms(api, 3), booked(claude)) == (3, Day(3, 0.12, 0))
+
+
+def test_warms_come_once_per_lifetime_and_save_one_rewrite_between_them(start, api, claude, clock):
+    run = start("-n", "4", **clock.env)
+    run.send(), hold(claude)
+    for count, seconds in enumerate((275, 550), 1):
+        clock.set(seconds)
+        assert settled_warms(api, count) == count
+    assert booked(claude) == Day(2, 0.08, 0)
+    assert claude.read_timer("s1")["refreshes"][-1] > time.time() + 540
+    run.send()
+    assert until(lambda: booked(claude).saved_usd) == 0.96
+
+
+def test_an_error_inside_a_stream_leaves_the_last_answered_request_in_place(start, api):
+    def overloaded(request, handler):
+        handler.begin_stream()
+        handler.event("error", error={"type": "overloaded_error"})
+        handler.wfile.write(b"0\r\n\r\n")
+
+    run = start()
+    run.send()
+    api.answer = overloaded
+    assert b"overloaded_error" in run.send("never cached")
+    del api.answer
+    run.agent()
+    assert until(lambda: api.warms)[0].prompt == "@big 200000"
+
+
+@pytest.mark.parametrize(
+    ("fields", "max_tokens"),
+    [
+        ({"tool_choice": {"type": "auto"}}, 0),
+        ({"tool_choice": {"type": "any"}}, 1),
+        ({"output_config": {"format": {"type": "json_schema"}}}, 1),
+    ],
+)
+def test_a_warm_asks_for_one_token_where_the_api_refuses_none(fields, max_tokens):
+    body = {"model": "m", "messages": [], "max_tokens": 9, **fields}
+    data = json.dumps(body).encode()
+    assert json.loads(as_warm(data, parse_body(data))) == body | {"max_tokens": max_tokens}

@@ -1,0 +1,86 @@
+"""Both mechanisms when the disk refuses, a process is killed or the clock jumps."""
+
+import os
+import sys
+import threading
+import time
+
+import psutil
+import pytest
+
+from tests.support.tools import until
+from tests.warming.programs import booked, hold, settled_warms, start_waiter, waiter_pid
+from tray_app.core.warming import Day, Halt
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
+
+
+def fill_disk(process, full=True):
+    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (0 if full else psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+
+
+def lock_out(claude):
+    """Fails as a read-only folder does, even for root."""
+    os.makedirs(claude.places.state("warming.json.lock"))
+
+
+def waiting(claude, spawn, seconds_left, **env):
+    session = claude.expiring(seconds_left)
+    waiter = start_waiter(session, spawn, **env)
+    until(lambda: waiter_pid(session))
+    return session, waiter
+
+
+@linux_only
+def test_on_a_full_disk_the_proxy_relays_and_sends_no_warm(start, api):
+    run = start()
+    fill_disk(run.process)
+    assert b"message_stop" in run.send()
+    run.agent()
+    assert settled_warms(api, 0) == 0 and "not warming" in run.finish()
+
+
+@pytest.mark.parametrize("mishap", [lock_out, lambda claude: claude.write(claude.places.state("warming.json"), b"{")])
+def test_with_a_read_only_or_damaged_ledger_neither_mechanism_pings(start, api, claude, spawn, mishap):
+    mishap(claude)
+    run, (session, waiter) = start(), waiting(claude, spawn, 500)
+    hold(claude, session.id), run.send(), run.agent()
+    time.sleep(3)
+    assert (api.warms, waiter.poll()) == ([], None)
+
+
+@linux_only
+def test_on_a_full_disk_the_waiter_sends_no_ping(claude, spawn):
+    session, waiter = waiting(claude, spawn, 500)
+    fill_disk(waiter)
+    hold(claude, session.id)
+    time.sleep(4)
+    assert (waiter.poll(), booked(claude)) == (None, Day())
+
+
+def test_a_warm_stays_booked_when_the_proxy_is_killed_before_the_answer(start, api, claude):
+    run, answer, arrived = start(), api.answer, threading.Event()
+    run.send()
+    api.answer = lambda request, handler: answer(request, handler) if b'"stream"' in request.data else arrived.set()
+    run.agent()
+    assert arrived.wait(15)
+    run.process.kill(), run.finish()
+    assert booked(claude) == Day(0, 0.04, 0)
+    assert not claude.engine(time.time()).tracker.sessions["s1"].timer.has_proxy
+
+
+def test_a_killed_waiter_is_noticed_before_the_expiry(claude, spawn):
+    session, waiter = waiting(claude, spawn, 620)
+    assert session.row(time.time()).holdable_until
+    waiter.kill(), waiter.wait()
+    hold(claude, session.id)
+    assert (session.row(time.time()).holding.halt, booked(claude)) == (Halt.NO_WAITER, Day())
+
+
+def test_after_a_sleep_past_the_expiry_neither_mechanism_pings(start, api, claude, spawn, clock):
+    run, (session, waiter) = start("-n", "4", **clock.env), waiting(claude, spawn, 3000, **clock.env)
+    run.send(), hold(claude), hold(claude, session.id)
+    until((claude.path / "state" / "cache-timer-s1.json").exists)
+    clock.set(3001)
+    until(lambda: not claude.read_timer("s1")["proxy_pid"])
+    assert (waiter.wait(15), api.warms, booked(claude)) == (0, [], Day())
