@@ -265,3 +265,12 @@ def test_a_warm_asks_for_one_token_where_the_api_refuses_none(fields, max_tokens
     body = {"model": "m", "messages": [], "max_tokens": 9, **fields}
     data = json.dumps(body).encode()
     assert json.loads(as_warm(data, parse_body(data))) == body | {"max_tokens": max_tokens}
+
+
+def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing(start, api, claude):
+    claude.config(warm_budget_usd=1)
+    run = start()
+    run.send(), time.sleep(0.2)
+    claude.config(warm_budget_usd=0, sound="maybe")
+    run.agent()
+    assert settled_warms(api, 0) == 0

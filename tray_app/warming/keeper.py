@@ -118,7 +118,7 @@ class Keeper:
         )
         self._config.reload()
         self._stores.reload()
-        holds, settings = self._stores.holds.value, self._config.settings
+        holds = self._stores.holds.value
         if not (waits_for_agent or self._session_id in holds.sessions):
             return None
         if not self._transcript:
@@ -128,6 +128,8 @@ class Keeper:
         row = engine.row(self._session_id, now)
         if row and (row.activity is Activity.ENDED or row.clock.reason in (Reason.COMPACTED, Reason.MODEL_CHANGED)):
             return None
+        # Freshly read, so that a mistake in the file leaves no budget. Ours would keep the last good one.
+        settings = engine.config.settings
         held = limits_for(self._session_id, engine.tracker.sessions.get(self._session_id), holds, settings, now)
         if held and not (waits_for_agent and held.until <= replay.expires_at):
             return held
