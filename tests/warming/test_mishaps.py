@@ -84,3 +84,15 @@ def test_after_a_sleep_past_the_expiry_neither_mechanism_pings(start, api, claud
     clock.set(3001)
     until(lambda: not claude.read_timer("s1")["proxy_pid"])
     assert (waiter.wait(15), api.warms, booked(claude)) == (0, [], Day())
+
+
+def test_after_the_clock_is_set_back_neither_mechanism_trusts_the_expiry(start, api, claude, spawn, clock):
+    run, (session, waiter) = start("-n", "4", **clock.env), waiting(claude, spawn, 700, **clock.env)
+    run.send(), hold(claude), hold(claude, session.id)
+    time.sleep(1.5)
+    clock.set(-3600)
+    time.sleep(6)
+    clock.set(275)  # an hour has passed
+    assert waiter.wait(15) == 0
+    time.sleep(5)
+    assert (api.warms, booked(claude)) == ([], Day())

@@ -15,6 +15,8 @@ from tray_app.exchange.ping import PING_TEXT
 from tray_app.exchange.timer import EditTimer, load_object
 
 _POLL_SECONDS = 1
+# A clock set back by more makes a cold cache look warm.
+_SET_BACK_SECONDS = 15
 _WAKE_CLIENT = 2
 
 
@@ -41,17 +43,19 @@ def _wait_for_ping() -> bool:
     command += [claude_dir, payload["session_id"], payload["transcript_path"], str(pid)]
     parent, ask_at, seen, timer_seen = os.getppid(), 0.0, None, None
     watched: list[str] = []
+    now = time.time()
     try:
         while True:
             time.sleep(_POLL_SECONDS)  # the first also lets the reply reach the transcript
-            if os.getppid() != parent or not _exists(pid):
+            before, now = now, time.time()
+            if os.getppid() != parent or not _exists(pid) or now < before - _SET_BACK_SECONDS:
                 return False
             if (stamp := stamp_of(path)) != timer_seen:
                 timer_seen = stamp
                 if load_object(path).get("waiter_pid") != os.getpid():
                     return False
             stamps = [stamp_of(one) for one in watched]
-            if time.time() >= ask_at or stamps != seen:
+            if now >= ask_at or stamps != seen:
                 flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
                 answer = json.loads(subprocess.check_output(command, timeout=30, creationflags=flags))
                 if answer["step"] != "wait":

@@ -30,6 +30,8 @@ from tray_app.warming.upstream import Upstream
 _RECHECK_SECONDS = 1
 # Short, because the timer that we sleep on stands still while the machine does.
 _LONGEST_SLEEP_SECONDS = 5
+# With that sleep, less than the time that a warm has to spare.
+_SET_BACK_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,13 @@ class Keeper:
 
     async def _keep(self, replay: Replay) -> None:
         schedule, usual = self._schedule, warming.interval_seconds(replay.ttl_seconds)
+        latest = time.time()
         try:
             while (now := time.time()) < replay.expires_at:
+                if now < latest - _SET_BACK_SECONDS:
+                    self._skip("the clock was set back, so the cache is older than it looks")
+                    break
+                latest = now
                 first = replay.touched_at == replay.started_at
                 pause = (schedule.idle_seconds if first else schedule.interval_seconds) or usual
                 due_at = replay.touched_at + min(pause, replay.ttl_seconds - 2 * warming.LAST_CHANCE_SECONDS)
