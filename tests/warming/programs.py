@@ -91,12 +91,15 @@ class Clock:
         self._offset, self.env = folder / "offset", {"PYTHONPATH": str(folder)}
         self.set(0)
         (folder / "sitecustomize.py").write_text(
-            "import pathlib, time\n"
-            f"time.time = lambda real=time.time: real() + float(pathlib.Path({str(self._offset)!r}).read_text())\n"
+            "import json, os, pathlib, time\n"
+            "def now(real=time.time):\n"
+            f"    seconds, path = json.loads(pathlib.Path({str(self._offset)!r}).read_text())\n"
+            "    return real() + seconds * os.path.exists(path)\n"
+            "time.time = now\n"
         )
 
-    def set(self, seconds_ahead):
-        write_atomic(str(self._offset), str(seconds_ahead).encode())
+    def set(self, seconds_ahead, once_there_is=os.curdir):
+        write_atomic(str(self._offset), json.dumps([seconds_ahead, once_there_is]).encode())
 
 
 def hold(claude, session_id="s1", seconds=7200):

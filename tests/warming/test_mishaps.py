@@ -1,6 +1,8 @@
 """Both mechanisms when the disk refuses, a process is killed or the clock jumps."""
 
+import asyncio
 import os
+import socket
 import sys
 import threading
 import time
@@ -11,6 +13,12 @@ import pytest
 from tests.support.tools import until
 from tests.warming.programs import booked, hold, settled_warms, start_waiter, waiter_pid
 from tray_app.core.warming import Day, Halt
+from tray_app.sources.records import Usage
+from tray_app.system.config import Config
+from tray_app.warming.calls import parse_body
+from tray_app.warming.relay import Exchange
+from tray_app.warming.replay import Replay
+from tray_app.warming.upstream import Upstream
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
 
@@ -96,3 +104,25 @@ def test_after_the_clock_is_set_back_neither_mechanism_trusts_the_expiry(start, 
     assert waiter.wait(15) == 0
     time.sleep(5)
     assert (api.warms, booked(claude)) == ([], Day())
+
+
+def test_a_waiter_that_sleeps_between_booking_and_waking_sends_nothing(claude, spawn, clock):
+    clock.set(600, once_there_is=claude.places.state("warming.json"))
+    session, waiter = waiting(claude, spawn, 500, **clock.env)
+    hold(claude, session.id)
+    assert (waiter.wait(15), booked(claude).spent_usd) == (0, 0.06)
+
+
+def test_a_warm_that_cannot_connect_in_time_is_given_up_before_the_expiry(claude):
+    data = b'{"model": "claude-opus-5-6", "messages": [], "cache_control": {}}'
+    exchange = Exchange("/v1/messages", {}, data, time.time() - 297)
+    replay = Replay(exchange, parse_body(data), Usage(cache_read_input_tokens=200_000))
+
+    async def send(port):
+        upstream = Upstream(f"https://127.0.0.1:{port}", {})
+        await replay.send(upstream, {}, replay.cache(Config(claude.places.config).prices, time.time()))
+        await upstream.close()
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        asyncio.run(send(silent.getsockname()[1]))
+    assert time.time() < replay.expires_at

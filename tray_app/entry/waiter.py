@@ -59,7 +59,8 @@ def _wait_for_ping() -> bool:
                 flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
                 answer = json.loads(subprocess.check_output(command, timeout=30, creationflags=flags))
                 if answer["step"] != "wait":
-                    return answer["step"] == "ping" and load_object(path).get("waiter_pid") == os.getpid()
+                    in_time = answer["step"] == "ping" and time.time() < answer["until"]  # the machine may have slept
+                    return in_time and load_object(path).get("waiter_pid") == os.getpid()
                 ask_at, watched, seen = answer["until"], answer["watch"], [s and tuple(s) for s in answer["stamps"]]
     finally:
         if os.path.exists(path):  # it is gone after an uninstall

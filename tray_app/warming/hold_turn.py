@@ -48,7 +48,7 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
     if row.mid_turn or row.activity is Activity.WAITING:
         return wait(now + _RETRY_SECONDS)
     halted = book_ping(stores.ledger, session_id, cache, row.holding.limits, now, os.path.getsize(transcript))
-    return wait(cache.expires_at) if halted else {"step": "ping"}
+    return wait(cache.expires_at) if halted else {"step": "ping", "until": cache.expires_at}
 
 
 def _settled(ledger: Ledger, session_id: str, transcript: str, prices: Prices) -> Ledger:

@@ -1,6 +1,7 @@
 """A main request that is kept to be sent again as a warm, and what sending it costs."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,10 +57,15 @@ class Replay:
         """`credential` is the newest, in case the key has been rotated."""
         exchange, usage, status = self._exchange, None, None
         headers = {name: value for name, value in exchange.headers.items() if name.lower() not in _NOT_FOR_WARMS}
+        headers |= credential
         data = calls.as_warm(exchange.body, self._body)
+        # One that arrives after the expiry pays for the rewrite. The other half is for the upload.
+        connect_seconds = (self.expires_at - time.time()) / 2
+        if connect_seconds <= 0:
+            return Outcome(None, None, 0)
         with suppress(aiohttp.ClientError, OSError):
             async with asyncio.timeout(_TIMEOUT_SECONDS):
-                async with await upstream.send("POST", exchange.path, {**headers, **credential}, data) as answer:
+                async with await upstream.send("POST", exchange.path, headers, data, connect_seconds) as answer:
                     status, reply = answer.status, ReplyReader(answer.headers)
                     reply.feed(await answer.read())
                     reply.finish()

@@ -33,15 +33,24 @@ class Upstream:
             connector=aiohttp.TCPConnector(limit=0, ssl=_tls(environment)),
             auto_decompress=False,
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=30),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         )
 
-    async def send(self, method: str, path: str, headers: Mapping[str, str], body: bytes) -> aiohttp.ClientResponse:
+    async def send(
+        self, method: str, path: str, headers: Mapping[str, str], body: bytes, connect_seconds: float | None = None
+    ) -> aiohttp.ClientResponse:
         url = URL(str(self._url).rstrip("/") + path, encoded=True)
         data = aiohttp.BytesPayload(body) if body else None
+        # No limit on the whole: a reply can stream for longer than aiohttp's default of five minutes.
+        timeout = aiohttp.ClientTimeout(connect=connect_seconds, sock_connect=30)
         return await self._session.request(
-            method, url, headers=end_to_end(headers), data=data, proxy=self._proxy, allow_redirects=False
+            method,
+            url,
+            headers=end_to_end(headers),
+            data=data,
+            proxy=self._proxy,
+            allow_redirects=False,
+            timeout=timeout,
         )
 
     async def close(self) -> None:
