@@ -126,3 +126,13 @@ def test_a_warm_that_cannot_connect_in_time_is_given_up_before_the_expiry(claude
     with socket.create_server(("127.0.0.1", 0)) as silent:
         asyncio.run(send(silent.getsockname()[1]))
     assert time.time() < replay.expires_at
+
+
+def test_a_ping_that_could_not_be_booked_costs_nothing_and_goes_out_once_it_can(start, api, claude):
+    lock_out(claude)
+    run = start()
+    run.send(), run.agent()
+    assert settled_warms(api, 0) == 0
+    os.rmdir(claude.places.state("warming.json.lock"))
+    assert (settled_warms(api, 2), booked(claude)) == (2, Day(2, 0.08, 0))
+    assert "cannot be recorded" in run.finish()

@@ -27,6 +27,7 @@ class Halt(StrEnum):
     UNPROFITABLE = "more pings would cost more than the rewrite"
     MISS = "a ping did not read the cache back"
     ERROR = "a ping failed"
+    UNBOOKED = "its cost cannot be recorded in warming.json"
     MID_TURN = "it is in the middle of a turn or a dialog, where a ping cannot be sent"
     NO_WAITER = "no hook is waiting; run `warmtray install --hold`, then finish one turn"
 
