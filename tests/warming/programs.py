@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support.tools import until
-from tray_app.core.warming import Day
+from tray_app.core.warming import Day, Episode, Ledger
 from tray_app.exchange.atomic import write_atomic
 from tray_app.system.stores import Stores
 
@@ -109,3 +109,8 @@ def hold(claude, session_id="s1", seconds=7200):
 def booked(claude):
     days = Stores(claude.places).ledger.value.days.values()
     return Day(*(round(sum(getattr(day, name) for day in days), 2) for name in Day.__struct_fields__))
+
+
+def left_open(claude, session_id, pinged_at, transcript_offset):
+    episode = Episode(pinged_at + 30, 1, 200_000, 1, 1, 0.04, pinged_at, transcript_offset=transcript_offset)
+    Stores(claude.places).ledger.update(lambda _: Ledger(episodes={session_id: episode}))

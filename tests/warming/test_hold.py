@@ -3,7 +3,7 @@ import os
 import pytest
 
 from tests.support.tools import report, run, status, until, warmtray
-from tests.warming.programs import start_waiter, waiter_pid
+from tests.warming.programs import booked, left_open, start_waiter, waiter_pid
 from tray_app.core.alerts import due_alerts
 from tray_app.exchange.ping import PING_TEXT
 from tray_app.outputs.tray.menu import build_menu, walk
@@ -169,3 +169,13 @@ def test_a_refresh_that_the_transcript_does_not_show_puts_the_ping_off(claude):
     session = held(claude)
     claude.timer(session.id, T + 1, refreshes=[T + 180])
     assert (step(session, T + 3000), step(session, T + 3180)) == (3180, "ping")
+
+
+def test_pings_that_a_proxy_left_open_count_for_nothing_after_real_work(claude):
+    claude.config(hold_max_pings=1)
+    session = held(claude)
+    left_open(claude, session.id, T - 600, transcript_offset=None)
+    assert step(session, T + 3000) == "ping"
+    session.prompt(T + 3000, PING).reply(T + 3001).turn(T + 3300)
+    step(session, T + 3302)
+    assert booked(claude).saved_usd == 0

@@ -14,7 +14,7 @@ import pytest
 
 from tests.support.servers import Server
 from tests.support.tools import posix_only, require, run, until, warmtray
-from tests.warming.programs import KEY, booked, hold, settled_warms, summary
+from tests.warming.programs import KEY, booked, hold, left_open, settled_warms, summary
 from tray_app.core.warming import Day
 from tray_app.sources.records import Usage
 from tray_app.warming.calls import as_warm, parse_body
@@ -274,3 +274,12 @@ def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing(start, api, c
     claude.config(warm_budget_usd=0, sound="maybe")
     run.agent()
     assert settled_warms(api, 0) == 0
+
+
+def test_pings_that_the_hook_left_open_count_for_nothing_after_real_work(start, api, claude):
+    left_open(claude, "s1", time.time() - 600, transcript_offset=0)
+    run = start()
+    run.send(), run.agent()
+    assert settled_warms(api, 2) == 2
+    run.send(), run.finish()
+    assert booked(claude).saved_usd == 0

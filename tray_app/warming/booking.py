@@ -1,4 +1,7 @@
-"""Asks the policy and books the ping in one step, for both mechanisms."""
+"""Keeps the ledger for both mechanisms."""
+
+from collections.abc import Callable
+from contextlib import suppress
 
 from tray_app.core import warming
 from tray_app.core.warming import Cache, Halt, Ledger, Limits
@@ -8,7 +11,7 @@ from tray_app.system.store import Store
 def book_ping(
     ledger: Store[Ledger], session_id: str, cache: Cache, limits: Limits, now: float, transcript_offset: int | None
 ) -> Halt | None:
-    """None: the ping is booked, so send it. Money that cannot be counted is not spent."""
+    """Asks the policy and books in one step. None: send the ping. Money that cannot be counted is not spent."""
     verdict: Halt | None = None
     unbooked = ledger.value
 
@@ -29,3 +32,15 @@ def book_ping(
         ledger.value = unbooked  # a store keeps in memory what it could not save
         return Halt.UNBOOKED
     return verdict
+
+
+def settle(ledger: Store[Ledger], change: Callable[[Ledger], Ledger]) -> None:
+    """Books what has already happened. If the disk refuses, it refuses the next ping too."""
+    with suppress(OSError):
+        ledger.update(change)
+
+
+def end_overtaken(ledger: Store[Ledger], session_id: str, worked_at: float) -> None:
+    """Ends an episode whose sender was gone when real work came. Nobody saw that return, so it saves nothing."""
+    if 0 < ledger.value.episode(session_id).pinged_at < worked_at:
+        settle(ledger, lambda latest: warming.returned(latest, session_id, worked_at, 0))

@@ -17,7 +17,7 @@ from tray_app.sources.lines import RecordReader
 from tray_app.sources.transcript import Conversation
 from tray_app.system.places import Places
 from tray_app.system.stores import Stores
-from tray_app.warming.booking import book_ping
+from tray_app.warming.booking import book_ping, end_overtaken, settle
 
 _RETRY_SECONDS = 3
 
@@ -27,20 +27,24 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
     stamps = [stamp_of(path) for path in watched]
     stores = Stores(places)
     engine = Engine.for_session(places, session_id, transcript, pid, now, stores)
+    session = engine.tracker.sessions.get(session_id)
+    has_proxy = session and session.timer and session.timer.has_proxy
     if stores.ledger.value.episode(session_id).transcript_offset is not None:
-        stores.ledger.update(lambda ledger: _settled(ledger, session_id, transcript, engine.config.prices))
+        settle(stores.ledger, lambda ledger: _settled(ledger, session_id, transcript, engine.config.prices))
+    elif session and session.request and not has_proxy:
+        end_overtaken(stores.ledger, session_id, session.request.started_at)
 
     def wait(until: float) -> dict[str, Any]:
         return {"step": "wait", "until": until, "watch": watched, "stamps": stamps}
 
-    row, session = engine.row(session_id, now), engine.tracker.sessions.get(session_id)
-    if not row or not session or not row.attended:
+    row = engine.row(session_id, now)
+    if not row or not row.attended:
         return {"step": "leave"}
     if row.in_flight:
         return wait(now + _RETRY_SECONDS)
     if not (cache := row.cache) or row.clock.state is State.COLD:
         return {"step": "leave"}
-    if not row.holding or row.clock.state is not State.WARM or (session.timer and session.timer.has_proxy):
+    if not row.holding or row.clock.state is not State.WARM or has_proxy:
         return wait(cache.warm_at if now < cache.warm_at else cache.expires_at)
     if now < cache.warm_at:
         return wait(cache.warm_at)

@@ -12,7 +12,7 @@ from tray_app.core import warming
 from tray_app.core.events import Activity, Reason
 from tray_app.core.expiry import is_hit
 from tray_app.core.holding import limits_for
-from tray_app.core.warming import Cache, Halt, Ledger, Limits
+from tray_app.core.warming import Cache, Halt, Limits
 from tray_app.exchange.paths import TIMER_PREFIX, state_path
 from tray_app.exchange.timer import EditTimer, add_refresh
 from tray_app.sources.records import Usage
@@ -21,7 +21,7 @@ from tray_app.system.config import Config
 from tray_app.system.places import Places
 from tray_app.system.stores import Stores
 from tray_app.warming import calls
-from tray_app.warming.booking import book_ping
+from tray_app.warming.booking import book_ping, end_overtaken, settle
 from tray_app.warming.journal import Journal
 from tray_app.warming.relay import Exchange
 from tray_app.warming.replay import Replay
@@ -101,6 +101,7 @@ class Keeper:
                 due_at = replay.touched_at + min(pause, replay.ttl_seconds - 2 * warming.LAST_CHANCE_SECONDS)
                 if now >= due_at and (limits := self._wanted(replay, now)):
                     cache = replay.cache(self._config.prices, now)
+                    end_overtaken(self._stores.ledger, self._session_id, replay.started_at)
                     if halted := book_ping(self._stores.ledger, self._session_id, cache, limits, now, None):
                         self._skip(halted)
                     else:
@@ -149,7 +150,7 @@ class Keeper:
             self._warming = None
         read, cost_usd = outcome.read_tokens, outcome.cost_usd
         warmed = is_hit(read or 0, cache.context_tokens)
-        self._book(lambda ledger: warming.pinged(ledger, self._session_id, read, cost_usd))
+        settle(self._stores.ledger, lambda ledger: warming.pinged(ledger, self._session_id, read, cost_usd))
         self.journal.warm(warmed, read or 0, cost_usd, cache.rates)
         self.journal.event("warm" if warmed else "warm_failed", status=outcome.status, cache_read=read)
         if warmed:
@@ -170,15 +171,11 @@ class Keeper:
         if episode is None or episode.transcript_offset is not None:
             return
         saved = warming.saved(episode, started_at, read_tokens)
-        self._book(lambda ledger: warming.returned(ledger, self._session_id, started_at, read_tokens))
+        settle(self._stores.ledger, lambda ledger: warming.returned(ledger, self._session_id, started_at, read_tokens))
         self.journal.event("resumed", warms=episode.warms, cache_read=read_tokens, rewrite_avoided=saved)
         if saved and self._replay:
             rates = self._replay.cache(self._config.prices, started_at).rates
             self.journal.rewrite_avoided(episode.context_tokens, episode.rewrite_usd, rates)
-
-    def _book(self, change: Callable[[Ledger], Ledger]) -> None:
-        with suppress(OSError):
-            self._stores.ledger.update(change)
 
     def _claim(self, claimed: bool) -> None:
         """Tells the hold's waiter and the tray whether we are the one to send this session's pings."""
