@@ -283,3 +283,15 @@ def test_pings_that_the_hook_left_open_count_for_nothing_after_real_work(start, 
     assert settled_warms(api, 2) == 2
     run.send(), run.finish()
     assert booked(claude).saved_usd == 0
+
+
+def test_a_return_that_a_recap_would_have_kept_warm_is_no_saving(start, api, claude, clock):
+    run = start("-n", "4", **clock.env)
+    run.send(), hold(claude)
+    clock.set(180)
+    run.send(headers={"x-claude-code-request-class": "auxiliary"})
+    clock.set(275)
+    assert settled_warms(api, 1) == 1
+    clock.set(400)
+    run.send(), run.finish()
+    assert (booked(claude), summary(claude)["episodes"]) == (Day(1, 0.04, 0), 0)

@@ -67,7 +67,7 @@ class Keeper:
         }
 
     def main_answered(self, exchange: Exchange, body: calls.Body, usage: Usage) -> None:
-        self._end_episode(exchange.started_at, usage.cache_read_input_tokens or 0)
+        self._end_episode(self._replay, exchange.started_at, usage.cache_read_input_tokens or 0)
         replay = Replay(exchange, body, usage)
         if reason := replay.obstacle():
             self.drop(reason)
@@ -77,6 +77,10 @@ class Keeper:
         if self._task:
             self._task.cancel()
         self._task = asyncio.create_task(self._keep(replay))
+
+    def side_answered(self, exchange: Exchange, usage: Usage) -> None:
+        if self._replay:
+            self._replay.note_side_request(exchange.started_at, usage.cache_read_input_tokens or 0)
 
     def drop(self, reason: str | None = None) -> None:
         """Forgets the request, and leaves any hold to the hook."""
@@ -161,20 +165,21 @@ class Keeper:
         elif replay is self._replay:
             self.drop(f"{Halt.ERROR} ({outcome.status or 'no answer'})" if read is None else Halt.MISS)
 
-    def _end_episode(self, started_at: float, read_tokens: int) -> None:
+    def _end_episode(self, replay: Replay | None, started_at: float, read_tokens: int) -> None:
         if self._warming:  # its cost belongs to this episode
-            self._warming.add_done_callback(lambda _: self._end_episode(started_at, read_tokens))
+            self._warming.add_done_callback(lambda _: self._end_episode(replay, started_at, read_tokens))
             return
         self._stores.ledger.reload()
         episode = self._stores.ledger.value.episodes.get(self._session_id)
         # An episode of the hook's is settled from the transcript.
         if episode is None or episode.transcript_offset is not None:
             return
-        saved = warming.saved(episode, started_at, read_tokens)
-        settle(self._stores.ledger, lambda ledger: warming.returned(ledger, self._session_id, started_at, read_tokens))
+        credited = 0 if replay and started_at <= replay.unwarmed_expiry else read_tokens
+        saved = warming.saved(episode, started_at, credited)
+        settle(self._stores.ledger, lambda ledger: warming.returned(ledger, self._session_id, started_at, credited))
         self.journal.event("resumed", warms=episode.warms, cache_read=read_tokens, rewrite_avoided=saved)
-        if saved and self._replay:
-            rates = self._replay.cache(self._config.prices, started_at).rates
+        if saved and replay:
+            rates = replay.cache(self._config.prices, started_at).rates
             self.journal.rewrite_avoided(episode.context_tokens, episode.rewrite_usd, rates)
 
     def _claim(self, claimed: bool) -> None:

@@ -56,6 +56,8 @@ class Observer:
             keeper.drop("the request is too large to keep, or is not plain JSON")
         elif kind is Kind.MAIN and body and reply.usage:
             keeper.main_answered(exchange, body, reply.usage)
+        elif reply.usage:
+            keeper.side_answered(exchange, reply.usage)
 
     def _keeper(self, session_id: str) -> Keeper:
         keeper = self.keepers.pop(session_id) if session_id in self.keepers else self._new_keeper(session_id)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import aiohttp
 
 from tray_app.core.events import FIVE_MINUTES
+from tray_app.core.expiry import is_hit
 from tray_app.core.pricing import CEILING_RATES, Prices
 from tray_app.core.warming import Cache
 from tray_app.sources.records import Usage
@@ -36,10 +37,16 @@ class Replay:
         # What the server granted comes first.
         granted_less = usage.cache_creation and usage.cache_creation.ephemeral_5m_input_tokens
         self.ttl_seconds = FIVE_MINUTES if granted_less else body.ttl_seconds or FIVE_MINUTES
+        self.unwarmed_expiry = self.expires_at
 
     @property
     def expires_at(self) -> float:
         return self.touched_at + self.ttl_seconds
+
+    def note_side_request(self, started_at: float, read_tokens: int) -> None:
+        """A recap or /btw renews the cache too. It moves no warm, as the read may be of another prefix."""
+        if is_hit(read_tokens, self.context_tokens) and started_at <= self.unwarmed_expiry:
+            self.unwarmed_expiry = max(self.unwarmed_expiry, started_at + self.ttl_seconds)
 
     def obstacle(self) -> str | None:
         if calls.api_key_headers(self._exchange.headers) is None:
