@@ -295,3 +295,18 @@ def test_a_return_that_a_recap_would_have_kept_warm_is_no_saving(start, api, cla
     clock.set(400)
     run.send(), run.finish()
     assert (booked(claude), summary(claude)["episodes"]) == (Day(1, 0.04, 0), 0)
+
+
+def test_hold_for_subagents_covers_a_proxied_session_whose_agents_are_silent(start, api, claude):
+    claude.config(hold_for_subagents=True, hold_max_pings=1)
+    claude.timer("s1", time.time(), agents=1)
+    start().send()
+    assert settled_warms(api, 1) == 1
+
+
+def test_a_prefix_that_a_changed_setting_has_put_out_of_use_is_not_warmed(start, api, claude):
+    run = start()
+    run.send()
+    claude.session(session_id="s1").turn(time.time() - 1).command(time.time(), "/fast", "Fast mode ON")
+    hold(claude)
+    assert settled_warms(api, 0) == 0

@@ -32,6 +32,7 @@ _RECHECK_SECONDS = 1
 _LONGEST_SLEEP_SECONDS = 5
 # With that sleep, less than the time that a warm has to spare.
 _SET_BACK_SECONDS = 15
+_PREFIX_CHANGED = (Reason.COMPACTED, Reason.MODEL_CHANGED, Reason.SETTINGS_CHANGED)
 
 
 @dataclass(frozen=True)
@@ -131,14 +132,14 @@ class Keeper:
         self._config.reload()
         self._stores.reload()
         holds = self._stores.holds.value
-        if not (waits_for_agent or self._session_id in holds.sessions):
+        if not (waits_for_agent or self._session_id in holds.sessions or self._config.settings.hold_for_subagents):
             return None
         if not self._transcript:
             found = (one.path for one in transcripts(self._places.claude_dirs[0]) if one.name[:-6] == self._session_id)
             self._transcript = next(found, "")
         engine = Engine.for_session(self._places, self._session_id, self._transcript, 0, now)
         row = engine.row(self._session_id, now)
-        if row and (row.activity is Activity.ENDED or row.clock.reason in (Reason.COMPACTED, Reason.MODEL_CHANGED)):
+        if row and (row.activity is Activity.ENDED or row.clock.reason in _PREFIX_CHANGED):
             return None
         # Freshly read, so that a mistake in the file leaves no budget. Ours would keep the last good one.
         settings = engine.config.settings
