@@ -310,3 +310,12 @@ def test_a_prefix_that_a_changed_setting_has_put_out_of_use_is_not_warmed(start,
     claude.session(session_id="s1").turn(time.time() - 1).command(time.time(), "/fast", "Fast mode ON")
     hold(claude)
     assert settled_warms(api, 0) == 0
+
+
+def test_another_warmers_ping_is_no_real_work_and_does_not_lift_the_cap(start, api):
+    run = start()
+    run.send(), run.agent()
+    assert settled_warms(api, 2) == 2
+    run.send(max_tokens=0, stream=False, headers={"x-claude-code-request-class": "main"})
+    run.agent()
+    assert settled_warms(api, 3) == 3

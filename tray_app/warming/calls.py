@@ -50,6 +50,7 @@ class _Metadata(Struct):
 class Body(Struct):
     model: str
     messages: list[_Message]
+    max_tokens: int | None = None
     system: str | list[_Block] | None = None
     tools: list[_Block] | None = None
     cache_control: _Marker | None = None

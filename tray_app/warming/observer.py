@@ -45,6 +45,8 @@ class Observer:
         keeper = self._keeper(session_id)
         keeper.credential = keeper.credential or calls.api_key_headers(headers)
         kind = kind or (calls.kind_by_body(body) if body else Kind.MAIN)
+        if body and body.max_tokens in (0, 1):
+            return  # a warm, from a proxy that runs inside this one
         if kind is Kind.SUBAGENT:
             finished = reply is not None and reply.stop_reason == "end_turn"
             keeper.agent_seen(headers.get(calls.AGENT_HEADER, ""), time.time(), finished=finished)
