@@ -20,6 +20,7 @@ from tray_app.sources.records import Usage
 from tray_app.warming.calls import as_warm, parse_body
 from tray_app.warming.keeper import Keeper, Schedule
 from tray_app.warming.relay import Exchange
+from tray_app.warming.replies import ReplyReader
 from tray_app.warming.upstream import Upstream
 
 
@@ -319,3 +320,29 @@ def test_another_warmers_ping_is_no_real_work_and_does_not_lift_the_cap(start, a
     run.send(max_tokens=0, stream=False, headers={"x-claude-code-request-class": "main"})
     run.agent()
     assert settled_warms(api, 3) == 3
+
+
+def test_a_reply_of_several_passes_is_sized_by_the_first(start, api):
+    run, usage = start(), api.usage
+
+    def two_passes(body):
+        first = usage(body) | {"type": "message"}
+        second = {"type": "message", "cache_read_input_tokens": 200_000}
+        return first | {"cache_read_input_tokens": 200_000, "iterations": [first, second]}
+
+    api.usage = two_passes
+    run.send(stream=False)
+    del api.usage
+    run.agent()
+    assert settled_warms(api, 1) == 2
+
+
+@pytest.mark.parametrize(("opening", "read"), [(0, 900), (400, 400)])
+def test_a_streams_closing_usage_counts_only_when_it_opened_with_none(opening, read):
+    reply = ReplyReader({"content-type": "text/event-stream"})
+    for event in (
+        {"type": "message_start", "message": {"usage": {"input_tokens": 0, "cache_read_input_tokens": opening}}},
+        {"type": "message_delta", "delta": {}, "usage": {"cache_read_input_tokens": 900}},
+    ):
+        reply.feed(f"data: {json.dumps(event)}\r\n\r\n".encode())
+    assert reply.usage.cache_read_input_tokens == read

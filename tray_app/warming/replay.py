@@ -15,7 +15,7 @@ from tray_app.core.warming import Cache
 from tray_app.sources.records import Usage
 from tray_app.warming import calls
 from tray_app.warming.relay import Exchange
-from tray_app.warming.replies import ReplyReader
+from tray_app.warming.replies import ReplyReader, cached_tokens
 from tray_app.warming.upstream import Upstream
 
 _TIMEOUT_SECONDS = 60
@@ -33,7 +33,7 @@ class Replay:
     def __init__(self, exchange: Exchange, body: calls.Body, usage: Usage) -> None:
         self._exchange, self._body = exchange, body
         self.started_at = self.touched_at = exchange.started_at
-        self.context_tokens = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
+        self.context_tokens = cached_tokens(usage)
         # What the server granted comes first.
         granted_less = usage.cache_creation and usage.cache_creation.ephemeral_5m_input_tokens
         self.ttl_seconds = FIVE_MINUTES if granted_less else body.ttl_seconds or FIVE_MINUTES

@@ -62,8 +62,16 @@ class ReplyReader:
             event = msgspec.json.decode(data, type=_Event)
         except UNREADABLE:
             return
-        self.usage = self.usage or (event.message or event).usage
+        # A stream's later counts add up the passes of server tools, so they only stand in for missing ones.
+        if not (self.usage and cached_tokens(self.usage)):
+            self.usage = (event.message or event).usage or self.usage
         self.stop_reason = (event.delta or event).stop_reason or self.stop_reason
+
+
+def cached_tokens(usage: Usage) -> int:
+    """Of the request as it was sent: with several passes, the top-level counts are their sum."""
+    first = next((step for step in usage.iterations or () if step.type in (None, "message")), usage)
+    return (first.cache_read_input_tokens or 0) + (first.cache_creation_input_tokens or 0)
 
 
 def _decompressor(encoding: str) -> Callable[[bytes], bytes]:
