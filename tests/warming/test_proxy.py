@@ -40,10 +40,12 @@ def test_1_traffic_is_relayed_unchanged_and_streamed(start, api):
 
 def test_a_warm_is_the_latest_main_request_with_no_output_up_to_the_cap(start, api, claude, home):
     run, settings = start(), {"thinking": {"type": "adaptive"}, "output_config": {"effort": "high"}}
-    run.send("@big 200000 PRIVATE", **settings), run.agent()
+    run.send("@big 200000 PRIVATE", **settings, fallback_credit_token="once"), run.agent()
     assert settled_warms(api, 2) == 2
     main, warm = api.calls[0], api.warms[0]
-    assert warm.body == {key: value for key, value in main.body.items() if key != "stream"} | {"max_tokens": 0}
+    assert warm.body == {
+        key: value for key, value in main.body.items() if key not in ("stream", "fallback_credit_token")
+    } | {"max_tokens": 0}
     assert (warm.path, warm.headers["x-api-key"]) == (main.path, KEY)  # 3
     assert len(claude.read_timer("s1")["refreshes"]) == 2
     run.send("@big 200000 PRIVATE")
@@ -82,6 +84,7 @@ def test_2_the_schedule_follows_the_ttl(api, claude, ttl, age, warms):
     [
         ({"thinking": {"type": "enabled", "budget_tokens": 31999}}, "thinking budget"),
         ({"thread": {"id": "t"}}, "server holds"),
+        ({"compaction": {"type": "summarize"}}, "being compacted"),
         ({"headers": {"x-api-key": None, "authorization": "Bearer sk-ant-oat-made-up"}}, "warmtray hold"),
     ],
 )

@@ -61,6 +61,7 @@ class Body(Struct):
     speed: str | None = None
     inference_geo: str | None = None
     thread: Any = None
+    compaction: Any = None
 
     @property
     def ttl_seconds(self) -> int | None:
@@ -111,6 +112,8 @@ def api_key_headers(headers: Mapping[str, str]) -> dict[str, str] | None:
 def why_not_replayable(body: Body) -> str | None:
     if body.thread:
         return "the server holds the conversation, so the request cannot be sent again"
+    if body.compaction is not None:
+        return "the conversation is being compacted"
     if body.thinking and body.thinking.type == "enabled":
         return "with a thinking budget the API refuses a request for no output, and a full one could be costly"
     return None if body.ttl_seconds else "prompt caching is off"
@@ -120,6 +123,7 @@ def as_warm(data: bytes, body: Body) -> bytes:
     """Everything that the cache depends on keeps its bytes."""
     members = msgspec.json.decode(data, type=dict[str, Raw])
     members.pop("stream", None)
+    members.pop("fallback_credit_token", None)  # valid only with the original body
     # The API refuses max_tokens 0 beside a forced tool or an output format.
     forced = (body.tool_choice and body.tool_choice.type in ("any", "tool")) or (
         body.output_config and body.output_config.format
