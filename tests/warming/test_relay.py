@@ -92,3 +92,10 @@ def test_the_base_url_is_written_nowhere(start, home):
     run = start()
     run.send(), run.finish()
     assert not any(run.url.path.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(("asked", "answered"), [(12_000, 1), (1, 12_000)])
+def test_long_headers_pass_both_ways(start, api, asked, answered):
+    answer_with(api, 200, [("set-cookie", "c" * answered)])
+    reply = start().open(headers={"authorization": "t" * asked})
+    assert (reply.status, len(reply.headers["set-cookie"])) == (200, answered)

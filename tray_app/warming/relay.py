@@ -10,7 +10,7 @@ import aiohttp
 from aiohttp import web
 
 from tray_app.warming.replies import ReplyReader
-from tray_app.warming.upstream import Upstream, end_to_end
+from tray_app.warming.upstream import MAX_HEADER_BYTES, Upstream, end_to_end
 
 MAX_BODY_BYTES = 256 * 2**20
 
@@ -33,7 +33,13 @@ class Relay:
         # Any local user can reach the port; the path is what keeps them out.
         self._prefix = "/" + secrets.token_urlsafe(24)
         self._runner = web.ServerRunner(
-            web.Server(self._handle, handler_cancellation=True, auto_decompress=False, access_log=None),
+            web.Server(
+                self._handle,
+                handler_cancellation=True,
+                auto_decompress=False,
+                access_log=None,
+                max_field_size=MAX_HEADER_BYTES,
+            ),
             shutdown_timeout=0.2,
         )
 

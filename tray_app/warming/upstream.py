@@ -10,6 +10,7 @@ import certifi
 from multidict import CIMultiDict
 from yarl import URL
 
+MAX_HEADER_BYTES = 2**16  # aiohttp's 8 KiB is too little for some gateways' tokens and cookies
 _PER_HOP = frozenset(
     "connection expect host keep-alive proxy-authorization proxy-connection te transfer-encoding upgrade".split()  # noqa: SIM905
 )
@@ -32,6 +33,7 @@ class Upstream:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=_tls(environment)),
             auto_decompress=False,
+            max_field_size=MAX_HEADER_BYTES,
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
         )
