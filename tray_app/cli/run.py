@@ -65,7 +65,8 @@ def run(
 ) -> None:
     """Run Claude Code behind a proxy that keeps the main agent's cache warm while sub-agents run.
 
-    Each warm is a real request on your API key. Other arguments, and all after --, go to Claude Code.
+    Each warm is a real request on your API key, and Remote Control does not work behind a proxy.
+    Other arguments, and all after --, go to Claude Code.
     """
     from tray_app.warming.keeper import Schedule
     from tray_app.warming.launch import launch, say
