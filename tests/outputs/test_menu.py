@@ -38,7 +38,9 @@ def test_two_hundred_sessions_are_all_there_and_every_menu_fits_a_screen(claude)
     menu = frame(claude).menu()
     keys = [item.key for item in walk(menu)]
     assert sum(key.startswith("session:") for key in keys) == 200 and len(keys) == len(set(keys))
-    assert len(frame(claude).menu(compact=True)) <= 16
+    compact = frame(claude).menu(compact=True)
+    assert len(compact) <= 16 and sum(item.key.startswith("session:") for item in walk(compact)) == 200
+    assert not any(below.children for item in compact for below in item.children)
     assert max(len(menu), *(len(item.children) for item in walk(menu))) <= 32
 
 
@@ -103,7 +105,7 @@ def test_a_page_of_a_long_list_is_sent_only_once_it_is_opened(claude):
     host = Host(claude)
 
     def below(parent):
-        return {row[0]: row[1]["label"][1] for _, row in host.menu.GetLayout(parent, 1, [])[1][2]}
+        return {row[0]: row[1]["label"][1] for _, row in host.menu.GetLayout(parent, -1, [])[1][2]}
 
     more = next(number for number, label in host.rows() if label.startswith("More sessions"))
     host.menu.AboutToShow(0)
@@ -119,6 +121,16 @@ def test_a_page_of_a_long_list_is_sent_only_once_it_is_opened(claude):
     assert list(below(first).values()) == ["…"]
     host.menu.Event(0, "closed", None, 0)
     assert list(below(second).values()) == ["…"]
+
+
+def test_a_host_that_fetches_by_level_gets_the_pages_before_it_places_them(claude):
+    for number in range(60):
+        claude.session(f"app{number}").turn(T - number)
+    host = Host(claude)
+    more = next(number for number, label in host.rows() if label.startswith("More sessions"))
+    host.menu.AboutToShow(more)
+    pages = [row[0] for _, row in host.menu.GetLayout(more, 1, [])[1][2]]
+    assert [len(host.menu.GetLayout(page, 1, [])[1][2]) for page in pages] == [24, 24, 24, 24, 8]
 
 
 def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude):

@@ -108,14 +108,18 @@ class DBusMenu:
             self._sync()
             self._open_until = now + self._open_seconds
         elif item_id != _ROOT:
-            if (page := self._items.get(item_id)) and page.children == BLANK_PAGE:
+            if (item := self._items.get(item_id)) and self._needs_filling(item):
                 self._has_filled_page, self._open_until = True, now + self._open_seconds
-                self._sync(page.key)
+                self._sync(item.key)
             self._offer_submenus(item_id)
         return (revision != self._revision,)
 
     def AboutToShowGroup(self, ids: list[int]) -> tuple[Any, ...]:
         return [one for one in ids if self.AboutToShow(one)[0]], [one for one in ids if one not in self._items]
+
+    def _needs_filling(self, item: Item) -> bool:
+        """Plasma places a page before it has fetched it again, so there the pages are filled a level ahead."""
+        return any(page.children == BLANK_PAGE for page in (item, *(item.children if self._fetches_by_level else ())))
 
     def _offer_submenus(self, parent: int) -> None:
         """Plasma fetches a submenu only as it opens, and so places it, still empty, off the edge of the screen."""

@@ -17,6 +17,8 @@ from tray_app.core.view import Look, Row, View
 _INLINE_ROWS = 16
 _COMPACT_ROWS = 8
 _PAGE_ROWS = 24
+_MOST_UNPAGED_ROWS = 200  # GNOME makes a widget of each, inside the shell
+_INDENT = " " * 6
 _HOLDS = (1800, 3600, 2 * 3600, 4 * 3600)
 _HOLD_HINT = "To keep it warm: warmtray install --hold, then finish a turn"
 _SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
@@ -45,7 +47,7 @@ BLANK_PAGE = (Item("blank", "…"),)  # an empty submenu would not open
 
 
 def build_menu(view: View, now: float, *, compact: bool = False, blank_pages: bool = False) -> Menu:
-    """`compact` is for GNOME, whose rows are tall and whose submenus unfold inside a menu that cannot scroll.
+    """`compact` is for GNOME, whose rows are tall, whose top level cannot scroll, and whose third level gets no room.
 
     With `blank_pages`, the pages of a long list are left for the backend to fill as they are opened.
     """
@@ -70,7 +72,8 @@ def build_menu(view: View, now: float, *, compact: bool = False, blank_pages: bo
         ("ended", "Ended or scripted", unattended),
     ):
         if rows:
-            sessions.append(Item(key, f"{title} ({len(rows)})", children=_paged(key, rows, names, now, blank_pages)))
+            listed = _unpaged(key, rows, names, now) if compact else _paged(key, rows, names, now, blank_pages)
+            sessions.append(Item(key, f"{title} ({len(rows)})", children=listed))
     if sessions:
         items += [Item("above sessions"), *sessions, *([] if compact else [_PRICE_NOTE])]
     return (*items, Item("above controls"), *_keep_all_warm(main, now), *_controls(view, compact))
@@ -86,7 +89,7 @@ def keep_layout(shown: Menu, latest: Menu, page_to_fill: str = "") -> Menu:
         children = tuple(map(kept, item.children))
         if item.key in by_key:
             return replace(by_key[item.key], children=children)
-        gone = "      (no longer listed)" if item.key.startswith("session:") and children else item.label
+        gone = _INDENT + "(no longer listed)" if item.key.startswith("session:") else item.label
         return replace(item, label=gone, command=None, children=children)
 
     return tuple(map(kept, shown))
@@ -131,16 +134,16 @@ def _controls(view: View, compact: bool) -> Menu:
         Item(f"cold_send:{mode}", label, Configure("cold_send", mode), settings.cold_send == mode, one_of_several=True)
         for mode, label in (("confirm", "Hold the prompt once"), ("note", "Show a note"), ("off", "Do nothing"))
     )
-    options = (
-        *switches,
-        Item("cold_send", "Before a cold send", children=cold_sends),
-        Item("test", "Test alert", Action.TEST_ALERT),
-        Item("config", "Open config", Action.OPEN_CONFIG),
-    )
+    cold_send = Item("cold_send", "Before a cold send", children=cold_sends)
+    tools = Item("test", "Test alert", Action.TEST_ALERT), Item("config", "Open config", Action.OPEN_CONFIG)
+    options: Menu = (*switches, cold_send, *tools)
+    if compact:
+        inside = (*switches, *tools, Item("cold_send", f"{cold_send.label}:"), *cold_sends, _PRICE_NOTE)
+        options = (Item("options", "Settings", children=inside),)
     return (
         Item("snooze", "Snooze all alerts", children=snoozes),
         Item("report", "Open report", Action.OPEN_REPORT),
-        *([Item("options", "Settings", children=(*options, _PRICE_NOTE))] if compact else options),
+        *options,
         Item("quit", "Quit", Action.QUIT),
     )
 
@@ -178,6 +181,17 @@ def _paged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float, 
     )
 
 
+def _unpaged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Menu:
+    """One list that scrolls. Of each session's submenu, only the first thing to click is left."""
+    items = []
+    for item in _grouped(key, rows[:_MOST_UNPAGED_ROWS], names, now):
+        items.append(replace(item, children=()))
+        items += [replace(first, label=_INDENT * 2 + first.label) for first in item.children[:1] if first.command]
+    if len(rows) > _MOST_UNPAGED_ROWS:
+        items.append(Item(f"{key}:rest", f"{len(rows) - _MOST_UNPAGED_ROWS:,} more: see warmtray status --all"))
+    return tuple(items)
+
+
 def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
     for group in _by_project(rows):
         project, muted = group[0].project, group[0].muted
@@ -186,7 +200,7 @@ def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: flo
         for row in group:
             summary, details = _described(row)
             details = _hold_items(row, now) + details
-            yield Item(f"session:{row.session_id}", f"      {wording.time_left(row, now)}{summary}", children=details)
+            yield Item(f"session:{row.session_id}", _INDENT + wording.time_left(row, now) + summary, children=details)
 
 
 @lru_cache(1024)
