@@ -14,7 +14,8 @@ import pytest
 from tests.support.tools import linux_only
 from tray_app.app.alerter import Alerter
 from tray_app.app.engine import Engine
-from tray_app.app.loop import Inbox, Loop
+from tray_app.app.inbox import Inbox
+from tray_app.app.loop import Loop
 from tray_app.core.commands import Action
 from tray_app.entry.hook import handle
 from tray_app.outputs.tray.frame import TrayDisplay
@@ -29,7 +30,7 @@ class Rig:
         self.now, self.monotonic, self.frame, self.notified = T, 0, None, 0
         clock = types.SimpleNamespace(**vars(time) | {"time": lambda: self.now, "monotonic": lambda: self.monotonic})
         clock.sleep = lambda seconds: None
-        for module in ("loop", "alerter"):
+        for module in ("loop", "inbox", "alerter"):
             monkeypatch.setattr(f"tray_app.app.{module}.time", clock)
         self.engine, self.inbox = Engine(claude.places, Config(claude.places.config), Stores(claude.places)), Inbox()
         notifier = types.SimpleNamespace(available=True, show=self.notify, close=lambda key: None)

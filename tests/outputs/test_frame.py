@@ -8,7 +8,7 @@ import pytest
 
 from tray_app.outputs.tray.frame import TrayDisplay
 from tray_app.outputs.tray.icon import Shape
-from tray_app.outputs.tray.menu import walk
+from tray_app.outputs.tray.items import walk
 
 T = 1_790_000_000
 

@@ -6,7 +6,7 @@ from tray_app.core.commands import Mute
 from tray_app.outputs.tray.dbusmenu import DBusMenu
 from tray_app.outputs.tray.frame import build_frame
 from tray_app.outputs.tray.icon import Face, Shape, draw
-from tray_app.outputs.tray.menu import walk
+from tray_app.outputs.tray.items import walk
 from tray_app.system.stores import Stores
 
 T = 1_790_000_000

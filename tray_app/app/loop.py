@@ -2,38 +2,28 @@
 
 import logging
 import math
-import os
-import queue
-import signal
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from tray_app.app.alerter import Alerter
 from tray_app.app.auditor import Auditor
 from tray_app.app.engine import Engine
+from tray_app.app.inbox import Inbox, Mail
+from tray_app.app.poller import Poller
 from tray_app.core.commands import Action, Command, Configure, KeepWarm, Mute, Snooze
 from tray_app.core.view import View
 from tray_app.system.children import open_file
 from tray_app.system.jsonfile import FileProblem
 
-if TYPE_CHECKING:
-    from tray_app.sources.watcher import Watcher
-
 # Waits are capped because the clock that they run on can stand still while the machine sleeps.
 _LONGEST_WAIT_SECONDS = 5
 _LONGEST_IDLE_WAIT_SECONDS = 60
-_PROCESS_CHECK_SECONDS = 5
-_TRUSTING_POLL_SECONDS = 60
-_BLIND_POLL_SECONDS = 0.5
 _POLL_SLACK_SECONDS = 0.5
-_GATHER_SECONDS = 0.02
 _JUMP_SECONDS = 3
-_PRUNE_SECONDS = 600
 _FAULT_SHOWN_SECONDS = 60
-_RESCAN = "rescan"
 
 
 class Display(Protocol):
@@ -43,46 +33,20 @@ class Display(Protocol):
     def close(self) -> None: ...
 
 
-class Inbox:
-    """Safe to call from any thread and from a signal handler. A string is a changed path."""
-
-    def __init__(self) -> None:
-        self._items: queue.SimpleQueue[Command | str | None] = queue.SimpleQueue()
-
-    def post(self, item: Command | str | None = None) -> None:
-        self._items.put(item)
-
-    def quit_on_signals(self) -> None:
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            if number and (name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN):  # nohup
-                signal.signal(number, lambda *_: self.post(Action.QUIT))
-
-    def take(self, timeout: float) -> list[Command | str | None]:
-        try:
-            items = [self._items.get(timeout=max(timeout, 0))]
-        except queue.Empty:
-            return []
-        if isinstance(items[0], str):
-            time.sleep(_GATHER_SECONDS)  # one write comes as several events
-        return items + [self._items.get() for _ in range(self._items.qsize())]
-
-
 class Loop:
     def __init__(
         self, engine: Engine, inbox: Inbox, display: Display, alerter: Alerter | None, auditor: Auditor | None = None
     ) -> None:
         self._auditor = auditor
         self._engine, self._inbox, self._display, self._alerter = engine, inbox, display, alerter
-        self._watcher: Watcher | None = None
-        self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0.0
+        self._poller = Poller(engine, inbox.post)
         self._settled_until = self._wake_at = 0.0
         self._clock_offset: float | None = None
         self._fault = ("", 0.0)
         self._shown: View | None = None
 
     def run(self) -> None:
-        items: list[Command | str | None] = []
+        items: list[Mail] = []
         try:
             while Action.QUIT not in items:
                 try:
@@ -95,32 +59,27 @@ class Loop:
             self._display.close()
             if self._alerter:
                 self._alerter.close()
-            if self._watcher:
-                self._watcher.stop()
+            self._poller.stop()
 
-    def tick(self, items: list[Command | str | None], now: float) -> float:
+    def tick(self, items: list[Mail], now: float) -> float:
         """Returns when the next is due."""
-        engine, alerter = self._engine, self._alerter
+        engine, poller, alerter = self._engine, self._poller, self._alerter
         offset_before = self._clock_offset
         self._clock_offset = now - time.monotonic()
         # The clock was set, or the machine slept. Times that looked as if they lay in the future need reading again.
         if offset_before is not None and abs(self._clock_offset - offset_before) > _JUMP_SECONDS:
-            engine.start_over(now)
-            self._poll_at = self._scan_at = self._rescan_at = self._prune_at = 0
+            poller.start_over(now)
         elif self._shown and not items and now < self._settled_until:
             return self._draw(self._shown, now)  # only the time left has changed
         if items:
             for item in items:
                 if item is not None and not isinstance(item, str):
                     self._obey(item, now)
-            engine.notice({item: None for item in items if isinstance(item, str)}, now)
-            self._poll_at = min(self._poll_at, now + _PROCESS_CHECK_SECONDS)
-            if _RESCAN in items or engine.config.path in items:
-                self._poll_at = self._rescan_at = 0
+            poller.notice({item: None for item in items if isinstance(item, str)}, now)
         if offset_before is None:  # the first tick
             engine.scan(now)  # show something before the watcher is loaded
-        elif now >= self._poll_at:
-            self._poll(now)
+        elif now >= poller.due_at:
+            poller.poll(now)
 
         view = self._view(now)
         if alerter and alerter.has_work(view, now):
@@ -131,9 +90,9 @@ class Loop:
             alerter.send(view, now)
         audit_at = self._auditor.keep_current(engine.tracker, now) if self._auditor else math.inf
         due_at = min(view.changes_at, audit_at, alerter.next_at if alerter else math.inf)
-        self._shown, self._settled_until = view, min(due_at, self._poll_at)
+        self._shown, self._settled_until = view, min(due_at, poller.due_at)
         # A poll can wait for the next redraw, which saves a wake-up.
-        self._wake_at = min(due_at, self._poll_at + _POLL_SLACK_SECONDS if self._poll_at else 0)
+        self._wake_at = min(due_at, poller.due_at + _POLL_SLACK_SECONDS if poller.due_at else 0)
         return self._draw(view, now)
 
     def _draw(self, view: View, now: float) -> float:
@@ -157,40 +116,6 @@ class Loop:
         if self._auditor and self._auditor.problem:
             notes.append(self._auditor.problem)
         return self._engine.view(now, notes)
-
-    def _poll(self, now: float) -> None:
-        engine = self._engine
-        if now >= self._rescan_at or now >= self._scan_at:
-            self._scan(now)
-        any_alive = engine.tracker.check_processes()
-        if now >= self._prune_at:
-            engine.prune(now)
-            self._prune_at = now + _PRUNE_SECONDS
-        self._poll_at = min(self._scan_at, now + _PROCESS_CHECK_SECONDS if any_alive else math.inf)
-
-    def _scan(self, now: float) -> None:
-        """Looks for what the watcher has missed, as often as the trust in it calls for."""
-        engine = self._engine
-        if not self._watcher:
-            from tray_app.sources.watcher import Watcher
-
-            with suppress(OSError):
-                os.makedirs(engine.places.state(), exist_ok=True)
-            self._watcher = Watcher(self._inbox.post, lambda: self._inbox.post(_RESCAN))
-        restarted = self._watcher.watch(engine.watched_folders())
-        # A folder that is not there yet, or is on a share such as WSL's, sends no events.
-        watched = self._watcher.working and all(
-            os.path.isdir(d) and not d.startswith("\\\\") for d in engine.claude_dirs
-        )
-        everything, began = restarted or now >= self._rescan_at, time.process_time()
-        engine.scan(now, every_transcript=everything)
-        if everything:
-            cost = time.process_time() - began
-            self._rescan_at = now + (min(max(60, cost * 30_000), 300) if watched else min(max(2, cost * 200), 30))
-        if watched and self._watcher.sees_appends:
-            self._scan_at = now + _TRUSTING_POLL_SECONDS
-        else:
-            self._scan_at = now + _BLIND_POLL_SECONDS * (1 if engine.tracker.sessions else 4)
 
     def _obey(self, command: Command, now: float) -> None:
         engine = self._engine

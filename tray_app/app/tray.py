@@ -8,7 +8,8 @@ from contextlib import suppress
 from tray_app.app.alerter import Alerter
 from tray_app.app.auditor import Auditor
 from tray_app.app.engine import Engine
-from tray_app.app.loop import Inbox, Loop
+from tray_app.app.inbox import Inbox
+from tray_app.app.loop import Loop
 from tray_app.core.commands import Action
 from tray_app.core.messages import Message
 from tray_app.core.view import View

@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from tray_app.app.alerter import Alerter
 from tray_app.app.engine import Engine
-from tray_app.app.loop import Display, Inbox, Loop
+from tray_app.app.inbox import Inbox
+from tray_app.app.loop import Display, Loop
 from tray_app.core import wording
 from tray_app.core.commands import Action
 from tray_app.core.messages import Message

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tray_app.core.commands import Command
-from tray_app.outputs.tray.menu import BLANK_PAGE, Item, Menu, keep_layout
+from tray_app.outputs.tray.items import BLANK_PAGE, Item, Menu, keep_layout
 
 INTERFACE = "com.canonical.dbusmenu"
 PROPERTIES = {

@@ -9,7 +9,8 @@ from tray_app.core import wording
 from tray_app.core.expiry import State
 from tray_app.core.view import Look, View
 from tray_app.outputs.tray.icon import GAUGE_STEPS, Face, Shape
-from tray_app.outputs.tray.menu import Menu, build_menu
+from tray_app.outputs.tray.items import Menu
+from tray_app.outputs.tray.menu import build_menu
 
 _SHAPES = {look: Shape[look.name] for look in Look}
 

@@ -17,7 +17,7 @@ from pystray import _darwin
 from tray_app.core.commands import Action, Command
 from tray_app.outputs.tray.frame import Frame
 from tray_app.outputs.tray.icon import draw
-from tray_app.outputs.tray.menu import Item, Menu, keep_layout, walk
+from tray_app.outputs.tray.items import Item, Menu, keep_layout, walk
 
 _POINTS = 18
 _RETINA = 2

@@ -20,7 +20,7 @@ from tray_app.core.wording import cut_utf16
 from tray_app.outputs.channels import ChannelError, Notifier
 from tray_app.outputs.tray.frame import BLANK, Frame
 from tray_app.outputs.tray.icon import draw
-from tray_app.outputs.tray.menu import Item, Menu, keep_layout, walk
+from tray_app.outputs.tray.items import Item, Menu, keep_layout, walk
 
 assert sys.platform == "win32"
 

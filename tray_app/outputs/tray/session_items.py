@@ -1,0 +1,146 @@
+"""The part of the menu that lists sessions and offers to keep them warm."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from tray_app.core import wording
+from tray_app.core.commands import KeepWarm, Mute
+from tray_app.core.expiry import State
+from tray_app.core.messages import keep_warm
+from tray_app.core.projects import labels
+from tray_app.core.settings import LARGE_TOKENS
+from tray_app.core.view import Look, Row, View
+from tray_app.outputs.tray.items import BLANK_PAGE, INDENT, Item, Menu
+
+_INLINE_ROWS = 16
+_COMPACT_ROWS = 8
+_PAGE_ROWS = 24
+_MOST_UNPAGED_ROWS = 200  # GNOME makes a widget of each, inside the shell
+_HOLDS = (1800, 3600, 2 * 3600, 4 * 3600)
+_HOLD_HINT = "To keep it warm: warmtray install --hold, then finish a turn"
+
+
+def session_items(view: View, now: float, compact: bool, blank_pages: bool) -> list[Item]:
+    names = labels(row.project for row in view.rows)
+    main = [row for row in view.listed if row.attended]
+    cold = [row for row in view.rows if row.attended and not row.listed and row.look is Look.COLD]
+    unattended = [row for row in view.listed if not row.attended]
+    inline = next(_pages(main, _COMPACT_ROWS if compact else _INLINE_ROWS))
+
+    sessions = list(_grouped("main", inline, names, now))
+    for key, title, rows in (
+        ("more", "More sessions", main[len(inline) :]),
+        ("cold", "Cold but still open", cold),
+        ("ended", "Ended or scripted", unattended),
+    ):
+        if rows:
+            listed = _unpaged(key, rows, names, now) if compact else _paged(key, rows, names, now, blank_pages)
+            sessions.append(Item(key, f"{title} ({len(rows)})", children=listed))
+    return sessions
+
+
+def keep_all_warm(view: View, now: float) -> Iterator[Item]:
+    rows = [row for row in view.listed if row.attended]
+    large = [row for row in rows if (row.clock.context_tokens or 0) >= LARGE_TOKENS]
+    if offers := _offers("hold all", large, now):
+        yield Item("hold all", "Keep all large sessions warm", children=offers)
+    if held := tuple(row.session_id for row in rows if row.holding and row.holding.limits.since):
+        yield Item("release all", "Stop keeping sessions warm", KeepWarm(held, 0))
+
+
+def _hold_items(row: Row, now: float) -> Menu:
+    if row.holding and row.holding.limits.since:
+        return (Item(f"release:{row.session_id}", "Stop keeping warm", KeepWarm((row.session_id,), 0)),)
+    return _offers(f"hold:{row.session_id}", [row], now) if row.holdable_until else ()
+
+
+def _offers(key: str, rows: Sequence[Row], now: float) -> Menu:
+    return tuple(Item(f"{key}:{seconds}", *offer) for seconds in _HOLDS if (offer := keep_warm(rows, seconds, now)))
+
+
+def _by_project(rows: Sequence[Row]) -> list[list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.project.root, []).append(row)
+    return list(groups.values())
+
+
+def _pages(rows: Sequence[Row], size: int) -> Iterator[list[Row]]:
+    """The soonest rows first, in pages that fit a screen with their project rows."""
+    page, roots = list[Row](), set[str]()
+    for row in rows:
+        if len(page) + len(roots) + (row.project.root not in roots) >= size:
+            yield page
+            page, roots = [], set()
+        page.append(row)
+        roots.add(row.project.root)
+    yield page
+
+
+def _paged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float, blank: bool) -> Menu:
+    pages = list(_pages(rows, _PAGE_ROWS))
+    if len(pages) == 1:
+        return tuple(_grouped(key, rows, names, now))
+    return tuple(
+        Item(
+            f"{key}:{number}",
+            f"Page {number}: {wording.plain(names[page[0].project.root], 44)}, …",
+            children=BLANK_PAGE if blank else tuple(_grouped(f"{key}:{number}", page, names, now)),
+        )
+        for number, page in enumerate(pages, 1)
+    )
+
+
+def _unpaged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Menu:
+    """One list that scrolls. Of each session's submenu, only the first thing to click is left."""
+    items = []
+    for item in _grouped(key, rows[:_MOST_UNPAGED_ROWS], names, now):
+        items.append(replace(item, children=()))
+        items += [replace(first, label=INDENT * 2 + first.label) for first in item.children[:1] if first.command]
+    if len(rows) > _MOST_UNPAGED_ROWS:
+        items.append(Item(f"{key}:rest", f"{len(rows) - _MOST_UNPAGED_ROWS:,} more: see warmtray status --all"))
+    return tuple(items)
+
+
+def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
+    for group in _by_project(rows):
+        project, muted = group[0].project, group[0].muted
+        label = f"{wording.plain(names[project.root], 44)} — {'muted' if muted else 'click to mute'}"
+        yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
+        for row in group:
+            summary, details = _described(row)
+            details = _hold_items(row, now) + details
+            yield Item(f"session:{row.session_id}", INDENT + wording.time_left(row, now) + summary, children=details)
+
+
+@lru_cache(1024)
+def _described(row: Row) -> tuple[str, Menu]:
+    """All of a session's entry that does not tick."""
+    clock, cost = row.clock, wording.cost(row)
+    cold = clock.state is State.COLD
+    summary = (
+        wording.plain(row.title or row.name or row.session_id[:8], 32),
+        clock.context_tokens and wording.tokens(clock.context_tokens),
+        f"{cost} to resume" if cold and row.cost_at_risk_usd and not row.in_flight else cost,
+        row.look is not Look.HOT and wording.ACTIVITIES.get(row.activity),
+        row.held and "kept warm",
+    )
+    lasts = clock.ttl_seconds and wording.lifetime(clock.ttl_seconds) + (", assumed" if clock.ttl_assumed else "")
+    until = clock.expires_at and wording.time_of_day(clock.expires_at, seconds=True)
+    shared = row.tokens_at_risk and (clock.context_tokens or 0) - row.tokens_at_risk
+    details = {
+        "title": row.title and wording.plain(row.title, 80),
+        "state": clock.reason and f"{clock.state.capitalize()}: {wording.REASONS[clock.reason]}",
+        "expiry": until and f"{'Expired' if cold else 'Expires'} at {until} (cache lifetime {lasts})",
+        "stake": (stake := wording.stake(row)) and f"{'To send again' if cold else 'At risk'}: {stake}",
+        "shared": shared and f"The other {wording.tokens(shared)} are shared with other sessions",
+        "holding": wording.hold_status(row),
+        "model": clock.model and f"Model: {wording.plain(clock.model)}",
+        "folder": row.cwd and f"Folder: {wording.plain(row.cwd if len(row.cwd) < 70 else '…' + row.cwd[-68:], 70)}",
+        "no hold": row.counting and row.attended and not row.holdable_until and not row.holding and _HOLD_HINT,
+        "id": f"Session: {wording.plain(row.session_id)}",
+    }
+    items = tuple(Item(f"{name}:{row.session_id}", text) for name, text in details.items() if text)
+    return "".join(f"  ·  {part}" for part in summary if part), items
