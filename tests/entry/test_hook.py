@@ -76,6 +76,21 @@ def test_hooks_at_once_lose_nothing(claude, spawn):
     assert len(list((claude.path / "state").iterdir())) == 1
 
 
+def test_a_hook_waits_for_a_slow_holder_of_the_timer_but_not_for_a_dead_one(claude, spawn):
+    session = claude.expiring(100)
+    code = "import sys, time; from tray_app.exchange.timer import EditTimer\n"
+    code += "with EditTimer(sys.argv[1]) as timer: print(flush=True); time.sleep(1); timer['slow'] = True"
+    holding = (sys.executable, "-c", code, claude.timer(session.id, 1))
+    dead = spawn(*holding, stdout=subprocess.PIPE)
+    dead.stdout.readline(), dead.kill(), dead.wait()
+    began = time.monotonic()
+    (slow := spawn(*holding, stdout=subprocess.PIPE)).stdout.readline()
+    assert time.monotonic() - began < 3
+    hook(session, "Stop")
+    slow.wait()
+    assert claude.read_timer(session.id).keys() >= {"slow", "finished"}
+
+
 @pytest.mark.parametrize(("left", "tokens"), [(1000, 300_000), (-1000, 50_000)])
 def test_the_usual_prompt_loads_nothing_heavy(claude, left, tokens):
     code = "from tray_app.entry.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time())"

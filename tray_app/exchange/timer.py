@@ -2,15 +2,16 @@
 
 import json
 import os
+import sys
 import time
 
-from tray_app.exchange.atomic import write_atomic
+from tray_app.exchange.atomic import SCRATCH_PREFIX, try_to_remove, write_atomic
 
 TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
 if TYPE_CHECKING:
     from typing import Any
 
-_LOCK_TRIES = 50
+_LOCK_PATIENCE_SECONDS = 3  # Claude Code gives a hook 5
 _MOST_REFRESHES = 200
 
 
@@ -36,17 +37,16 @@ class EditTimer:
     def __init__(self, path: str) -> None:
         self._path = path
         folder, name = os.path.split(path)
-        self._lock = os.path.join(folder, f".{name}.lock")
+        self._lock = os.path.join(folder, f"{SCRATCH_PREFIX}{name}.lock")
 
     def __enter__(self) -> "dict[str, Any]":
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        # A holder needs a millisecond. One that takes longer than all the tries was killed, so we go ahead.
-        for _ in range(_LOCK_TRIES):
-            try:
-                os.close(os.open(self._lock, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-                break
-            except (FileExistsError, PermissionError):
-                time.sleep(0.004)
+        # A holder needs a millisecond. One that takes this long has been suspended, so we go ahead.
+        deadline, pause = time.monotonic() + _LOCK_PATIENCE_SECONDS, 0.002
+        while (held := _take(self._lock)) is None and time.monotonic() < deadline:
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.1)  # a crowd that kept asking would leave the holder no CPU
+        self._held = held
         self._timer = load_object(self._path)
         self._before = dict(self._timer)
         return self._timer
@@ -59,10 +59,42 @@ class EditTimer:
                 timer = self._timer if "timestamp" in self._timer else first | self._timer
                 write_atomic(self._path, json.dumps(timer).encode())
         finally:
-            try:  # noqa: SIM105  (contextlib is slow to import)
-                os.unlink(self._lock)
-            except OSError:
-                pass
+            if self._held is not None:
+                _release(self._lock, self._held)
+
+
+# The system lets go of a killed holder's lock. filelock, which does the same, is too slow for a hook to import.
+if sys.platform == "win32":
+
+    def _take(lock: str) -> int | None:
+        try_to_remove(lock)  # refused for as long as a holder has it open
+        try:
+            return os.open(lock, os.O_CREAT | os.O_EXCL | os.O_WRONLY)
+        except (FileExistsError, PermissionError):  # the second while it is being deleted
+            return None
+
+    def _release(lock: str, held: int) -> None:
+        os.close(held)
+        try_to_remove(lock)
+
+else:
+
+    def _take(lock: str) -> int | None:
+        held = os.open(lock, os.O_CREAT | os.O_WRONLY, 0o600)
+        try:
+            os.lockf(held, os.F_TLOCK, 0)
+            if os.path.samestat(os.fstat(held), os.stat(lock)):  # the last holder may just have deleted this one
+                return held
+        except (BlockingIOError, PermissionError, FileNotFoundError):
+            pass
+        except OSError:
+            return held  # a file system with no locks
+        os.close(held)
+        return None
+
+    def _release(lock: str, held: int) -> None:
+        try_to_remove(lock)
+        os.close(held)
 
 
 def add_refresh(timer: "dict[str, Any]", at: float) -> None:
