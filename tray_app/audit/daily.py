@@ -1,7 +1,6 @@
 """The daily log: one JSON line for each finished day, kept after Claude Code has deleted the transcripts."""
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, timedelta
@@ -9,18 +8,18 @@ from datetime import date, timedelta
 from tray_app.audit.analysis import midnight
 from tray_app.audit.index import Index
 from tray_app.audit.report import Findings, Json, days_for_log
+from tray_app.exchange.atomic import write_atomic
 from tray_app.system.store import FORMAT_VERSION
 
 
 def logged_days(path: str, claude_dirs: Sequence[str]) -> dict[str, Json]:
     """Of these folders, or of any that overlap them. A line that cannot be read is passed over, and stays."""
     days = {}
-    with suppress(FileNotFoundError), open(path, "rb") as file:
-        for line in file:
-            with suppress(ValueError, KeyError, TypeError):
-                entry = json.loads(line)
-                if not set(claude_dirs).isdisjoint(entry["claude_dirs"]):
-                    days[date.fromisoformat(entry["day"]).isoformat()] = entry
+    for line in _lines(path):
+        with suppress(ValueError, KeyError, TypeError):
+            entry = json.loads(line)
+            if not set(claude_dirs).isdisjoint(entry["claude_dirs"]):
+                days[date.fromisoformat(entry["day"]).isoformat()] = entry
     return days
 
 
@@ -33,8 +32,14 @@ def append_finished_days(path: str, claude_dirs: Sequence[str], index: Index, to
     since, until = midnight(date.fromisoformat(min(missing))), midnight(date.fromisoformat(max(missing)) + timedelta(1))
     days = days_for_log(Findings(index, since, until))
     lines = [{"version": FORMAT_VERSION, **day, "claude_dirs": claude_dirs} for day in days if day["day"] in missing]
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "a+b") as file:
-        file.seek(max(0, file.tell() - 1))
-        was_torn = file.read(1) not in (b"", b"\n")
-        file.write(b"\n" * was_torn + "".join(json.dumps(line) + "\n" for line in lines).encode())
+    # Not an append, which a full disk would cut off in the middle of a line.
+    content = [*_lines(path), *(json.dumps(line).encode() for line in lines)]
+    write_atomic(path, b"\n".join(content) + b"\n", durable=True)
+
+
+def _lines(path: str) -> list[bytes]:
+    try:
+        with open(path, "rb") as file:
+            return file.read().splitlines()
+    except FileNotFoundError:
+        return []

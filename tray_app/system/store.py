@@ -1,7 +1,6 @@
 """A small versioned file that several of our processes read and change."""
 
 import json
-import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -62,7 +61,9 @@ class Store(Generic[T]):
         if self._stamp == READ_AGAIN:
             raise OSError(self.problem)
         if self.problem:
-            os.replace(self.path, self.path + ".unreadable")
+            import shutil
+
+            shutil.copy(self.path, self.path + ".unreadable")  # moved, it would look sound if the write failed
         content = {"version": FORMAT_VERSION, **msgspec.to_builtins(self.value)}
         write_atomic(self.path, json.dumps(content, indent=1).encode() + b"\n", durable=True)
         self._stamp, self.problem = stamp_of(self.path), None
