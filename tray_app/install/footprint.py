@@ -8,15 +8,20 @@ from contextlib import suppress
 
 import psutil
 
+from tray_app.exchange.atomic import remove_scratch, try_to_remove
 from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, config_path
 from tray_app.exchange.timer import load_object
+from tray_app.install import autostart
 from tray_app.system.instance import running_tray_pid
 from tray_app.system.places import RECEIPT, Places, Receipt
 from tray_app.system.store import Store
 
-_USER_DATA = ("mutes.json", "holds.json", "warming.json", "daily.jsonl")
-_WORKING_FILES = (RECEIPT, "sent-alerts.json", "today.json", "tray.pid", "*.lock", ".*.tmp")
-_CACHE_AND_LOGS = ("index*.sqlite*", "report.html", "warmtray.log*")
+# Each by name, since $WARMTRAY_HOME may hold other things too.
+_USER_STORES = ("mutes.json", "holds.json", "warming.json")
+_WORKING_STORES = (RECEIPT, "sent-alerts.json", "today.json")
+_USER_DATA = (*_USER_STORES, *(f"{name}.unreadable" for name in _USER_STORES), "daily.jsonl")
+_WORKING_FILES = (*(f"{name}*" for name in _WORKING_STORES), *(f"{name}.lock" for name in _USER_STORES))
+_CACHE_AND_LOGS = ("index-????????.sqlite*", "report.html", "warmtray.log*")
 
 
 def receipt(places: Places) -> Store[Receipt]:
@@ -42,14 +47,17 @@ def stop_tray(places: Places) -> None:
     if pid := running_tray_pid(places):
         with suppress(psutil.Error):
             tray = psutil.Process(pid)
-            tray.terminate()
-            tray.wait(5)
+            # The id may be a dead tray's, if the lock's holder is only asking, or one from a container.
+            if {"warmtray", "warmtray.exe", "tray_app"}.intersection(map(os.path.basename, tray.cmdline())):
+                tray.terminate()
+                tray.wait(5)
 
 
 def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> list[str]:
     """Returns the user's own data, which stays unless `purge`."""
     created = receipt(places).value.created
     data = [places.state(name) for name in _USER_DATA]
+    scratch_folders = [places.state(), places.cache(), os.path.dirname(autostart.location())]
     for folder in claude_dirs:
         state = os.path.join(folder, "state")
         # Another tool's timer files are not ours to delete.
@@ -60,7 +68,10 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
         if config in created and load_object(config) == {"cold_send": "confirm"}:
             _remove([config])
         data.append(config)
-    _remove(_matching(places.state(), _WORKING_FILES))
+        scratch_folders += [folder, state]
+    _remove(_matching(places.state(), (*_WORKING_FILES, "tray.pid", "tray.lock")))
+    for folder in scratch_folders:
+        remove_scratch(folder, 0)
     _remove(path for folder in (places.cache(), places.log()) for path in _matching(folder, _CACHE_AND_LOGS))
     if purge:
         _remove(data)
@@ -77,5 +88,4 @@ def _matching(folder: str, patterns: Iterable[str]) -> list[str]:
 
 def _remove(paths: Iterable[str]) -> None:
     for path in paths:
-        with suppress(OSError):
-            os.unlink(path)
+        try_to_remove(path)
