@@ -49,7 +49,7 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
         line = _unwrapped(settings["statusLine"]) if has_our_status_line(settings) else settings.get("statusLine") or {}
         if not isinstance(line, dict) or not isinstance(line.get("command", ""), str):
             raise FileProblem('"statusLine" must be an object with a "command"')
-        command = _quoted(STATUS_LINE) + (f" --wrap {shlex.quote(line['command'])}" if line.get("command") else "")
+        command = _command_line(STATUS_LINE, *(("--wrap", line["command"]) if line.get("command") else ()))
         result["statusLine"] = line | {"type": "command", "command": command}
         result["statusLine"].setdefault("refreshInterval", _REFRESH_SECONDS)
     return result
@@ -146,14 +146,21 @@ def _command(name: str, client: Version | None) -> Json:
     # On Windows the shell may be Git Bash or PowerShell, which quote differently, so we go without one.
     if sys.platform == "win32" and (client is None or client >= _EXEC_FORM_SINCE):
         return {"command": own_program(name), "args": []}
-    return {"command": _quoted(name)}
+    return {"command": _command_line(name)}
 
 
-def _quoted(name: str) -> str:
+def _command_line(name: str, *arguments: str) -> str:
     path = own_program(name)
-    quoted = shlex.quote(path.replace("\\", "/") if sys.platform == "win32" else path)
-    return f"& {quoted}" if quoted.startswith("'") and client_shell() is None else quoted
+    words = [path.replace("\\", "/") if sys.platform == "win32" else path, *arguments]
+    line = shlex.join(words)
+    if "'" not in line or client_shell():
+        return line
+    # PowerShell needs & before a quoted program, and doubles a quote, straight or curly.
+    return "& " + " ".join("'" + re.sub("(['‘’‚‛])", r"\1\1", word) + "'" for word in words)
 
 
 def _words(command: str) -> list[str]:
-    return shlex.split(command.removeprefix("& "))
+    if not command.startswith("& "):
+        return shlex.split(command)
+    found = re.findall(r"'((?:[^']|'')*)'|(\S+)", command[2:])
+    return [bare or re.sub(r"(['‘’‚‛])\1", r"\1", quoted) for quoted, bare in found]
