@@ -1,12 +1,17 @@
 import json
 import os
 import plistlib
+import re
 import shlex
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock
 
 from tests.support.tools import linux_only, posix_only, run, script, status, until, warmtray
+from tray_app.exchange.shell import client_shell
 from tray_app.install import autostart, entries
 from tray_app.system.instance import running_tray_pid
 
@@ -156,3 +161,47 @@ def test_doctor_gives_each_failure_its_fix(claude):
     assert {"Hooks:", "Config:", "Tray", "Notifications:", "Sound:"} <= failed.keys()
     assert all("Fix:" in fix for fix in failed.values())
     assert "AppIndicator" in str(lines) and "SECRET" not in str(lines)
+
+
+def test_uninstall_takes_only_its_own_files_from_a_shared_folder(claude, home):
+    env = {"WARMTRAY_HOME": str(home / "shared")}
+    theirs = {claude.write(f"../shared/{name}", b"").name for name in ("uv.lock", ".notes.tmp", "index.sqlite")}
+    claude.write("../shared/mutes.json", b"{oops")
+    install(env=env), warmtray("mute", env=env), warmtray("report", env=env)
+    assert "mutes.json.unreadable" in warmtray("uninstall", "--yes", env=env).stdout
+    warmtray("uninstall", "--yes", "--purge", env=env)
+    assert set(os.listdir(home / "shared")) == theirs
+
+
+def test_uninstall_spares_a_process_that_has_inherited_a_dead_trays_id(claude, sleeper):
+    stranger = sleeper()
+    with FileLock(claude.places.state("tray.lock")):  # as `watch` holds it while it asks
+        Path(claude.places.state("tray.pid")).write_text(str(stranger.pid))
+        warmtray("uninstall", "--yes")
+    assert stranger.poll() is None
+
+
+@posix_only
+def test_doctor_names_a_full_disk_and_finishes_its_checks(claude):
+    claude.timer("a", 1)
+    said = run("sh", "-c", "ulimit -f 0; warmtray doctor", code=1).stdout
+    assert re.search(rf"FAIL +Disk: +{re.escape(str(claude.path / 'state'))}", said) and "Prices:" in said
+
+
+def test_powershell_gets_apostrophes_in_its_own_way(monkeypatch):
+    monkeypatch.setattr(entries, "client_shell", lambda: None)
+    monkeypatch.setattr(entries, "own_program", lambda name: f"C:/O'Brien’s PC/{name}.exe")
+    theirs = {"statusLine": {"type": "command", "command": "echo 'mine' ''"}}
+    ours = entries.with_ours(theirs, (2, 1, 100), status_line=True, hold=False)
+    command = "& 'C:/O''Brien’’s PC/warmtray-statusline.exe' '--wrap' 'echo ''mine'' '''''"
+    assert ours["statusLine"]["command"] == command
+    assert entries.without_ours(ours, theirs) == theirs
+
+
+@pytest.mark.parametrize("git", ["cmd/git.exe", "mingw64/bin/git.exe", None])
+def test_git_bash_is_found_beside_git_and_never_in_the_project(home, monkeypatch, git):
+    for name in ("Git/bin/bash.exe", "bin/bash.exe"):
+        script(home / name, "")
+    monkeypatch.setattr("tray_app.exchange.shell.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("shutil.which", lambda name: git and str(home / "Git" / git))
+    assert client_shell() == (git and str(home / "Git" / "bin" / "bash.exe"))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tray_app.app.engine import Engine
 from tray_app.core.wording import plural
+from tray_app.exchange.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.install import autostart, entries
 from tray_app.install.settings_file import SettingsFile
 from tray_app.outputs import bus
@@ -36,6 +37,7 @@ class Finding(NamedTuple):
 def findings(places: Places) -> Iterator[Finding]:
     engine = Engine.load(places, time.time())
     yield from _folders(engine)
+    yield from _disks([os.path.join(places.claude_dirs[0], "state"), places.state()])
     yield _hooks(places.claude_dirs[0])
     yield from (
         Finding("Config", problem.removeprefix("Config: "), f"Correct {places.config}.")
@@ -78,6 +80,16 @@ def _folders(engine: Engine) -> Iterator[Finding]:
         yield Finding("File", problem, "Correct it or delete it.")
 
 
+def _disks(folders: list[str]) -> Iterator[Finding]:
+    """Hooks keep quiet about a write that fails."""
+    for folder in filter(os.path.isdir, folders):
+        try:
+            write_atomic(probe := os.path.join(folder, f"{SCRATCH_PREFIX}doctor.tmp"), b"?", durable=True)
+            os.unlink(probe)
+        except OSError as error:
+            yield Finding("Disk", f"{folder}: {error.strerror}", "Free some space, or make the folder writable.")
+
+
 def _hooks(claude_dir: str) -> Finding:
     try:
         settings = SettingsFile(claude_dir).read()
@@ -115,12 +127,14 @@ def _desktop() -> Iterator[Finding]:
 
 
 def _sound() -> Finding:
-    with tempfile.TemporaryDirectory() as folder:
-        with wave.open(path := os.path.join(folder, "silence.wav"), "wb") as file:
-            file.setparams((1, 2, 22050, 0, "NONE", ""))
-            file.writeframes(bytes(2000))
-        try:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            with wave.open(path := os.path.join(folder, "silence.wav"), "wb") as file:
+                file.setparams((1, 2, 22050, 0, "NONE", ""))
+                file.writeframes(bytes(2000))
             play_file(path)
-        except ChannelError as error:
-            return Finding("Sound", str(error), "It needs a running sound server, and pw-play, paplay or aplay.")
+    except ChannelError as error:
+        return Finding("Sound", str(error), "It needs a running sound server, and pw-play, paplay or aplay.")
+    except OSError as error:
+        return Finding("Sound", str(error), "Chimes need a temporary folder with some free space.")
     return Finding("Sound", "a silent test file played")
