@@ -75,3 +75,8 @@ def test_a_config_that_we_write_is_private(claude):
 )
 def test_an_edit_keeps_every_other_byte(before, after):
     assert edited(before.encode(), json.loads(before.encode()) | {"b": ["ü"]}).decode() == after
+
+
+def test_a_key_that_a_later_one_overrules_is_pointed_out(claude):
+    path = claude.write("cache-countdown.json", b'{"_": 1, "push": ["json://127.0.0.1"], "_": 2, "push": []}')
+    assert Config(str(path)).problems == ["Config: push is given twice, and only the last counts"]

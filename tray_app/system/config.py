@@ -12,7 +12,7 @@ from tray_app.core.pricing import Prices, PriceTable
 from tray_app.core.settings import AlertRule, PriceOverride, Settings
 from tray_app.exchange.atomic import write_atomic
 from tray_app.exchange.paths import READ_AGAIN, Stamp, stamp_of
-from tray_app.system.jsonfile import FileProblem, edited, read_object
+from tray_app.system.jsonfile import FileProblem, edited, read_object, repeated_keys
 from tray_app.system.places import absolute, bundled
 
 
@@ -38,7 +38,8 @@ class Config:
         if stamp and not stamp[1]:
             return False  # an editor has emptied it and is about to write
         try:
-            values = _meaningful(read_object(self.path)[0])
+            values, data = read_object(self.path)
+            values, repeated = _meaningful(values), repeated_keys(data)
             settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
         except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
             self.problems = [f"Config not applied: {_explain(error)}"]
@@ -48,7 +49,7 @@ class Config:
             return True
         self.settings, self._has_loaded = replace(settings, **self._overrides), True
         self.prices = Prices(self.prices.table, settings.prices)
-        self.problems = [f"Config: {warning}" for warning in _warnings(values, settings, self.prices)]
+        self.problems = [f"Config: {warning}" for warning in _warnings(values, repeated, settings, self.prices)]
         return True
 
     def set(self, **changes: Any) -> None:
@@ -93,7 +94,10 @@ def _checked(settings: Settings, folder: str) -> Settings:
     return replace(settings, alerts=tuple(rules))
 
 
-def _warnings(values: dict[str, Any], settings: Settings, prices: Prices) -> Iterator[str]:
+def _warnings(values: dict[str, Any], repeated: list[str], settings: Settings, prices: Prices) -> Iterator[str]:
+    for key in repeated:
+        if not key.startswith("_"):
+            yield f"{_shown(key)} is given twice, and only the last counts"
     yield from _unknown_keys(values, Settings, "")
     for index, rule in enumerate(settings.alerts):
         yield from _unknown_keys(values["alerts"][index] if "alerts" in values else {}, AlertRule, f"alerts[{index}].")
@@ -111,8 +115,12 @@ def _unknown_keys(values: dict[str, Any], kind: type[msgspec.Struct], where: str
             from difflib import get_close_matches
 
             hint = "".join(f"; did you mean {near}?" for near in get_close_matches(key, kind.__struct_fields__, 1))
-            # A push URL pasted as a key must not be repeated.
-            yield f"{where}{key.partition('://')[0][:40]} is not a setting{hint}"
+            yield f"{where}{_shown(key)} is not a setting{hint}"
+
+
+def _shown(key: str) -> str:
+    """A push URL pasted as a key must not be repeated."""
+    return key.partition("://")[0][:40]
 
 
 def _explain(error: Exception) -> str:

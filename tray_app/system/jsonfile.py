@@ -36,16 +36,29 @@ def read_object(path: str) -> tuple[dict[str, Any], bytes]:
             data = file.read(MAX_FILE_BYTES + 1)
     except FileNotFoundError:
         data = b""
-    values = parse_json(data) if data.removeprefix(BOM_UTF8).strip() else {}
+    values = {} if _is_blank(data) else parse_json(data)
     if not isinstance(values, dict):
         raise FileProblem("line 1: it must be one JSON object, in { }")
     return values, data
 
 
+def repeated_keys(data: bytes) -> list[str]:
+    """Of any object in text that `read_object` has taken."""
+    repeated: list[str] = []
+
+    def note(members: list[tuple[str, Any]]) -> None:
+        last = {key: index for index, (key, _) in enumerate(members)}
+        repeated.extend(key for index, (key, _) in enumerate(members) if index < last[key])
+
+    if not _is_blank(data):
+        json.loads(data, object_pairs_hook=note)
+    return repeated
+
+
 def edited(original: bytes, values: dict[str, Any]) -> bytes:
     """The object's text with these values. Unchanged members keep every byte, and the rest follow their style."""
     encoding = json.detect_encoding(original)
-    text = original.decode(encoding) if original.removeprefix(BOM_UTF8).strip() else "{}\n"
+    text = "{}\n" if _is_blank(original) else original.decode(encoding)
     start, end = text.index("{") + 1, text.rindex("}")
     members, position, decode = {}, start, json.JSONDecoder().raw_decode
     while (quote := text.find('"', position, end)) >= 0:
@@ -65,3 +78,7 @@ def edited(original: bytes, values: dict[str, Any]) -> bytes:
         parts.append(before + member)
     closing = "" if not parts else text[position:end] if members else newline
     return (text[:start] + ",".join(parts) + closing + text[end:]).encode(encoding, "backslashreplace")
+
+
+def _is_blank(data: bytes) -> bool:
+    return not data.removeprefix(BOM_UTF8).strip()
