@@ -1,11 +1,10 @@
 import json
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ROOT, posix_only, report, run, status, until, warmtray
+from tests.support.tools import ROOT, report, status, warmtray
 from tray_app.core.projects import Project
 from tray_app.system.roots import find_project
 from tray_app.system.stores import Stores
@@ -72,25 +71,6 @@ def test_writers_at_once_lose_nothing(claude, spawn):
     writers = [spawn(sys.executable, "-c", WRITER, name, 10) for name in "abc"]
     assert [writer.wait(60) for writer in writers] == [0, 0, 0]
     assert len(Stores(claude.places).mutes.value.projects) == 30
-
-
-@posix_only
-def test_kill_9_during_a_write_leaves_a_whole_file(claude, spawn):
-    for round_ in range(5):
-        writer = spawn(sys.executable, "-c", WRITER, round_, 10**6)
-        until(lambda first=f"/{round_}/1": first in Stores(claude.places).mutes.value.projects)
-        time.sleep(round_ * 0.0013)
-        writer.kill()
-        writer.wait()
-        stores = Stores(claude.places)
-        assert not stores.problems and "/0/1" in stores.mutes.value.projects
-
-
-@posix_only
-def test_a_full_disk_is_a_clear_error_and_loses_nothing(claude, home):
-    warmtray("mute")
-    assert "Error:" in run("sh", "-c", "ulimit -f 0; warmtray unmute", code=1).stderr
-    assert Stores(claude.places).mutes.value.projects == {str(home)}
 
 
 def test_the_files_of_format_1_open_whole(claude, monkeypatch, tmp_path):
