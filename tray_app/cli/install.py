@@ -37,7 +37,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
             steps.append("Add a Stop hook that waits after each turn, so that `warmtray hold` can ask for a ping")
         if statusline:
             steps.append("Add the countdown to the status line" + ", after yours" * ("statusLine" in file.read()))
-        if os.path.exists(file.path) and not file.has_ours():
+        if file.needs_backup():
             steps.append(f"Keep a backup in {file.backup_path}")
     if not no_autostart:
         steps.append(f"Start the tray now, and at every login through {autostart.location()}")
@@ -80,11 +80,7 @@ def uninstall(places: Places, yes: bool, purge: bool) -> None:
     autostart.disable()
     footprint.stop_tray(places)
     kept = footprint.remove_files(places, folders, purge=purge)
-    click.echo(
-        "\n  ".join(["Uninstalled. These are yours, and stay unless you add --purge:", *kept])
-        if kept
-        else "Uninstalled."
-    )
+    click.echo("\n  ".join(["Uninstalled." + " These are yours, and stay unless you add --purge:" * bool(kept), *kept]))
 
 
 def _ask(steps: Sequence[str], yes: bool) -> None:

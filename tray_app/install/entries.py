@@ -45,8 +45,10 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
             hooks[event] = theirs + ours
             if not hooks[event]:
                 del hooks[event]
-    if status_line or has_our_status_line(settings):
-        line = _unwrapped(settings["statusLine"]) if has_our_status_line(settings) else settings.get("statusLine") or {}
+    if status_line or _has_our_status_line(settings):
+        line = (
+            _unwrapped(settings["statusLine"]) if _has_our_status_line(settings) else settings.get("statusLine") or {}
+        )
         if not isinstance(line, dict) or not isinstance(line.get("command", ""), str):
             raise FileProblem('"statusLine" must be an object with a "command"')
         command = _command_line(STATUS_LINE, *(("--wrap", line["command"]) if line.get("command") else ()))
@@ -57,20 +59,20 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
 
 def without_ours(settings: Json, original: Json) -> Json:
     """`original` says which empty lists and defaults were the user's own."""
-    result, hooks_before = copy.deepcopy(settings), original.get("hooks") or {}
+    result = copy.deepcopy(settings)
     if installed(settings, HOOK) or installed(settings, WAITER):
         hooks = result["hooks"]
         for event, groups in list(hooks.items()):
-            hooks[event] = _without_our_hooks(groups or []) or (groups if not groups else [])
-            if groups and not hooks[event]:
-                _restore(hooks, event, hooks_before)
+            if theirs := _without_our_hooks(groups or []):
+                hooks[event] = theirs
+            elif groups:
+                _restore(hooks, event, original.get("hooks") or {})
         if not hooks:
             _restore(result, "hooks", original)
-    if has_our_status_line(settings):
+    if _has_our_status_line(settings):
         result["statusLine"] = line = _unwrapped(settings["statusLine"])
-        if line.get("refreshInterval") == _REFRESH_SECONDS and "refreshInterval" not in (
-            original.get("statusLine") or {}
-        ):
+        line_before = original.get("statusLine") or {}
+        if line.get("refreshInterval") == _REFRESH_SECONDS and "refreshInterval" not in line_before:
             del line["refreshInterval"]
         if "command" not in line:
             _restore(result, "statusLine", original)
@@ -87,7 +89,7 @@ def installed(settings: Json, program: str) -> dict[str, str]:
     }
 
 
-def has_our_status_line(settings: Json) -> bool:
+def _has_our_status_line(settings: Json) -> bool:
     return bool(_program(settings.get("statusLine"), STATUS_LINE))
 
 

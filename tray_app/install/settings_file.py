@@ -27,6 +27,9 @@ class SettingsFile:
         values = self.read()
         return entries.without_ours(values, {}) != values
 
+    def needs_backup(self) -> bool:
+        return os.path.exists(self.path) and not self.has_ours()
+
     def planned(self, client: Version | None, *, status_line: bool, hold: bool) -> entries.Json:
         values = self.read()
         with self._explained():
@@ -37,7 +40,7 @@ class SettingsFile:
         values, data = read_object(self.path)
         if wanted == values:
             return
-        if os.path.exists(self.path) and not self.has_ours():
+        if self.needs_backup():
             write_atomic(self.backup_path, data, durable=True)
         write_atomic(self.path, edited(data, wanted), durable=True)
 

@@ -12,8 +12,7 @@ class FileProblem(ValueError):
 
 
 def read_json(path: str) -> Any:
-    with open(path, "rb") as file:
-        return parse_json(file.read(MAX_FILE_BYTES + 1))
+    return parse_json(_read(path))
 
 
 def parse_json(data: bytes) -> Any:
@@ -32,8 +31,7 @@ def parse_json(data: bytes) -> Any:
 def read_object(path: str) -> tuple[dict[str, Any], bytes]:
     """A file that users edit, and its bytes. Missing or blank is the same as {}."""
     try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+        data = _read(path)
     except FileNotFoundError:
         data = b""
     values = {} if _is_blank(data) else parse_json(data)
@@ -78,6 +76,11 @@ def edited(original: bytes, values: dict[str, Any]) -> bytes:
         parts.append(before + member)
     closing = "" if not parts else text[position:end] if members else newline
     return (text[:start] + ",".join(parts) + closing + text[end:]).encode(encoding, "backslashreplace")
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(MAX_FILE_BYTES + 1)
 
 
 def _is_blank(data: bytes) -> bool:
