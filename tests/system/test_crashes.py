@@ -105,6 +105,7 @@ def start(claude, home, spawn, monkeypatch):
         claude.write("../report.html", b"old")
         if name == "uninstall":
             warmtray("install", "--yes", "--no-autostart")
+            run("warmtray-statusline", stdin=session.payload(None))
         if name == "damaged store":
             claude.write("../ours/mutes.json", b"{oops")
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}

@@ -63,7 +63,7 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
         # Another tool's timer files are not ours to delete.
         _remove(path for path in _matching(state, [TIMER_PREFIX + "*"]) if "pid_domain" in load_object(path))
         for path in _matching(state, [STATUS_TEXT_PREFIX + "*"]):
-            _remove([path, path.replace(STATUS_TEXT_PREFIX, STATUS_LINE_PREFIX)])
+            _remove([path.replace(STATUS_TEXT_PREFIX, STATUS_LINE_PREFIX), path])  # last, as it shows whose both are
         config = config_path(folder)
         if config in created and load_object(config) == {"cold_send": "confirm"}:
             _remove([config])
