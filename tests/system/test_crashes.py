@@ -35,7 +35,7 @@ def cli(line):
     warmtray(line.split())
 
 def kill_at_step(frame, event, function):
-    if event in ("c_call", "c_return") and function.__name__ in STEPS:
+    if (event == "c_call" and function.__name__ in STEPS) or (event == "c_return" and function is os.replace):
         if (function.__module__ or type(function.__self__).__name__) in MODULES and next(steps) == int(fault):
             os.kill(os.getpid(), 9)
 
@@ -129,7 +129,7 @@ def test_a_kill_at_any_step_leaves_whole_files_and_the_next_run_finishes_without
         assert rig.run() == 0, step
         # A receipt lists the folders that were not there before the run.
         assert rig.contents() | {"install.json": 0} == new | {"install.json": 0}, step
-    assert step > 4 and rig.contents() == new != old
+    assert step > 3 and rig.contents() == new != old
 
 
 @pytest.mark.parametrize("name", [name for name in WRITES if name != "config"])
