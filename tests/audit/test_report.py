@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.claude import MODEL
 from tests.support.tools import posix_only, report, run, warmtray
 from tray_app.exchange.ping import PING_TEXT
 
@@ -50,6 +51,21 @@ def test_rewrites_are_judged_by_tokens_and_compaction_is_not_waste(claude):
     assert expiries["largest"][0]["waiting_on"] == "a tool or permission"
     assert [row["cause"] for row in result["misses_inside_ttl"]["by_cause"]] == ["model_changed"]
     assert (result["compactions"], result["forecast"]["returns"], result["forecast"]["false_cold"]) == (1, 3, 1)
+
+
+def test_a_session_that_misses_for_one_reason_again_is_flagged(claude, home):
+    claude.session("once").turn(T).turn(T + 70, read=0)
+    session = claude.session("often").turn(T)
+    for at in (T + 70, T + 140):
+        session.record("user", at, {"role": "user", "content": "go"})
+        usage = {"cache_creation_input_tokens": 300_000, "cache_creation": {"ephemeral_1h_input_tokens": 300_000}}
+        why = {"cache_miss_reason": {"type": "tools_changed"}}
+        session.record("assistant", at + 1, {"id": str(at), "model": MODEL, "usage": usage, "diagnostics": why})
+    repeats = report()["misses_inside_ttl"]["repeats"]
+    assert [(row["session_id"], row["reason"], row["count"]) for row in repeats] == [(session.id, "tools_changed", 2)]
+    assert "repeated in one session: 2 tools changed" in warmtray("report").stdout
+    warmtray("report", "--html", home / "r.html")
+    assert "missed 2 times for the same reason, for $4.68: tools changed" in (home / "r.html").read_text("utf-8")
 
 
 def test_wakes_are_told_apart_by_sender(claude):

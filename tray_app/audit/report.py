@@ -55,7 +55,8 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day]) -> Json:
     usages = [(u, *key, entry.session_id, p.root) for entry, p, summary in parts for key, u in summary.usage.items()]
     rewrites = [(r, entry.session_id, p.root) for entry, p, summary in parts for r in summary.rewrites]
     expiries = [row for row in rewrites if row[0].cause == "expired" and not row[0].subagent]
-    misses = [row[0] for row in rewrites if row[0].cause not in ("expired", "compacted") and not row[0].subagent]
+    missed = [row for row in rewrites if row[0].cause not in ("expired", "compacted") and not row[0].subagent]
+    misses = [row[0] for row in missed]
     totals = _usage([row[0] for row in usages])
     spend, roots = totals["cost_usd"], {session_id: root for *_, session_id, root in usages}
 
@@ -98,7 +99,8 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day]) -> Json:
         },
         "subagent_expiries": _lost([r for r, *_ in rewrites if r.cause == "expired" and r.subagent], spend),
         "misses_inside_ttl": _lost(misses, spend)
-        | {"by_cause": _lost_by(misses, "cause", spend), "by_server_reason": _lost_by(misses, "server_reason", spend)},
+        | {"by_cause": _lost_by(misses, "cause", spend), "by_server_reason": _lost_by(misses, "server_reason", spend)}
+        | {"repeats": _repeats(missed, names, spend)},
         "compactions": sum(row[0].cause == "compacted" for row in rewrites),
         "pauses": _pauses([summary for *_, summary in parts]),
         "wakes": wakes,
@@ -159,6 +161,16 @@ def _lost(rewrites: Sequence[Rewrite], spend: float | None) -> Json:
 def _lost_by(rewrites: Sequence[Rewrite], field: str, spend: float | None) -> list[Json]:
     groups = _grouped(rewrites, lambda rewrite: getattr(rewrite, field))
     return _dearest({field: value, **_lost(group, spend)} for value, group in groups.items() if value)
+
+
+def _repeats(misses: Sequence[tuple[Rewrite, str, str]], names: Mapping[str, str], spend: float | None) -> list[Json]:
+    """Sessions that missed for one reason more than once, which points to something in how they are run."""
+    groups = _grouped(misses, lambda row: (row[1], row[2], row[0].server_reason or row[0].cause))
+    return _dearest(
+        {"session_id": session_id, "project": names[root], "reason": reason, **_lost([row[0] for row in rows], spend)}
+        for (session_id, root, reason), rows in groups.items()
+        if len(rows) > 1
+    )[:_LARGEST]
 
 
 def _wakes(rows: Sequence[tuple[tuple[str, Origin, str], Wakes]], spend: float | None) -> Json:

@@ -64,6 +64,8 @@ def _lines(report: Json) -> Iterator[str]:
         yield _row("Sub-agent expiries", report["subagent_expiries"]["cost_usd"], _loss(report["subagent_expiries"]))
     if misses["count"]:
         yield _row("Misses inside TTL", misses["cost_usd"], _counted(misses["by_cause"][:_ROWS], "cause"))
+    for row in misses["repeats"][:1]:
+        yield _row(f"  {row['project']}", row["cost_usd"], f"repeated in one session: {_counted([row], 'reason')}")
     if wakes["wakes"]:
         yield _row("Wakes", wakes["cost_usd"], _wakes(wakes))
         yield from (_row(f"  {row['sender']}", row["cost_usd"], _wakes(row)) for row in wakes["by_sender"][:_ROWS])
@@ -91,7 +93,7 @@ def _loss(lost: Json) -> str:
 
 
 def _counted(rows: Sequence[Json], field: str) -> str:
-    return ", ".join(f"{row['count']} {row[field].replace('_', ' ')}" for row in rows)
+    return ", ".join(f"{row['count']} {plain(row[field]).replace('_', ' ')}" for row in rows)
 
 
 def _wakes(row: Json) -> str:
