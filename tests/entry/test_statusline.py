@@ -1,7 +1,8 @@
 import json
 import time
 
-from tests.support.tools import posix_only, run
+from tests.support.claude import MODEL, Claude
+from tests.support.tools import posix_only, run, warmtray
 from tray_app.entry.statusline import status_text
 
 
@@ -32,6 +33,15 @@ def test_kept_texts_tick_and_follow_the_transcript(claude, monkeypatch):
     assert [text(after) for after in (1, 28.5, 200)] == ["🟢 4:59 $1.44", "🟢 4:32 $1.44", "🟡 1:40 $1.44"]
     session.turn(now + 201, ttl=300)
     assert text(202) == "🟢 4:59 $1.44"
+
+
+def test_a_second_installed_folder_follows_the_first_ones_prices(claude, home):
+    first = Claude(home / "first")
+    warmtray("install", "--yes", "--no-autostart", "--claude-dir", first.path, "--claude-dir", claude.path)
+    session = claude.expiring(2850)
+    assert "$2.34" in line(session)
+    first.config(prices={MODEL: {"write_1h": 100}})
+    assert "$29.94" in line(session)
 
 
 @posix_only
