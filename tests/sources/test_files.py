@@ -167,6 +167,19 @@ def test_long_dead_timer_files_are_pruned(claude):
     assert (old.exists(), recent.exists()) == (False, True)
 
 
+def test_old_state_files_that_belong_to_no_session_are_pruned(claude):
+    names = ["cache-timer-a.json", "statusline-data-b.json", "warmtray-status-c.json", "someone-elses.json"]
+    for name in names:
+        os.utime(claude.write(f"state/{name}", b""), (T - 90_000, T - 90_000))
+    os.utime(claude.write("state/cache-timer-recent.json", b""), (T, T))
+    os.utime(claude.timer("open", T - 90_000, host_pid=os.getpid()), (T - 90_000, T - 90_000))
+    (engine := claude.engine(T)).prune(T)
+    kept = ["cache-timer-open.json", "cache-timer-recent.json", "someone-elses.json"]
+    assert sorted(os.listdir(claude.path / "state")) == kept
+    engine.scan(T)
+    assert engine.view(T).problems == ("Cannot read cache-timer-recent.json: it is empty",)
+
+
 def test_an_open_session_is_followed_however_long_it_has_been_cold(claude):
     session = claude.session().turn(T - 3 * 86400)
     assert session.row(T) is None

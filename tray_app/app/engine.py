@@ -90,6 +90,7 @@ class Engine:
         for session_id, row in self._rows.items():
             if not row.listed and row.active_at < now - HISTORY_SECONDS:
                 self.tracker.forget(session_id)
+        self.tracker.remove_orphans(self.claude_dirs, now - HISTORY_SECONDS)
         self._find_project.cache_clear()
 
     def start_over(self, now: float) -> None:

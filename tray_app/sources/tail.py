@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from tray_app.core import events as e
@@ -13,8 +14,8 @@ from tray_app.sources.transcript import Conversation, is_recent_client
 MAX_TAIL_BYTES = 64 * 2**20
 CLOCK_SKEW_SECONDS = 2
 _FIRST_WINDOW_BYTES = 4096
-_RECORD_TIME = re.compile(rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"')
 _HEAD_BYTES = 2**19
+_TITLE_BYTES = 4096
 # Past this, the search for an earlier TTL ends: the session records none.
 _TTL_SEARCH_BYTES = 4 * 2**20
 # System prompt and tools reach about 40k tokens. A first request that read more was continuing a conversation.
@@ -32,10 +33,11 @@ class Tail:
 
     def start(self, now: float, active_since: float) -> list[e.Event] | None:
         """Events from the last request on, or None if nothing happened since `active_since`."""
-        if _ended_before(self.path, active_since):
-            return None
         with open(self.path, "rb") as file:
             size, window = os.fstat(file.fileno()).st_size, _FIRST_WINDOW_BYTES
+            file.seek(max(0, size - window))
+            if active_since > 0 and _all_before(file.read(window), active_since):
+                return None
             while True:
                 start = max(0, size - window)
                 file.seek(start)
@@ -92,20 +94,24 @@ class Tail:
         return events
 
 
-def _ended_before(path: str, instant: float) -> bool:
+def _all_before(data: bytes, instant: float) -> bool:
     """A quick look, for the many old files that a copy or a restore has given a new date. False if in doubt."""
-    if instant <= 0:
-        return False
-    with open(path, "rb", buffering=0) as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _FIRST_WINDOW_BYTES))
-        times = _RECORD_TIME.findall(file.read(_FIRST_WINDOW_BYTES))
+    times = re.findall(rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"', data)
     return bool(times) and max(times) < timestamp(instant).encode()
 
 
 def _head_events(file: BinaryIO, has_title: bool) -> list[e.Event]:
     """Where the session was launched, an early title, and what its first request found already cached."""
     conversation, found, has_request = Conversation(), list[e.Event](), False
-    for record in RecordReader().records(file, _HEAD_BYTES):
+
+    def worth_decoding(lines: Iterator[bytes]) -> Iterator[bytes]:
+        for line in lines:
+            if not has_request or (len(line) < _TITLE_BYTES and (b'Title"' in line or b'"agentName"' in line)):
+                yield line
+            if (has_title and has_request) or file.tell() > _HEAD_BYTES:
+                return
+
+    for record in RecordReader().records(file, _HEAD_BYTES, worth_decoding):
         if not record.isSidechain:
             conversation.read(record)
         for event in conversation.take_events():
@@ -115,8 +121,6 @@ def _head_events(file: BinaryIO, has_title: bool) -> list[e.Event]:
             elif isinstance(event, e.Request) and not has_request:
                 found.append(_shared_prefix(event, conversation))
                 has_request = True
-        if (has_title and has_request) or file.tell() > _HEAD_BYTES:
-            break
     return found
 
 

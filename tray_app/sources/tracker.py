@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import reduce
 
 from msgspec import MsgspecError, Struct
@@ -12,6 +11,7 @@ from tray_app.core import events as e
 from tray_app.core.expiry import is_hit
 from tray_app.core.session import Session, apply
 from tray_app.core.view import HISTORY_SECONDS
+from tray_app.exchange.atomic import try_to_remove
 from tray_app.exchange.paths import READ_AGAIN, STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, Stamp, stamp_of
 from tray_app.sources.snapshots import Snapshot, read_registry, read_status_line, read_timer
 from tray_app.sources.tail import Tail
@@ -113,14 +113,24 @@ class Tracker:
             if self._owners.get(path) == session_id:
                 del self._owners[path]
             if not file.is_registry and self._stamps.get(path) == stamp_of(path):
-                with suppress(OSError):
-                    os.unlink(path)
-                    os.unlink(path.replace(STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX))
+                try_to_remove(path)
         for path in self._tails.pop(session_id, ()):
             self._dormant[session_id] = path
         self._small.pop(session_id, None)
         del self.sessions[session_id]
         self.changed.add(session_id)
+
+    def remove_orphans(self, claude_dirs: Iterable[str], before: float) -> None:
+        """Deletes the old state files that no session has claimed: broken ones, and the status line's texts."""
+        for entry in (entry for folder in claude_dirs for entry in _entries(os.path.join(folder, "state"))):
+            is_ours = entry.name.startswith((*_STATE_READERS, STATUS_TEXT_PREFIX)) and entry.name.endswith(".json")
+            if (
+                is_ours
+                and entry.path not in self._owners
+                and (stamp := stamp_of(entry.path))
+                and stamp[0] < before * 1e9
+            ):
+                try_to_remove(entry.path)
 
     def _read_transcript(self, path: str, session_id: str, stamp: Stamp | None, now: float) -> None:
         self.unreadable.pop(path, None)
