@@ -73,7 +73,7 @@ def commands(options):
         with scratch() as (claude, _):
             add_history(claude, options.history, options)
             add_sessions(claude, max(count - 1, 0), options)
-            session = add_sessions(claude, 1, options)[0] if count else claude.expiring(-90_000)
+            session = add_sessions(claude, 1, options)[0] if count else claude.expiring(-90_000, 5000)
             cold = claude.expiring(-90_000)
 
             def given(program, who, event, **fields):
@@ -113,14 +113,16 @@ def tray(options):
             began, app = time.perf_counter(), spawn("warmtray")
             until(desktop.item, pause=0.005)
             start = time.perf_counter() - began
-            watch = spawn("warmtray", "watch", "--quiet", "--display", "ansi", stdout=subprocess.DEVNULL)
-            lines = spawn("warmtray", "watch", "--quiet", "--display", "stdout", stdout=subprocess.DEVNULL)
+            socket = claude.path / "tmux"
+            spawn("tmux", "-D", "-S", socket, "-f", os.devnull)
+            until(socket.exists)
+            run("tmux", "-S", socket, "new-session", "-d")
+            resters, quiet = {"tray": app}, {"stdout": subprocess.DEVNULL, "env": os.environ | {"TMUX": str(socket)}}
+            for display in ("ansi", "stdout", "tmux"):
+                resters[f"watch {display}"] = spawn("warmtray", "watch", "--quiet", "--display", display, **quiet)
             time.sleep(12)
-            for name, (cpu, mib, written) in zip(
-                ("tray", "watch ansi", "watch stdout"),
-                resting([app.pid, watch.pid, lines.pid], options.seconds),
-                strict=True,
-            ):
+            costs = resting([process.pid for process in resters.values()], options.seconds)
+            for name, (cpu, mib, written) in zip(resters, costs, strict=True):
                 print(f"{count:>5} sessions, {name}: {cpu:.3f} CPU s/min, {mib:.0f} MiB, {written} bytes written")
             delays = []
             for minutes in range(18, 11, -1):

@@ -46,11 +46,13 @@ def peak_mib(command):
 
 
 def resting(pids, seconds):
-    """For each process: CPU seconds a minute, MiB, and bytes written to disk."""
+    """For each process: CPU seconds a minute with its children's, MiB, and bytes written to disk."""
 
     def used(pid):
         cpu = sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-        return cpu, psutil.Process(pid).io_counters().write_bytes
+        process = psutil.Process(pid)
+        children = process.cpu_times()
+        return cpu + children.children_user + children.children_system, process.io_counters().write_bytes
 
     before = [used(pid) for pid in pids]
     time.sleep(seconds)
