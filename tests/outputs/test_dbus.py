@@ -18,7 +18,7 @@ from jeepney.io.blocking import open_dbus_connection
 from tests.support.desktop import BUS
 from tests.support.tools import require, until
 from tray_app.core.messages import Message
-from tray_app.outputs.bus import NOTIFICATIONS, TRAY_WATCHER, service_names
+from tray_app.outputs.bus import NOTIFICATIONS, TRAY_WATCHER, service_names, watcher_has_no_host
 from tray_app.outputs.channels import ChannelError
 from tray_app.outputs.channels.freedesktop import FreedesktopNotifier
 from tray_app.outputs.tray.frame import build_frame
@@ -92,6 +92,7 @@ def test_a_watcher_with_no_panel_behind_it_is_no_tray(claude, item):
         watcher.answers["Get"] = hosted(present)
         watcher.bus.send(jeepney.new_signal(WATCHER, signal))
         until(lambda present=present: (item.problem is None) == present)
+        assert watcher_has_no_host() != present  # what `doctor` asks
     assert len(watcher.bodies("RegisterStatusNotifierItem")) == 1
 
 

@@ -6,7 +6,8 @@ from tests.support.tools import report, run, status, until, warmtray
 from tests.warming.programs import booked, left_open, start_waiter, waiter_pid
 from tray_app.core.alerts import due_alerts
 from tray_app.exchange.ping import PING_TEXT
-from tray_app.outputs.tray.items import build_menu, walk
+from tray_app.outputs.tray.items import walk
+from tray_app.outputs.tray.menu import build_menu
 from tray_app.system.stores import Stores
 from tray_app.warming.hold_turn import next_step
 

@@ -44,10 +44,10 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
     by = wording.time_of_day(row.clock.expires_at or now, seconds=row.seconds_left(now) < 120)
     lines = [f"Reply by {by}, or {stake} will be sent again."]
     if first.channel is not Channel.PUSH:
-        # These come second, because GNOME shows a single line.
-        lines += filter(None, (_label(first), row.title and f"Session: {wording.plain(row.title, 100)}"))
         if row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS:
-            lines.insert(1, "Claude Code may summarise the session first.")
+            lines.append("Claude Code may summarise the session first.")
+        # The title comes last, because GNOME shows a single line.
+        lines = [*filter(None, (_label(first), *lines, row.title and f"Session: {wording.plain(row.title, 100)}"))]
     return Message(f"{_names(alerts)}: cache expires in {_left(row, now)}", "\n".join(lines))
 
 

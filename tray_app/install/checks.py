@@ -120,7 +120,7 @@ def _desktop() -> Iterator[Finding]:
         if bus.is_gnome():
             yield Finding("Tray host", "unknown", bus.no_tray_host(), True)
     else:
-        hosted, notifies = bus.TRAY_WATCHER in names, bus.NOTIFICATIONS in names
+        hosted, notifies = bus.TRAY_WATCHER in names and not bus.watcher_has_no_host(), bus.NOTIFICATIONS in names
         yield Finding("Tray host", "found") if hosted else Finding("Tray host", "none", bus.no_tray_host())
         fix = "Start a notification daemon, such as dunst or mako."
         yield Finding("Notifications", "found") if notifies else Finding("Notifications", "no service", fix)

@@ -1,4 +1,4 @@
-"""Plays sounds through the system's own player. A player is a child process, so it cannot crash the tray."""
+"""Plays sounds through the system's own player. A player is a child process, so it cannot crash or hang the tray."""
 
 import importlib.util
 import os
@@ -8,7 +8,6 @@ import sys
 import tempfile
 import wave
 from collections.abc import Iterator
-from contextlib import suppress
 
 from tray_app.core.settings import AlertRule
 from tray_app.outputs.channels import ChannelError
@@ -29,6 +28,7 @@ _PLAYERS: tuple[tuple[list[str], tuple[str, ...] | None], ...] = (
     (["mpg123", "-q"], (".mp3",)),
     (["play", "-q"], _ANY),
 )
+_WINSOUND = "import sys, winsound as w; w.PlaySound(sys.argv[1], w.SND_FILENAME | w.SND_NODEFAULT)"
 _SIMPLEAUDIO = "import sys, simpleaudio; simpleaudio.WaveObject.from_wave_file(sys.argv[1]).play().wait_done()"
 
 
@@ -53,6 +53,8 @@ def bundled_sound(rule: AlertRule) -> str:
 def players(path: str) -> Iterator[list[str]]:
     """Commands that are present and could play the file, best first."""
     extension = os.path.splitext(path)[1].lower()
+    if sys.platform == "win32" and extension == ".wav":
+        yield [sys.executable, "-P", "-c", _WINSOUND, path]
     for command, formats in _PLAYERS:
         if (formats is _ANY or extension in formats) and (program := shutil.which(command[0])):
             yield [program, *command[1:], path]
@@ -61,17 +63,12 @@ def players(path: str) -> Iterator[list[str]]:
 
 
 def play_file(path: str) -> None:
-    if sys.platform == "win32" and path.lower().endswith(".wav"):
-        import winsound
-
-        with suppress(RuntimeError):
-            return winsound.PlaySound(path, winsound.SND_FILENAME | winsound.SND_NODEFAULT)
     tried = []
     for command in players(path):
         tried.append(os.path.basename(command[0]))
         try:
             if children.run(command, _LONGEST_SECONDS).returncode == 0:
-                return None
+                return
         except subprocess.TimeoutExpired:
             raise ChannelError(f"{tried[-1]} was stopped after {_LONGEST_SECONDS} s") from None
         except OSError:

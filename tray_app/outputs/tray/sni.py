@@ -16,7 +16,7 @@ from jeepney.io.blocking import open_dbus_connection
 from PIL import Image
 
 from tray_app.core.commands import Command
-from tray_app.outputs.bus import BUS_ERRORS, TRAY_WATCHER, is_gnome, no_tray_host, session_bus_address
+from tray_app.outputs import bus
 from tray_app.outputs.tray import dbusmenu
 from tray_app.outputs.tray.frame import BLANK, Frame
 from tray_app.outputs.tray.icon import draw
@@ -25,7 +25,7 @@ _ITEM, _ITEM_PATH, _MENU_PATH = "org.kde.StatusNotifierItem", "/StatusNotifierIt
 # Activate is left out: a host that finds it missing opens the menu on a left click.
 _ITEM_METHODS = {"ContextMenu": (("i", "i"), ()), "SecondaryActivate": (("i", "i"), ()), "Scroll": (("i", "s"), ())}
 _ITEM_SIGNALS = {"NewIcon": (), "NewToolTip": (), "NewStatus": ("s",), "XAyatanaNewLabel": ("s", "s")}
-_WATCHER = DBusAddress("/StatusNotifierWatcher", TRAY_WATCHER, TRAY_WATCHER)
+_WATCHER = DBusAddress(bus.TRAY_WATCHER_PATH, bus.TRAY_WATCHER, bus.TRAY_WATCHER)
 _HOST_SIGNALS = ("StatusNotifierHostRegistered", "StatusNotifierHostUnregistered")
 _SIZES = (16, 22, 32, 48)
 _RECONNECT_SECONDS = 3
@@ -44,7 +44,7 @@ class StatusNotifierItem:
         self._registration = self._host_question = 0  # the serials of our calls
         self._registered = False
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
-        self._menu.only_first_underscore = self._is_gnome = is_gnome()
+        self._menu.only_first_underscore = self._is_gnome = bus.is_gnome()
 
     def show(self, frame: Frame) -> None:
         self._latest = frame
@@ -57,9 +57,9 @@ class StatusNotifierItem:
     def run(self) -> None:
         while not self._stopping:
             try:
-                with open_dbus_connection(session_bus_address() or "") as self._bus:
+                with open_dbus_connection(bus.session_bus_address() or "") as self._bus:
                     self._serve()
-            except BUS_ERRORS:
+            except bus.BUS_ERRORS:
                 self._set_problem("No tray: there is no D-Bus session bus, as over SSH or before a desktop login.")
                 retry_at = time.monotonic() + _RECONNECT_SECONDS
                 while not self._stopping and (left := retry_at - time.monotonic()) > 0:
@@ -69,8 +69,11 @@ class StatusNotifierItem:
         self._has_frame = self._registered = False
         self._registration = self._host_question = 0
         owner = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
-        owner.add_arg_condition(0, TRAY_WATCHER)
-        for rule in (owner, *(MatchRule(type="signal", interface=TRAY_WATCHER, member=name) for name in _HOST_SIGNALS)):
+        owner.add_arg_condition(0, bus.TRAY_WATCHER)
+        for rule in (
+            owner,
+            *(MatchRule(type="signal", interface=bus.TRAY_WATCHER, member=name) for name in _HOST_SIGNALS),
+        ):
             self._bus.send(message_bus.AddMatch(rule))
         while not self._stopping:
             if self._latest is not self._shown or (not self._has_frame and self._latest is not BLANK):
@@ -119,10 +122,6 @@ class StatusNotifierItem:
         call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
         self._registration = self._call(call)
 
-    def _ask_for_host(self) -> None:
-        """A watcher can be a program of its own, which takes icons while no panel shows them."""
-        self._host_question = self._call(jeepney.Properties(_WATCHER).get("IsStatusNotifierHostRegistered"))
-
     def _call(self, call: Any) -> int:
         serial: int = next(self._bus.outgoing_serial)
         self._bus.send(call, serial=serial)
@@ -137,20 +136,20 @@ class StatusNotifierItem:
         elif kind is MessageType.signal and fields[HeaderFields.member] == "NameOwnerChanged":
             self._registered, self._host_question = False, 0
             if not message.body[2]:
-                self._set_problem(no_tray_host())
+                self._set_problem(bus.no_tray_host())
             elif self._has_frame:  # the panel has started, or started again
                 self._register()
         elif kind is MessageType.signal:
             if self._registered and fields[HeaderFields.member] in _HOST_SIGNALS:
-                self._ask_for_host()
+                self._host_question = self._call(bus.host_question())
         elif fields[HeaderFields.reply_serial] == self._registration:
             self._registered = kind is MessageType.method_return
             if self._registered:
-                self._ask_for_host()
+                self._host_question = self._call(bus.host_question())
             else:
-                self._set_problem(no_tray_host())
+                self._set_problem(bus.no_tray_host())
         elif fields[HeaderFields.reply_serial] == self._host_question:
-            self._set_problem(no_tray_host() if message.body == (("b", False),) else None)
+            self._set_problem(bus.no_tray_host() if message.body == bus.NO_HOST else None)
 
     def _answer(self, call: Any) -> Any:
         path, name = call.header.fields[HeaderFields.path], call.header.fields[HeaderFields.member]
