@@ -11,12 +11,10 @@ import time
 
 from tray_app.entry import client
 from tray_app.exchange.paths import TIMER_PREFIX, default_claude_dir, stamp_of, state_path
-from tray_app.exchange.ping import PING_TEXT
+from tray_app.exchange.ping import PING_TEXT, SET_BACK_SECONDS
 from tray_app.exchange.timer import EditTimer, load_object
 
 _POLL_SECONDS = 1
-# A clock set back by more makes a cold cache look warm.
-_SET_BACK_SECONDS = 15
 _WAKE_CLIENT = 2
 
 
@@ -48,7 +46,7 @@ def _wait_for_ping() -> bool:
         while True:
             time.sleep(_POLL_SECONDS)  # the first also lets the reply reach the transcript
             before, now = now, time.time()
-            if os.getppid() != parent or not _exists(pid) or now < before - _SET_BACK_SECONDS:
+            if os.getppid() != parent or not _exists(pid) or now < before - SET_BACK_SECONDS:
                 return False
             if (stamp := stamp_of(path)) != timer_seen:
                 timer_seen = stamp

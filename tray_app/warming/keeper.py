@@ -14,6 +14,7 @@ from tray_app.core.expiry import is_hit
 from tray_app.core.holding import limits_for
 from tray_app.core.warming import Cache, Halt, Limits
 from tray_app.exchange.paths import TIMER_PREFIX, state_path
+from tray_app.exchange.ping import SET_BACK_SECONDS
 from tray_app.exchange.timer import EditTimer, add_refresh
 from tray_app.sources.records import Usage
 from tray_app.sources.tracker import transcripts
@@ -30,8 +31,6 @@ from tray_app.warming.upstream import Upstream
 _RECHECK_SECONDS = 1
 # Short, because the timer that we sleep on stands still while the machine does.
 _LONGEST_SLEEP_SECONDS = 5
-# With that sleep, less than the time that a warm has to spare.
-_SET_BACK_SECONDS = 15
 _PREFIX_CHANGED = (Reason.COMPACTED, Reason.MODEL_CHANGED, Reason.SETTINGS_CHANGED)
 
 
@@ -97,7 +96,7 @@ class Keeper:
         latest = time.time()
         try:
             while (now := time.time()) < replay.expires_at:
-                if now < latest - _SET_BACK_SECONDS:
+                if now < latest - SET_BACK_SECONDS:
                     self._skip("the clock was set back, so the cache is older than it looks")
                     break
                 latest = now
