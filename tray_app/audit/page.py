@@ -28,7 +28,7 @@ def render_page(report: Json) -> str:
     return environment.get_template("report.html.j2").render(
         report,
         period=text.period(report),
-        days=_every_day([*report["logged_days"], *report["by_day"]]),
+        days=_every_day([*report["logged_days"], *report["by_day"], *report["partly_deleted_days"]]),
         notes=[*text.caveats(report), wording.LIST_PRICE_NOTE],
         ttl_verdicts=text.ttl_verdicts(report),
         nothing_to_change=text.NOTHING_TO_CHANGE,

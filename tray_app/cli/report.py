@@ -14,7 +14,7 @@ from datetime import date, datetime, timedelta
 import click
 
 from tray_app.audit.analysis import midnight
-from tray_app.audit.daily import append_finished_days, logged_days
+from tray_app.audit.daily import append_finished_days, remembered
 from tray_app.audit.index import Index, with_index
 from tray_app.audit.report import Findings, Json, build_report
 from tray_app.cli.options import warn, with_places
@@ -60,12 +60,10 @@ def report(
 
     def audit(index: Index) -> Json:
         result = build_report(Findings(index, start, end, _only(project)), {} if project else stores.ledger.value.days)
-        shown, result["logged_days"] = {row["day"] for row in result["by_day"]}, []
+        result |= {"logged_days": [], "partly_deleted_days": []}
         try:
             append_finished_days(log, folders, index, today)
-            for day, line in sorted(logged_days(log, folders).items()):
-                if day not in shown and not project and start <= midnight(date.fromisoformat(day)) < end:
-                    result["logged_days"].append(line)
+            result |= {} if project else remembered(log, folders, result["by_day"], start, end)
         except OSError as error:
             warn([f"cannot keep the daily log: {error}"])
         return result
