@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.claude import MODEL
+from tests.support.claude import MODEL, Claude
 from tests.support.tools import posix_only, report, run, warmtray
 from tray_app.exchange.ping import PING_TEXT
 
@@ -51,6 +51,29 @@ def test_rewrites_are_judged_by_tokens_and_compaction_is_not_waste(claude):
     assert expiries["largest"][0]["waiting_on"] == "a tool or permission"
     assert [row["cause"] for row in result["misses_inside_ttl"]["by_cause"]] == ["model_changed"]
     assert (result["compactions"], result["forecast"]["returns"], result["forecast"]["false_cold"]) == (1, 3, 1)
+
+
+def test_a_sub_agents_expiry_and_a_rewrite_soon_after_a_hit_are_not_main_expiries(claude):
+    main, agent = claude.session().turn(T).turn(T + 30, read=0), claude.session(isSidechain=True)
+    agent.turn(T, ttl=300, tool="Bash").result(T + 400).reply(T + 401, ttl=300, read=20_000)
+    claude.write(f"projects/p/{main.id}/subagents/agent-1.jsonl", agent.path.read_bytes())
+    agent.path.unlink()
+    result = report()
+    assert (result["expiries"]["count"], result["subagent_expiries"]["tokens"]) == (0, 280_000)
+    assert [row["cause"] for row in result["misses_inside_ttl"]["by_cause"]] == ["unexplained"]
+
+
+def test_each_write_bucket_has_its_own_price(claude):
+    split = {"ephemeral_5m_input_tokens": 100_000, "ephemeral_1h_input_tokens": 100_000}
+    claude.session().turn(T, 200_000, output=0, usage={"cache_creation": split})
+    assert report()["totals"]["cost_usd"] == 1.3
+
+
+def test_a_line_past_the_limit_leaves_the_requests_after_it_rightly_dated(claude):
+    session = claude.session().turn(T, ttl=300).raw(b'{"a":"%b"}\n' % (b"x" * 2**25))
+    session.turn(T + 10, ttl=300, tool="Bash").result(T + 290).reply(T + 330, ttl=300, read=0)
+    result = report()
+    assert (result["expiries"]["count"], result["misses_inside_ttl"]["count"], result["unreadable_lines"]) == (0, 1, 1)
 
 
 def test_a_session_that_misses_for_one_reason_again_is_flagged(claude, home):
@@ -170,6 +193,19 @@ def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(
         600_000,
     )
     assert len(Path(claude.places.state("daily.jsonl")).read_text().splitlines()) == 1
+
+
+def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_for_one_folder(claude, home):
+    other = Claude(home / "work")
+    claude.config(claude_dirs=[str(other.path)])
+    claude.session().turn(T, 1000)
+    costly = other.session().turn(T).turn(T + 4000, read=0)
+    report("--claude-dir", claude.path), report()
+    costly.path.unlink()
+    result = report("--html", "page.html")
+    assert [(day["requests"], day["lost_usd"]) for day in result["partly_deleted_days"]] == [(3, 2.34)]
+    assert result["logged_days"] == report("--claude-dir", claude.path)["partly_deleted_days"] == []
+    assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
 
 
 def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):

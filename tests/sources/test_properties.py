@@ -1,6 +1,7 @@
 """Seeded properties of the parser, the clock and the audit."""
 
 import math
+import random
 import shutil
 from functools import reduce
 from itertools import pairwise
@@ -93,3 +94,29 @@ def test_the_live_clock_and_the_audit_agree(claude, story):
             session.path.write_bytes(data[:size])
             assert step.request.started_at == pytest.approx(started_at, abs=0.001)
             assert forecasts_a_hit(last.request, step) == (session.row(started_at).clock.state == "warm")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_skimming_finds_what_decoding_every_line_finds(claude, seed):
+    chance, prices = random.Random(seed), claude.engine(T).config.prices
+    session, now, ttl, in_tool = claude.session(), T, (300, 3600)[seed % 2], False
+    for number in range(300):
+        now += chance.choice([1, 20, 55, 70, 200, 280, 295, 310, 3500, 3700])
+        if chance.random() < 0.1:
+            session.record("system", now - 0.5, subtype="away_summary")
+        if chance.random() < 0.9:  # else a reply follows a reply
+            session.result(now) if in_tool else session.prompt(now)
+        in_tool, tokens, read = chance.random() < 0.6, session.cached + 1000, session.cached * (chance.random() < 0.7)
+        for left in reversed(range(chance.randint(1, 3))):
+            now += chance.choice([1, 5, 30, 90])
+            tool = "Bash" if in_tool and not left else None
+            session.reply(now, tokens, ttl, read=read, id=f"msg_{number}", output=9 - left, tool=tool)
+
+    def findings():
+        summary = summarise(read_transcript(str(session.path), None, ()), (), prices, 0, math.inf)
+        rewrites = [(r.cause, r.tokens, r.cause == "expired" and round(r.pause_seconds)) for r in summary.rewrites]
+        return summary.usage, summary.pauses, summary.forecast, rewrites
+
+    skimmed = findings()
+    session.path.write_bytes(session.path.read_bytes().replace(b'"content":[{', b'"content":[ {'))  # no known shape
+    assert skimmed == findings()

@@ -5,6 +5,8 @@ It relies on the client's key order for speed alone: any line of another shape i
 
 from collections.abc import Callable, Iterator
 
+from tray_app.sources.records import MAX_LINE_BYTES
+
 _BRACKET = ord("[")  # a line's first opens the message's content
 _USER = b',"type":"user","message":{"role":"user","content":'
 _REPLY_HEAD_BYTES = 140
@@ -14,9 +16,9 @@ _PROSE = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
 _RESULT = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
 
 
-def skim(lines: Iterator[bytes], offset: int, tool_result_at: Callable[[int], None]) -> Iterator[bytes]:
+def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callable[[int], None]) -> Iterator[bytes]:
     """Drops a reply's prose lines when a later line repeats its usage, and reports tool results by their offset."""
-    held = reply = b""
+    held, reply, offset = b"", b"", tell()
     for line in lines:
         offset += len(line)
         content = line.find(_BRACKET)
@@ -33,5 +35,7 @@ def skim(lines: Iterator[bytes], offset: int, tool_result_at: Callable[[int], No
         else:
             held = b""
             yield line
+            if not start and len(line) == MAX_LINE_BYTES:  # the reader has passed over the rest of it
+                offset = tell()
     if held:
         yield held

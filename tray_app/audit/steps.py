@@ -62,7 +62,7 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
     # The offsets of skipped tool results go among the events, which keeps their order.
     note_result = cast("list[e.Event | int]", own.events).append
     with open(path, "rb", buffering=2**20) as file:
-        for record in reader.records(file, skim=lambda lines: skim(lines, file.tell(), note_result)):
+        for record in reader.records(file, skim=lambda lines: skim(lines, file.tell, note_result)):
             if not record.isSidechain:
                 own.read(record)
             elif is_agent:
