@@ -16,6 +16,7 @@ from tray_app.core.warming import Day, Halt
 from tray_app.sources.records import Usage
 from tray_app.system.config import Config
 from tray_app.warming.calls import parse_body
+from tray_app.warming.hold_turn import next_step
 from tray_app.warming.relay import Exchange
 from tray_app.warming.replay import Replay
 from tray_app.warming.upstream import Upstream
@@ -136,3 +137,19 @@ def test_a_ping_that_could_not_be_booked_costs_nothing_and_goes_out_once_it_can(
     os.rmdir(claude.places.state("warming.json.lock"))
     assert (settled_warms(api, 2), booked(claude)) == (2, Day(2, 0.08, 0))
     assert "cannot be recorded" in run.finish()
+
+
+def test_the_waiter_pings_once_a_proxy_or_a_refusing_disk_is_out_of_the_way(claude, sleeper):
+    session, proxy, now = claude.expiring(590), sleeper(), time.time()
+    claude.timer(session.id, now - 3000, waiter_pid=os.getpid(), proxy_pid=proxy.pid)
+    hold(claude, session.id)
+
+    def asks_again_soon():
+        answer = next_step(claude.places, session.id, str(session.path), 0, time.time())
+        return answer["step"] == "wait" and answer["until"] < time.time() + 10
+
+    assert asks_again_soon()
+    proxy.kill(), proxy.wait(), lock_out(claude)
+    assert asks_again_soon()
+    os.rmdir(claude.places.state("warming.json.lock"))
+    assert next_step(claude.places, session.id, str(session.path), 0, time.time())["step"] == "ping"

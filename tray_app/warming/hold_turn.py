@@ -44,14 +44,16 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
         return wait(now + _RETRY_SECONDS)
     if not (cache := row.cache) or row.clock.state is State.COLD:
         return {"step": "leave"}
-    if not row.holding or row.clock.state is not State.WARM or has_proxy:
-        return wait(cache.warm_at if now < cache.warm_at else cache.expires_at)
     if now < cache.warm_at:
         return wait(cache.warm_at)
-    # In a turn or behind a dialog the text would be queued, and land in the middle of real work.
-    if row.mid_turn or row.activity is Activity.WAITING:
+    if not row.holding or row.clock.state is not State.WARM:
+        return wait(cache.expires_at)
+    # In a turn or behind a dialog the text would be queued, and land in the middle of real work. A proxy may give up.
+    if row.mid_turn or row.activity is Activity.WAITING or has_proxy:
         return wait(now + _RETRY_SECONDS)
     halted = book_ping(stores.ledger, session_id, cache, row.holding.limits, now, os.path.getsize(transcript))
+    if halted is warming.Halt.UNBOOKED:
+        return wait(now + _RETRY_SECONDS)
     return wait(cache.expires_at) if halted else {"step": "ping", "until": cache.expires_at}
 
 
@@ -72,10 +74,6 @@ def _settled(ledger: Ledger, session_id: str, transcript: str, prices: Prices) -
 
 
 if __name__ == "__main__":
-    print(
-        json.dumps(
-            next_step(
-                Places.of(sys.argv[1]).with_shared_config(), sys.argv[2], sys.argv[3], int(sys.argv[4]), time.time()
-            )
-        )
-    )
+    claude_dir, session_id, transcript, pid = sys.argv[1:]
+    places = Places.of(claude_dir).with_shared_config()
+    print(json.dumps(next_step(places, session_id, transcript, int(pid), time.time())))
