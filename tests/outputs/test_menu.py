@@ -119,8 +119,12 @@ def test_a_page_of_a_long_list_is_sent_only_once_it_is_opened(claude):
     host.rows()
     assert list(below(second)) == list(shown) and "no longer" not in str(below(second))
     assert list(below(first).values()) == ["…"]
+    host.menu.Event(first, "opened", None, 0)
+    assert len(below(first)) == 24 and not {*below(first).values()} & {*below(second).values()}
     host.menu.Event(0, "closed", None, 0)
     assert list(below(second).values()) == ["…"]
+    host.menu.Event(next(iter(shown)), "clicked", None, 0)  # some hosts report it after the closing
+    assert [type(click) for click in host.clicks] == [Mute]
 
 
 def test_a_host_that_fetches_by_level_gets_the_pages_before_it_places_them(claude):

@@ -46,6 +46,8 @@ class DBusMenu:
         self._emit, self._post, self._clock = emit, post, clock
         self.only_first_underscore = False
         self._build: Callable[..., Menu] = lambda blank_pages: ()
+        self._laid_out: Callable[..., Menu] = self._build
+        self._page_items: dict[int, Item] = {}  # of a page that is blank again, for a click that comes late
         self._stale = False
         self._open_until = self._synced_at = 0.0
         self._open_seconds = _LONGEST_OPEN_SECONDS
@@ -80,11 +82,10 @@ class DBusMenu:
         return ((_DEFAULTS | self._properties(self._items[item_id], []))[name],)
 
     def Event(self, item_id: int, kind: str, data: object, timestamp: int) -> tuple[Any, ...]:
-        item = self._items.get(item_id)
+        item = self._items.get(item_id) or self._page_items.get(item_id)
         if kind == "opened":
-            if item_id == _ROOT:
-                self.AboutToShow(_ROOT)
-                self._reported_open = True
+            self.AboutToShow(item_id)
+            self._reported_open |= item_id == _ROOT
             self._open_until = self._clock() + self._open_seconds
         elif kind == "clicked" and item and item.command:
             self._post(item.command)
@@ -106,10 +107,12 @@ class DBusMenu:
         if item_id == _ROOT and not (self._reported_open and now < self._open_until):
             self.closed()
             self._sync()
-            self._open_until = now + self._open_seconds
+            self._open_until, self._page_items = now + self._open_seconds, {}
         elif item_id != _ROOT:
+            if now < self._open_until:
+                self._open_until = now + self._open_seconds
             if (item := self._items.get(item_id)) and self._needs_filling(item):
-                self._has_filled_page, self._open_until = True, now + self._open_seconds
+                self._open_until = now + self._open_seconds
                 self._sync(item.key)
             self._offer_submenus(item_id)
         return (revision != self._revision,)
@@ -129,12 +132,16 @@ class DBusMenu:
 
     def _sync(self, page_to_fill: str = "") -> None:
         self._stale, self._synced_at = False, self._clock()
-        is_open = self._synced_at < self._open_until
-        # Hosts fetch the whole menu at each change, so the pages of a long list stay blank until they are opened.
-        self._has_filled_page &= is_open
-        menu = self._build(blank_pages=not self._has_filled_page)
-        if is_open:
-            menu = keep_layout(self._items[_ROOT].children, menu, page_to_fill)
+        if self._synced_at < self._open_until:
+            menu = self._items[_ROOT].children
+            if page_to_fill:  # as it was when the menu opened, so that each session is on one page
+                menu, self._has_filled_page = keep_layout(menu, self._laid_out(blank_pages=False), page_to_fill), True
+            menu = keep_layout(menu, self._build(blank_pages=not self._has_filled_page))
+        else:
+            if self._has_filled_page:
+                self._has_filled_page, self._page_items = False, self._items
+            # Hosts fetch the whole menu at each change, so the pages of a long list stay blank until they are opened.
+            self._laid_out, menu = self._build, self._build(blank_pages=True)
         old_ids, old_items, old_children = self._ids, self._items, self._children
         ids: dict[tuple[int, str], int] = {}
         items, children = {_ROOT: Item("root", "warmtray", children=menu)}, dict[int, list[int]]()

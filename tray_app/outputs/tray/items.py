@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.commands import Command
+from tray_app.core.commands import Command, Mute
 
 INDENT = " " * 6
 
@@ -42,7 +42,10 @@ def keep_layout(shown: Menu, latest: Menu, page_to_fill: str = "") -> Menu:
         if item.key in by_key:
             return replace(by_key[item.key], children=children)
         gone = INDENT + "(no longer listed)" if item.key.startswith("session:") else item.label
-        return replace(item, label=gone, command=None, children=children)
+        # A project that has moved to another page can still be muted from this one.
+        return replace(
+            item, label=gone, command=item.command if isinstance(item.command, Mute) else None, children=children
+        )
 
     return tuple(map(kept, shown))
 
