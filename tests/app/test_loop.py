@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import types
+from datetime import date
 
 import psutil
 import pytest
@@ -17,8 +18,10 @@ from tray_app.app.engine import Engine
 from tray_app.app.inbox import Inbox
 from tray_app.app.loop import Loop
 from tray_app.core.commands import Action
+from tray_app.core.warming import Day, Ledger
 from tray_app.entry.hook import handle
 from tray_app.outputs.tray.frame import TrayDisplay
+from tray_app.outputs.tray.items import walk
 from tray_app.system.config import Config
 from tray_app.system.stores import Stores
 
@@ -62,6 +65,27 @@ def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     assert rig.notified == 1
 
 
+@linux_only
+def test_it_follows_a_new_time_zone_and_a_new_day(claude, rig, monkeypatch):
+    claude.session().turn(T)
+    today = {date.fromtimestamp(T).isoformat(): Day(3, 2.0)}
+    Stores(claude.places).ledger.update(lambda _: Ledger(today))
+
+    def labels(seconds):
+        rig.tick(seconds)
+        return " ".join(item.label for item in walk(rig.frame.menu()))
+
+    assert "Warming today" in labels(1)
+    try:
+        for zone, expiry in (("UTC0", "15:13:20"), ("JST-9", "00:13:20")):
+            monkeypatch.setenv("TZ", zone)
+            assert f"Expires at {expiry}" in labels(61)
+    finally:
+        monkeypatch.delenv("TZ")
+        time.tzset()
+    assert "Warming today" not in labels(86400)
+
+
 def test_with_no_inotify_watches_left_it_polls(claude, rig, monkeypatch):
     def refuse(_):
         raise OSError(28, "inotify watch limit reached")
@@ -90,15 +114,20 @@ def test_a_failing_tick_keeps_the_countdown_and_says_so(claude, rig, monkeypatch
 def test_a_week_of_100_000_turns_leaves_memory_threads_descriptors_and_files_flat(claude, rig, home):
     process, sessions, samples = psutil.Process(), [], []
     (claude.path / "state").mkdir(parents=True)
+
+    def hook(session, event):
+        handle(session.payload(event), str(claude.path), rig.now + 1)
+        os.utime(timer := claude.path / "state" / f"cache-timer-{session.id}.json", (rig.now, rig.now))
+        return timer
+
     for turn in range(100_000):
         if turn % 100 == 0:  # one session begins, one is left to expire with its alerts, and one exits
             sessions.append(claude.session(f"app{turn % 7000}"))
             if len(sessions) > 23:
-                handle(sessions.pop(0).payload("SessionEnd"), str(claude.path), rig.now)
+                hook(sessions.pop(0), "SessionEnd")
         session = sessions[-1 - turn % min(len(sessions), 15)]
         session.turn(rig.now, 150_000 + turn, 300 if hash(session.id) % 3 == 0 else 3600)
-        handle(session.payload("Stop"), str(claude.path), rig.now + 1)
-        rig.tick(7 * 86400 / 100_000, paths=[session.path, claude.path / "state" / f"cache-timer-{session.id}.json"])
+        rig.tick(7 * 86400 / 100_000, paths=[session.path, hook(session, "Stop")])
         rig.inbox.take(0)
         if turn % 50 == 0:
             rig.frame.menu()

@@ -7,6 +7,8 @@ import time
 import pytest
 
 from tests.support.tools import run, status
+from tray_app.exchange.atomic import write_atomic
+from tray_app.exchange.timer import EditTimer
 
 DEFAULTS = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_ENTRYPOINT": "cli"}
 
@@ -146,3 +148,12 @@ def test_confirm_lets_the_prompt_through_mid_turn_or_when_schedules_are_unknown(
     scheduled = claude.expiring(-3600).record("system", time.time(), subtype="scheduled_task_fire")
     for session in (claude.expiring(-3600, tool="Bash"), scheduled):
         assert "decision" not in hook(session, "UserPromptSubmit", prompt="hi")
+
+
+def test_a_killed_holders_old_lock_is_not_cleared_away_while_it_is_held_again(claude):
+    path = claude.timer("a", 1)
+    (lock := path.with_name(f".warmtray-{path.name}.lock")).touch()
+    os.utime(lock, (1, 1))
+    with EditTimer(str(path)):
+        write_atomic(str(path.with_name("new.json")), b"{}")
+        assert lock.exists()

@@ -6,9 +6,11 @@ import shutil
 import time
 from codecs import BOM_UTF8
 
+import psutil
 import pytest
 
 from tests.support.tools import linux_only, posix_only, status, warmtray
+from tray_app.entry.hook import handle
 from tray_app.sources.records import MAX_LINE_BYTES
 
 T = 1_790_000_000
@@ -163,8 +165,45 @@ def test_several_claude_folders_are_read_together(claude, home):
 
 def test_long_dead_timer_files_are_pruned(claude):
     old, recent = claude.timer("old", T - 90_000), claude.timer("recent", T - 5000)
+    unprompted = claude.write("state/statusline-data-new.json", {"cwd": "/a"})
+    os.utime(old, (T - 90_000, T - 90_000))
     claude.engine(T).prune(T)
-    assert (old.exists(), recent.exists()) == (False, True)
+    assert (old.exists(), recent.exists(), unprompted.exists()) == (False, True, True)
+
+
+def test_a_forgotten_session_takes_its_warning_and_a_containers_registry_entry_with_it(claude):
+    session = claude.session().turn(T).turn(T + 9, usage={"input_tokens": "many"})
+    session.registry(7, "idle", T + 10, pidDomain="linux:other:pid:[4026539999]")
+    engine, later = claude.engine(T + 11), T + 20 * 86400
+    assert engine.view(T + 11).problems
+    engine.prune(later)
+    assert (engine.view(later).rows, engine.view(later).problems) == ((), ())
+
+
+@linux_only
+def test_a_timer_does_not_take_a_later_process_for_its_own(claude, sleeper, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PID", str(sleeper().pid))
+    session = claude.session().turn(T)
+    handle(session.payload("Stop"), str(claude.path), T + 1)
+    assert session.row(T + 2).activity == "idle"
+    timer = claude.read_timer(session.id)
+    claude.write(f"state/cache-timer-{session.id}.json", timer | {"host_start": str(int(timer["host_start"]) - 1)})
+    assert session.row(T + 2).activity == "ended"
+
+
+@linux_only
+def test_only_what_was_appended_is_read(claude):
+    session = claude.session().turn(T).result(T + 1, "x" * 5_000_000).turn(T + 2, 301_000)
+    engine = claude.engine(T + 3)
+    session.turn(T + 10)
+    before = psutil.Process().io_counters().read_chars
+    engine.notice([str(session.path)], T + 11)
+    assert psutil.Process().io_counters().read_chars - before < 50_000
+    assert engine.row(session.id, T + 11).clock.expires_at == T + 3610
+
+
+def test_the_ttl_that_was_granted_beats_the_one_that_was_asked_for(claude):
+    assert claude.session().turn(T, ttl=300, promptCacheRequested="1h").row(T + 5).clock.ttl_seconds == 300
 
 
 def test_old_state_files_that_belong_to_no_session_are_pruned(claude):

@@ -44,6 +44,7 @@ def test_reading_and_the_clients_other_files_wake_nobody(claude, rig):
         claude.write(name, {})
     rig.watch()
     session.path.read_bytes()
+    (claude.path / ".claude.json.lock").mkdir()
     for name in others:
         claude.write(name, {})
     rig.hears(last := session.path.with_name("last.jsonl"))  # events come in order
@@ -95,3 +96,12 @@ def test_an_overflow_of_the_kernels_queue_asks_for_a_rescan(claude, rig, monkeyp
             one.write(b"."), other.write(b".")  # in turn, or the kernel would merge them
     flooded.set()
     until(lambda: rig.rescans)
+
+
+def test_a_watch_that_could_not_start_is_tried_again(claude, rig, monkeypatch):
+    claude.session().turn(1)
+    monkeypatch.setattr("tray_app.sources.watcher._RETRY_SECONDS", 0.2)
+    with monkeypatch.context() as limit:
+        limit.setattr("watchdog.observers.api.BaseObserver.start", lambda _: os.close(-1))
+        assert (rig.watch(), rig.watch(), rig.watcher.working) == (True, False, False)
+    until(lambda: rig.watch() and rig.watcher.working)

@@ -13,6 +13,7 @@ from tray_app.system import children
 from tray_app.system.places import Places
 
 _SHORTEST_PAUSE_SECONDS = 30
+_RETRY_SECONDS = 1800
 _LONGEST_RUN_SECONDS = 900
 
 
@@ -30,6 +31,9 @@ class Auditor:
     def keep_current(self, tracker: Tracker, now: float) -> float:
         """Runs once a day, and again only after a request that can have been a rewrite. Returns when to ask again."""
         self._not_before = self._not_before or now + 2  # the icon comes first
+        self._not_before = min(self._not_before, now + _SHORTEST_PAUSE_SECONDS)  # the clock may have been set back
+        if self.problem and now > self._not_before + _RETRY_SECONDS:
+            self._audited = None
         basis = date.fromtimestamp(now), tracker.large_writes
         if basis == self._audited or not tracker.has_transcripts:
             return math.inf

@@ -2,7 +2,9 @@
 
 import math
 import os
+import time
 from collections.abc import Collection
+from datetime import date
 from functools import lru_cache
 
 from tray_app.core.rows import build_row
@@ -66,8 +68,8 @@ class Engine:
         """The same object for as long as nothing but the time left has changed."""
         settings, tracker = self.config.settings, self.tracker
         stored = self.stores.value(now) if self.stores else Stored()
-        if (settings, stored) != self._basis:
-            self._basis, self._view = (settings, stored), None
+        if (basis := (settings, stored, date.fromtimestamp(now), time.tzname)) != self._basis:
+            self._basis, self._view = basis, None
             tracker.changed.update(tracker.sessions)
         problems = (*notes, *self._problems())
         view = self._view

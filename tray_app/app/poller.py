@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -42,6 +43,8 @@ class Poller:
 
     def poll(self, now: float) -> None:
         engine = self._engine
+        if sys.platform != "win32":
+            time.tzset()  # a running process keeps the time zone that it began in
         if now >= self._rescan_at or now >= self._scan_at:
             self._scan(now)
         any_alive = engine.tracker.check_processes()

@@ -26,13 +26,26 @@ def client_pid() -> int:
     pid = os.getppid()
     try:
         while True:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                head, _, fields = file.read().rpartition(b")")
-            if head.partition(b"(")[2] not in _SHELLS:
+            name, fields = _process_status(pid)
+            if name not in _SHELLS:
                 return pid
-            pid = int(fields.split()[1])
+            pid = int(fields[1])
     except OSError:
         return 0
+
+
+def start_ticks(pid: int) -> str:
+    """On Linux, what tells the process from a later one with its id."""
+    try:
+        return _process_status(pid)[1][19].decode()
+    except OSError:
+        return ""
+
+
+def _process_status(pid: int) -> tuple[bytes, list[bytes]]:
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        head, _, fields = file.read().rpartition(b")")
+    return head.partition(b"(")[2], fields.split()
 
 
 def pid_domain() -> str:

@@ -69,6 +69,7 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
         return None
 
     cwd = os.environ.get("CLAUDE_PROJECT_DIR") or str(payload.get("cwd") or "")
+    pid = client.client_pid()
     with EditTimer(path) as timer:
         if event == "SessionEnd" and not timer.get("stopped"):
             timer["finished"] = False
@@ -77,7 +78,9 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
             session_id=payload["session_id"],
             project=cwd.replace("\\", "/").rstrip("/").rpartition("/")[2] or "unknown",
             cwd=cwd,
-            host_pid=client.client_pid(),
+            host_pid=pid,
+            host_start=client.start_ticks(pid),
+            host_seen_at=now,
             pid_domain=client.pid_domain(),
             entrypoint=os.environ.get("CLAUDE_CODE_ENTRYPOINT"),
         )

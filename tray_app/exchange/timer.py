@@ -84,6 +84,7 @@ else:
         try:
             os.lockf(held, os.F_TLOCK, 0)
             if os.path.samestat(os.fstat(held), os.stat(lock)):  # the last holder may just have deleted this one
+                os.utime(held)  # a killed holder's file would look abandoned, and be cleared away
                 return held
         except (BlockingIOError, PermissionError, FileNotFoundError):
             pass

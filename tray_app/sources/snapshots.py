@@ -32,6 +32,8 @@ class _TimerFile(Struct):
     stopped: bool | int | str | None = None  # scripts write all of these
     # Added by our hook
     pid_domain: str | None = None
+    host_start: str | None = None
+    host_seen_at: float | None = None
     entrypoint: str | None = None
     finished: bool | None = None
     refreshes: list[float] | None = None
@@ -88,8 +90,8 @@ def read_timer(path: str, now: float) -> Snapshot:
         events.append(e.Exited(timer.ended_at, cleared=timer.end_reason == "clear"))
     if timer.switched_at and timer.switched_to:
         events.append(e.ModelSwitched(timer.switched_at, timer.switched_to))
-    process = ProcessId(pid, timer.pid_domain) if pid and is_local_path(timer.cwd) else None
-    return Snapshot(timer.session_id, events, process)
+    process = ProcessId(pid or 0, timer.pid_domain, timer.host_start or "", timer.host_seen_at or 0)
+    return Snapshot(timer.session_id, events, process if pid and is_local_path(timer.cwd) else None)
 
 
 class _RegistryFile(Struct, rename="camel"):

@@ -104,24 +104,23 @@ class Tracker:
         return any(verdicts.values())
 
     def forget(self, session_id: str) -> None:
-        """Drops a session that has been quiet for long, with its timer file, unless its process lives."""
+        """Drops a session that has been quiet for long, unless its process is known to live."""
         files = self._small.get(session_id, {})
         exited = self.sessions[session_id].exit is not None  # after /clear, a timer's process lives on
-        if any(file.alive is not False if file.is_registry else file.alive and not exited for file in files.values()):
+        if any(file.alive and (file.is_registry or not exited) for file in files.values()):
             return
-        for path, file in files.items():
+        for path in files:
             if self._owners.get(path) == session_id:
                 del self._owners[path]
-            if not file.is_registry and self._stamps.get(path) == stamp_of(path):
-                try_to_remove(path)
         for path in self._tails.pop(session_id, ()):
             self._dormant[session_id] = path
+            self.unreadable.pop(path, None)
         self._small.pop(session_id, None)
         del self.sessions[session_id]
         self.changed.add(session_id)
 
     def remove_orphans(self, claude_dirs: Iterable[str], before: float) -> None:
-        """Deletes the old state files that no session has claimed: broken ones, and the status line's texts."""
+        """Deletes the old state files that belong to no session, or to one that has been forgotten."""
         for entry in (entry for folder in claude_dirs for entry in _entries(os.path.join(folder, "state"))):
             is_ours = entry.name.startswith((*_STATE_READERS, STATUS_TEXT_PREFIX)) and entry.name.endswith(".json")
             if (
@@ -136,8 +135,6 @@ class Tracker:
         self.unreadable.pop(path, None)
         if tail := self._tails.get(session_id, {}).get(path):
             if stamp and (events := tail.appended(now)) is not None:
-                requests = [event for event in events if isinstance(event, e.Request)]
-                self.large_writes += sum(not is_hit(one.read_tokens, one.context_tokens) for one in requests)
                 return self._apply(session_id, events, tail)
             del self._tails[session_id][path]
             self._start_over(session_id, now)
@@ -191,6 +188,9 @@ class Tracker:
         self.sessions[session_id] = after = reduce(apply, events, before or Session(session_id))
         if after != before:
             self.changed.add(session_id)
+        if tail:
+            requests = (event for event in events if isinstance(event, e.Request))
+            self.large_writes += sum(not is_hit(one.read_tokens, one.context_tokens) for one in requests)
         if tail and tail.problem:
             self.unreadable[tail.path] = tail.problem
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Mapping
 
 from watchdog import events
@@ -11,6 +12,7 @@ from watchdog.observers.api import BaseObserver
 
 from tray_app.exchange.paths import stamp_of
 
+_RETRY_SECONDS = 1800
 # Without a filter our own reads come back as events.
 _KINDS: list[type[events.FileSystemEvent]] = [
     events.FileModifiedEvent,
@@ -32,6 +34,7 @@ class Watcher(events.FileSystemEventHandler):
         self._folders: Mapping[str, bool] = {}
         self._names: dict[str, str] = {}  # a folder's real path to the one that we were given
         self._watched: dict[str, int] = {}
+        self._retry_at = 0.0
         self.working = False
 
     @property
@@ -46,10 +49,10 @@ class Watcher(events.FileSystemEventHandler):
         present = {folder: stamp[2] for folder in self._names if (stamp := stamp_of(folder))}
         # A watch dies silently with its folder, and a new folder can be given the same inode.
         alive = not self._observer or all(emitter.is_alive() for emitter in self._observer.emitters)
-        if present == self._watched and alive:
+        if present == self._watched and alive and (self.working or time.monotonic() < self._retry_at):
             return False
         self.stop()
-        self._watched = present
+        self._watched, self._retry_at = present, time.monotonic() + _RETRY_SECONDS
         # On Windows the timeout is how long events are held back. Elsewhere a short one only costs wake-ups.
         self._observer = observer = Observer(timeout=0.1) if sys.platform == "win32" else Observer()
         try:
@@ -73,10 +76,11 @@ class Watcher(events.FileSystemEventHandler):
         for path in map(os.fsdecode, filter(None, (event.src_path, event.dest_path))):
             parent, name = os.path.split(path)
             if event.is_directory:
+                is_project = self._folders.get(names.get(parent, ""))
                 # Out of inotify watches, watchdog skips a new subfolder. Only starting again brings that to light.
-                if path in names or (self.sees_appends and self._folders.get(names.get(parent, ""))):
+                if path in names or (is_project and self.sees_appends):
                     self._watched = {}
-                if path in names or parent in names:
+                if path in names or is_project:
                     self._folder_changed()
             elif name.endswith((".json", ".jsonl")) and not name.startswith("agent-"):
                 above, project = os.path.split(parent)

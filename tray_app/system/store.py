@@ -23,11 +23,11 @@ class Store(Generic[T]):
         self._stamp: Stamp | None = None
         self.reload()
 
-    def reload(self) -> bool:
-        """True if the file has changed. A damaged one leaves the last good value."""
+    def reload(self) -> None:
+        """A damaged file leaves the last good value."""
         stamp = stamp_of(self.path)
         if stamp == self._stamp:
-            return False
+            return
         self._stamp, self.problem = stamp, None
         try:
             content: Any = read_json(self.path) if stamp else {}
@@ -39,7 +39,6 @@ class Store(Generic[T]):
             self.problem = f"Cannot read {self.path}: {error}"
             if isinstance(error, OSError):
                 self._stamp = READ_AGAIN
-        return True
 
     def update(self, change: Callable[[T], T]) -> None:
         """Applies `change` to the latest value, under a lock. If the disk refuses, the value still holds in memory."""

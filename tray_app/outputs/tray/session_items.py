@@ -1,5 +1,6 @@
 """The part of the menu that lists sessions and offers to keep them warm."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
@@ -110,14 +111,14 @@ def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: flo
         label = f"{wording.plain(names[project.root], 44)} — {'muted' if muted else 'click to mute'}"
         yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
         for row in group:
-            summary, details = _described(row)
+            summary, details = _described(row, time.tzname)
             details = _hold_items(row, now) + details
             yield Item(f"session:{row.session_id}", INDENT + wording.time_left(row, now) + summary, children=details)
 
 
 @lru_cache(1024)
-def _described(row: Row) -> tuple[str, Menu]:
-    """All of a session's entry that does not tick."""
+def _described(row: Row, time_zone: object) -> tuple[str, Menu]:
+    """All of a session's entry that does not tick. The time zone is only part of the cache's key."""
     clock, cost = row.clock, wording.cost(row)
     cold = clock.state is State.COLD
     summary = (
