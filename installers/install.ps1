@@ -5,6 +5,11 @@
 $ErrorActionPreference = 'Stop'
 [Console]::OutputEncoding = [Text.Encoding]::UTF8  # for the paths that uv and pipx print
 
+if ($args -contains '--help' -or $args -contains '-h') {
+    (Get-Content -LiteralPath $PSCommandPath -TotalCount 4) -replace '^# '
+    exit
+}
+
 function Test-Command($name) { [bool](Get-Command $name -ErrorAction SilentlyContinue) }
 function Assert-Success { if ($LASTEXITCODE) { exit $LASTEXITCODE } }
 
@@ -26,8 +31,9 @@ function Stop-Warmtray {
     }
 }
 
-if ($args.Count -and $args[0] -eq '--uninstall') {
-    $rest = @($args | Select-Object -Skip 1)
+if ($args -contains '--uninstall') {
+    $rest = @($args | Where-Object { $_ -ne '--uninstall' })
+    Write-Host "The program in $bin goes too, once the rest is undone."
     & $warmtray uninstall @rest
     Assert-Success
     Stop-Warmtray
@@ -39,6 +45,7 @@ if ($args.Count -and $args[0] -eq '--uninstall') {
     exit $LASTEXITCODE
 }
 
+Write-Host "Installing the program as $warmtray, in an environment of its own. Nothing else changes until you agree."
 Stop-Warmtray
 switch ($tool) {
     uv { uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' $source }
@@ -55,5 +62,6 @@ switch ($tool) {
 Assert-Success
 
 & $warmtray install @args
+if ($LASTEXITCODE) { Write-Host "The program itself is installed. This script's --uninstall removes it." }
 Assert-Success
 if (-not (Test-Command warmtray)) { Write-Host "To use the warmtray command, add $bin to your PATH." }

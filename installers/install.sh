@@ -12,15 +12,25 @@ link=$HOME/.local/bin/warmtray
 has() { command -v "$1" >/dev/null 2>&1; }
 fail() { echo "$1" >&2; exit 1; }
 
+uninstall=
+for argument; do
+    shift
+    case $argument in
+        --uninstall) uninstall=yes ;;
+        -h | --help) sed -n '2,5s/^# //p' "$0"; exit ;;
+        *) set -- "$@" "$argument" ;;
+    esac
+done
+
 if [ -x "$venv/bin/warmtray" ]; then tool=venv; bin=$venv/bin
 elif has uv; then tool=uv; bin=$(uv tool dir --bin)
 elif has pipx; then tool=pipx; bin=$(pipx environment --value PIPX_BIN_DIR)
 else tool=venv; bin=$venv/bin
 fi
 
-if [ "${1:-}" = --uninstall ]; then
-    shift
+if [ -n "$uninstall" ]; then
     [ -x "$bin/warmtray" ] || fail "warmtray is not installed in $bin."
+    echo "The program in $bin goes too, once the rest is undone."
     "$bin/warmtray" uninstall "$@"
     case $tool in
         uv) uv tool uninstall warmtray ;;
@@ -42,6 +52,7 @@ for name in python3 python3.14 python3.13 python3.12 python3.11; do
 done
 [ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.11 or later, or uv."
 
+echo "Installing the program as $bin/warmtray, in an environment of its own. Nothing else changes until you agree."
 case $tool in
     uv) uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source" ;;
     pipx) pipx install --force --python "$(command -v $python)" "$source" ;;
@@ -53,5 +64,9 @@ case $tool in
         ;;
 esac
 
-"$bin/warmtray" install "$@"
+"$bin/warmtray" install "$@" || {
+    status=$?
+    echo "The program itself is installed. This script's --uninstall removes it." >&2
+    exit $status
+}
 has warmtray || echo "To use the warmtray command, add $(dirname "$link") to your PATH."

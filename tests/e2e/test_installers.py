@@ -46,6 +46,7 @@ def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, des
     env = {"PATH": str(links), "HOME": str(user), "WARMTRAY_SOURCE": str(location), "UV_PYTHON_DOWNLOADS": "never"}
     env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELS), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(WHEELS)}
     installer, session = ROOT / "installers" / "install.sh", claude.expiring(2850)
+    assert "--uninstall" in run("sh", installer, "--help", env=env).stdout and not list(user.iterdir())
     try:
         run("sh", installer, "--yes", "--statusline", env=env)
         until(lambda: desktop.item() and desktop.label() == "47m")
@@ -58,7 +59,7 @@ def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, des
         run(user / ".local/bin/warmtray", "report", "--html", "page.html", env=env)
         assert "--config-dir" in (user / ".config/autostart/warmtray.desktop").read_text()
     finally:
-        run("sh", installer, "--uninstall", "--yes", "--purge", env=env)
+        run("sh", installer, "--yes", "--uninstall", "--purge", env=env)
     until(lambda: not desktop.item())
     assert [path.name for path in claude.path.iterdir()] == ["projects"]
     assert not [path for path in user.rglob("warmtray*") if ".cache" not in path.parts]

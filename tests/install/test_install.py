@@ -150,6 +150,15 @@ def test_login_entries_survive_odd_paths():
 
 
 @linux_only
+@posix_only
+def test_doctor_notices_a_client_that_has_gained_hook_events(home):
+    install("--statusline")
+    assert "SessionEnd, the status line" in warmtray("doctor", code=None).stdout
+    script(home / "bin" / "claude", "print('2.1.358 (Claude Code)')")
+    said = warmtray("doctor", code=None, env={"PATH": f"{home / 'bin'}:{os.environ['PATH']}"}).stdout
+    assert re.search("note +Hooks: .*StopFailure", said)
+
+
 def test_doctor_gives_each_failure_its_fix(claude):
     install()
     command = settings(claude)["hooks"]["Stop"][0]["hooks"][0]["command"]

@@ -5,6 +5,7 @@ import pytest
 from tests.support.tools import report, run, status, until, warmtray
 from tests.warming.programs import booked, left_open, start_waiter, waiter_pid
 from tray_app.core.alerts import due_alerts
+from tray_app.core.wording import time_of_day
 from tray_app.exchange.ping import PING_TEXT
 from tray_app.outputs.tray.items import walk
 from tray_app.outputs.tray.menu import build_menu
@@ -137,6 +138,15 @@ def test_a_second_folder_follows_the_first_ones_config(claude, home):
     for folder in (claude, other):
         warmtray("install", "--yes", "--no-autostart", env={"CLAUDE_CONFIG_DIR": str(folder.path)})
     assert other.places.with_shared_config().config == claude.places.config
+
+
+def test_a_hold_says_how_long_it_can_really_last(claude):
+    session = claude.expiring(3000)
+    claude.timer(session.id, time.time() - 590, waiter_pid=os.getpid())
+    claude.config(hold_max_pings=1)
+    done = warmtray("hold", "--for", "9h")
+    assert f"until {time_of_day(session.row(time.time()).clock.expires_at + 3000)}" in done.stdout
+    assert "about $0.06 in pings" in done.stdout and "the most pings allowed" in done.stderr
 
 
 def test_a_hold_can_begin_on_an_idle_session(claude, spawn):

@@ -19,7 +19,7 @@ def advise(what_if: WhatIf, senders: Sequence[dict[str, Any]]) -> list[dict[str,
         (
             what_if.hold_usd,
             f"Hold the cache when you know that you will be back ({plural(what_if.holds, 'pause')})",
-            "warmtray install --hold, then warmtray hold --for 2h",
+            "warmtray install --hold; warmtray hold --until TIME",
         ),
         (
             what_if.fresh_start_usd,

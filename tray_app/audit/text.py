@@ -36,7 +36,7 @@ def ttl_verdicts(report: Json) -> str | None:
 
 def caveats(report: Json) -> Iterator[str]:
     if unpriced := [plain(row["model"]) for row in report["by_model"] if row["unpriced_requests"]]:
-        yield f"Dollars leave out {', '.join(unpriced)}: price unknown. Set `prices` in the config."
+        yield f"Dollars leave out {', '.join(unpriced)}: price unknown. The config's prices key can supply it."
     if report["unreadable_lines"]:
         yield f"{plural(report['unreadable_lines'], 'unreadable line')} skipped."
     yield from (f"Not read: {plain(problem, 300)}" for problem in report["unreadable_files"])
@@ -44,7 +44,13 @@ def caveats(report: Json) -> Iterator[str]:
 
 def render_text(report: Json) -> str:
     if not report["totals"]["requests"]:
-        return "\n".join(["No requests fit. --all covers the whole history.", *caveats(report)])
+        return "\n".join(
+            [
+                "No requests were found"
+                + (" in this period. --all covers the whole history." if report["since"] else "."),
+                *caveats(report),
+            ]
+        )
     return "\n".join(_lines(report))
 
 

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 import click
 
 from tray_app.app.engine import Engine
-from tray_app.cli.options import warn, with_places
+from tray_app.cli.options import Refusal, warn, with_places
 from tray_app.cli.sessions import NoSuchSession, find_session, only
 from tray_app.core import warming, wording
 from tray_app.core.holding import hold_limits
@@ -46,7 +46,9 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
         stores.hold(ended, now, now)
         if view.settings.hold_for_subagents:
             warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
-        return click.echo("The hold has ended." if session else "Every hold has ended.")
+        return click.echo(
+            "The hold has ended." if session else "Every hold has ended." if ended else "Nothing is held."
+        )
     row = _find(view, session)
     name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
     has_hook = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
@@ -55,24 +57,30 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
     if row.clock.reason and not row.in_flight:
         raise click.ClickException(f"{name} is not warm: {wording.REASONS[row.clock.reason]}.")
     stores.hold([row.session_id], now, deadline)
-    when = wording.time_of_day(deadline) + ("" if date.fromtimestamp(deadline) == date.today() else " tomorrow")
-    click.echo(f"Keeping {name} warm until {when}{wording.hold_estimate([row], deadline)}. Your next prompt ends this.")
+    ends_at, why = deadline, None
+    if row.cache:
+        ends_at, why = warming.reach(row.cache, stores.ledger.value, row.session_id, hold_limits(view.settings), now)
+        ends_at = min(ends_at, deadline)
+    estimate = wording.hold_estimate([row], ends_at)
+    click.echo(
+        f"Keeping {name} warm until {_when(ends_at)}{estimate and estimate + ' in pings'}. Your next prompt ends this."
+    )
+    if ends_at < deadline:
+        warn([f"it cannot last until {_when(deadline)}, because by then {why}."])
     if not row.holdable_until:
         warn(["no hook is waiting yet, so pings can begin only once this session finishes a turn."])
-    if row.cache:
-        lasts_until, why = warming.reach(
-            row.cache, stores.ledger.value, row.session_id, hold_limits(view.settings), now
-        )
-        if lasts_until < deadline:
-            warn([f"the cache will last only until about {wording.time_of_day(lasts_until)}, because then {why}."])
     return None
+
+
+def _when(at: float) -> str:
+    return wording.time_of_day(at) + ("" if date.fromtimestamp(at) == date.today() else " tomorrow")
 
 
 def _find(view: View, name: str | None) -> Row:
     try:
         return find_session(view.rows, name) if name else _session_here(view)
     except NoSuchSession as error:
-        raise click.UsageError(str(error)) from None
+        raise Refusal(str(error)) from None
 
 
 def _session_here(view: View) -> Row:

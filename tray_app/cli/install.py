@@ -51,7 +51,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     for file in files:
         file.install(client, status_line=statusline, hold=hold)
     config = Config(places.config)
-    question = "Before a prompt goes to a large, expired session, hold it once so that you can think again?"
+    question = "Before a prompt goes to a large, expired session, should warmtray stop it once and ask you?"
     if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
         config.set(cold_send="confirm")
     if not no_autostart:
@@ -74,13 +74,15 @@ def uninstall(places: Places, yes: bool, purge: bool) -> None:
     if autostart.is_enabled():
         steps.append(f"Remove the login entry {autostart.location()}")
     steps.append("Stop the tray and delete its working files" + ", config, mutes, holds and logs" * purge)
+    if not purge:
+        steps.append("Keep your config, mutes, holds and logs; --purge deletes them")
     _ask(steps, yes)
     for file in files:
         file.uninstall()
     autostart.disable()
     footprint.stop_tray(places)
     kept = footprint.remove_files(places, folders, purge=purge)
-    click.echo("\n  ".join(["Uninstalled." + " These are yours, and stay unless you add --purge:" * bool(kept), *kept]))
+    click.echo("\n  ".join(["Uninstalled." + " These are yours, and stay:" * bool(kept), *kept]))
 
 
 def _ask(steps: Sequence[str], yes: bool) -> None:
@@ -90,4 +92,6 @@ def _ask(steps: Sequence[str], yes: bool) -> None:
             return
     except click.Abort:
         click.echo()
-    raise click.ClickException("Nothing was changed. To go ahead without being asked, add --yes.")
+        raise click.ClickException("Nothing was changed. To go ahead without being asked, add --yes.") from None
+    click.echo("Nothing was changed.", err=True)
+    raise SystemExit(1)

@@ -6,7 +6,7 @@ import time
 import click
 
 from tray_app.app.engine import Engine
-from tray_app.cli.options import warn, with_places
+from tray_app.cli.options import Refusal, warn, with_places
 from tray_app.core.projects import Project
 from tray_app.core.wording import plain
 from tray_app.system.places import Places, absolute
@@ -51,9 +51,9 @@ def _named(places: Places, store: Stores, text: str, muting: bool) -> Project:
         matches = {root: project for root, project in matches.items() if store.mutes.value.covering(project)} or matches
     if len(matches) > 1:
         paths = "".join(f"\n  {plain(root, 300)}" for root in matches)
-        raise click.UsageError(f"Several projects are called {plain(text)}. Give one of these paths:{paths}")
+        raise Refusal(f"Several projects are called {plain(text)}. Give one of these paths:{paths}")
     if matches:
         return matches.popitem()[1]
     if text and os.path.isdir(absolute(text)):
         return find_project(absolute(text))
-    raise click.UsageError(f"{plain(text, 300)} is neither a folder nor the project of a recent session.")
+    raise Refusal(f"{plain(text, 300)} is neither a folder nor the project of a recent session.")

@@ -20,6 +20,12 @@ claude_dir_option = click.option(
 )
 
 
+class Refusal(click.ClickException):
+    """A well-formed command that fits nothing here. It exits as a usage error does, without the usage."""
+
+    exit_code = 2
+
+
 def with_places(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --claude-dir, which may also come before the command's name, and passes the `Places` first."""
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tray_app.app.engine import Engine
 from tray_app.app.watch import open_display, run_watch
-from tray_app.cli.options import with_places
+from tray_app.cli.options import Refusal, with_places
 from tray_app.core.messages import describe
 from tray_app.outputs.channels import ChannelError
 from tray_app.system.config import Config
@@ -64,4 +64,4 @@ def watch(
         shown = open_display(display, once=once)
         return run_watch(Engine(places, config, Stores(places)), shown, interval=interval, once=once, quiet=quiet)
     except ChannelError as error:
-        raise click.UsageError(str(error)) from None
+        raise Refusal(str(error)) from None

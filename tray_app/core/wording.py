@@ -119,7 +119,8 @@ def hold_status(row: Row) -> str | None:
 
 
 def warming_result(total: Day) -> str:
-    return f"{plural(total.warms, 'warm')}, {dollars(total.spent_usd)} spent, net {dollars(total.net_usd)} so far"
+    amounts = f"{dollars(total.spent_usd)} spent, {dollars(total.saved_usd)} saved, net {dollars(total.net_usd)}"
+    return f"{plural(total.warms, 'warm')}, {amounts}"
 
 
 def total_at_risk(rows: Sequence[Row]) -> str:
@@ -141,9 +142,8 @@ def cut_utf16(text: str, most_units: int) -> str:
 def around_time(row: Row) -> tuple[str, str]:
     """What comes before and after the time in a one-line display."""
     priced = row.counting and row.cost_at_risk_usd is not None
-    return symbol(row) + " ", (f" {cost(row)}" if priced else "") + " " + plain(
-        row.project.name
-    ) + " (kept warm)" * row.held
+    note = " (ended)" if row.activity is Activity.ENDED else " (kept warm)" * row.held
+    return symbol(row) + " ", f" {cost(row)}" * priced + f" {plain(row.project.name)}{note}"
 
 
 def line(row: Row, now: float) -> str:

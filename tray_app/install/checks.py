@@ -14,6 +14,7 @@ from tray_app.app.engine import Engine
 from tray_app.core.wording import plural
 from tray_app.exchange.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.install import autostart, entries
+from tray_app.install.programs import client_version
 from tray_app.install.settings_file import SettingsFile
 from tray_app.outputs import bus
 from tray_app.outputs.channels import ChannelError
@@ -102,7 +103,13 @@ def _hooks(claude_dir: str) -> Finding:
         return Finding("Hooks", f"{missing[0]} is gone", "Run `warmtray install` again.")
     if settings.get("disableAllHooks"):
         return Finding("Hooks", "switched off by disableAllHooks", "Remove that key from settings.json.")
-    return Finding("Hooks", ", ".join(events) + (", and the hold waiter" if waiters else ""))
+    wanted = entries.installed(entries.with_ours({}, client_version(), status_line=False, hold=False), entries.HOOK)
+    if lacking := [event for event in wanted if event not in events]:
+        return Finding(
+            "Hooks", f"this Claude Code also has {', '.join(lacking)}", "Run `warmtray install` again.", True
+        )
+    extras = ["the hold's waiter"] * bool(waiters) + ["the status line"] * entries.has_our_status_line(settings)
+    return Finding("Hooks", ", ".join([*events, *extras]))
 
 
 def _desktop() -> Iterator[Finding]:

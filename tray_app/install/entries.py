@@ -45,10 +45,8 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
             hooks[event] = theirs + ours
             if not hooks[event]:
                 del hooks[event]
-    if status_line or _has_our_status_line(settings):
-        line = (
-            _unwrapped(settings["statusLine"]) if _has_our_status_line(settings) else settings.get("statusLine") or {}
-        )
+    if status_line or has_our_status_line(settings):
+        line = _unwrapped(settings["statusLine"]) if has_our_status_line(settings) else settings.get("statusLine") or {}
         if not isinstance(line, dict) or not isinstance(line.get("command", ""), str):
             raise FileProblem('"statusLine" must be an object with a "command"')
         command = _command_line(STATUS_LINE, *(("--wrap", line["command"]) if line.get("command") else ()))
@@ -69,7 +67,7 @@ def without_ours(settings: Json, original: Json) -> Json:
                 _restore(hooks, event, original.get("hooks") or {})
         if not hooks:
             _restore(result, "hooks", original)
-    if _has_our_status_line(settings):
+    if has_our_status_line(settings):
         result["statusLine"] = line = _unwrapped(settings["statusLine"])
         line_before = original.get("statusLine") or {}
         if line.get("refreshInterval") == _REFRESH_SECONDS and "refreshInterval" not in line_before:
@@ -89,7 +87,7 @@ def installed(settings: Json, program: str) -> dict[str, str]:
     }
 
 
-def _has_our_status_line(settings: Json) -> bool:
+def has_our_status_line(settings: Json) -> bool:
     return bool(_program(settings.get("statusLine"), STATUS_LINE))
 
 

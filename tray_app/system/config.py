@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -66,7 +66,7 @@ class Config:
         if os.path.lexists(self.path):
             return False
         self.set(
-            _comment="Saved changes apply at once. Keys that start with _ are comments. See docs/config.md.",
+            _comment="Saved changes apply at once. Keys that start with _ are comments. See warmtray's docs/config.md.",
             **{key: getattr(Settings(), key) for key in ("cold_ttl", "sound", "reminder", "cold_send", "push")},
             alerts=[{"type": rule.type, **msgspec.to_builtins(rule)} for rule in Settings().alerts],
         )
@@ -124,5 +124,9 @@ def _shown(key: str) -> str:
 
 
 def _explain(error: Exception) -> str:
-    message, _, key = str(error).partition(" - at `$.")
-    return f"{key.rstrip('`')}: {message}" if key else message
+    message, _, key = str(error).removesuffix("`").partition(" - at `$.")
+    if message.startswith("Invalid enum value"):
+        kind = (Settings.__annotations__ | AlertRule.__annotations__)[key.rpartition(".")[2]]
+        choices = get_args(get_args(kind)[0]) or get_args(kind)  # the first for one that may be null
+        message = "expected one of " + ", ".join(msgspec.json.encode(choice).decode() for choice in choices)
+    return f"{key}: {message}" if key else message

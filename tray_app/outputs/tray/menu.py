@@ -41,7 +41,7 @@ def _controls(view: View, compact: bool) -> Menu:
     ]
     cold_sends = tuple(
         Item(f"cold_send:{mode}", label, Configure("cold_send", mode), settings.cold_send == mode, one_of_several=True)
-        for mode, label in (("confirm", "Hold the prompt once"), ("note", "Show a note"), ("off", "Do nothing"))
+        for mode, label in (("confirm", "Ask me first"), ("note", "Show a note"), ("off", "Do nothing"))
     )
     cold_send = Item("cold_send", "Before a cold send", children=cold_sends)
     tools = Item("test", "Test alert", Action.TEST_ALERT), Item("config", "Open config", Action.OPEN_CONFIG)
