@@ -149,7 +149,6 @@ def test_login_entries_survive_odd_paths():
     assert rb'''Exec="/opt/a \\"b\\" \\$c/warmtray" --config-dir "/50%% it's"''' in autostart.desktop_entry(command)
 
 
-@linux_only
 @posix_only
 def test_doctor_notices_a_client_that_has_gained_hook_events(home):
     install("--statusline")
@@ -159,6 +158,7 @@ def test_doctor_notices_a_client_that_has_gained_hook_events(home):
     assert re.search("note +Hooks: .*StopFailure", said)
 
 
+@linux_only
 def test_doctor_gives_each_failure_its_fix(claude):
     install()
     command = settings(claude)["hooks"]["Stop"][0]["hooks"][0]["command"]
