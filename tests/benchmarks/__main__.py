@@ -10,6 +10,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -67,6 +68,14 @@ def add_sessions(claude, count, options):
     return sessions
 
 
+def keep_busy(sessions, options):
+    for session in random.Random(options.seed).choices(sessions, k=options.seconds // 3):
+        session.prompt(time.time())
+        time.sleep(1)
+        session.reply(time.time(), session.cached + 1000)
+        time.sleep(2)
+
+
 def commands(options):
     print(f"\nWall ms, beside {options.history} MB of history")
     for count in options.sessions:
@@ -106,7 +115,7 @@ def tray(options):
     for count in options.sessions:
         with scratch() as (claude, spawn):
             add_history(claude, options.history, options)
-            add_sessions(claude, count, options)
+            sessions = add_sessions(claude, count, options)
             desktop = Desktop(os.environ["HOME"], spawn, os.environ.__setitem__)
             desktop.start_panel()
             time.sleep(3)
@@ -131,6 +140,10 @@ def tray(options):
                 until(lambda label=f"{minutes}m", desktop=desktop: desktop.label() == label, pause=0.005)
                 delays.append(time.perf_counter() - began)
                 time.sleep(0.5)
+            if sessions:
+                (worker := threading.Thread(target=keep_busy, args=(sessions, options))).start()
+                print(f"{count:>5} sessions, tray, a turn every 3 s: {resting([app.pid], options.seconds)[0][0]:.3f}")
+                worker.join()
             print(
                 f"{count:>5} sessions: icon after {start * 1000:.0f} ms, a change after {median(delays) * 1000:.0f} ms"
             )

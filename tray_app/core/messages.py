@@ -41,8 +41,7 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
         return Message(f"{len(alerts)} caches expire soon", "\n".join(lines))
 
     stake = wording.stake(row) or "the whole conversation"
-    by = wording.time_of_day(row.clock.expires_at or now, seconds=row.seconds_left(now) < 120)
-    lines = [f"Reply by {by}, or {stake} will be sent again."]
+    lines = [f"Reply by {_deadline(row, now)}, or {stake} will be sent again."]
     if first.channel is not Channel.PUSH:
         if row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS:
             lines.append("Claude Code may summarise the session first.")
@@ -97,5 +96,11 @@ def _left(row: Row, now: float) -> str:
     return wording.plural(seconds // 60, "minute") if seconds >= 120 else wording.plural(seconds, "second")
 
 
+def _deadline(row: Row, now: float) -> str:
+    """A notification stays on the screen, where only a time of day stays true."""
+    return wording.time_of_day(row.clock.expires_at or now, seconds=row.seconds_left(now) < 120)
+
+
 def _line(row: Row, now: float) -> str:
-    return ", ".join(filter(None, (f"{wording.plain(row.project.name, 30)}: {_left(row, now)}", wording.stake(row))))
+    when = f"{wording.plain(row.project.name, 30)}: {_left(row, now)} ({_deadline(row, now)})"
+    return ", ".join(filter(None, (when, wording.stake(row))))

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -44,6 +45,7 @@ def is_alive(process: ProcessId) -> bool | None:
         return None
 
 
+@lru_cache(16)
 def _is_foreign(domain: str | None) -> bool:
     if not domain:
         return False

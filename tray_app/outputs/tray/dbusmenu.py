@@ -61,6 +61,7 @@ class DBusMenu:
     def update(self, build: Callable[..., Menu], *, only_time_changed: bool) -> None:
         self._build, self._stale = build, True
         now = self._clock()
+        # A change cannot wait for the opening: xfce sizes a menu before it asks for it.
         if not only_time_changed or now < self._open_until or now > self._synced_at + _CLOSED_TICK_SECONDS:
             self._sync()
 
