@@ -42,6 +42,8 @@ def test_a_second_installed_folder_follows_the_first_ones_prices(claude, home):
     assert "$2.34" in line(session)
     first.config(prices={MODEL: {"write_1h": 100}})
     assert "$29.94" in line(session)
+    warmtray("uninstall", "--yes")
+    assert not list(claude.path.rglob("warmtray*"))
 
 
 @posix_only

@@ -17,6 +17,7 @@ from tray_app.exchange.paths import (
     TIMER_PREFIX,
     config_path,
     default_claude_dir,
+    sharing_mark,
     stamp_of,
     state_path,
 )
@@ -53,8 +54,9 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
     if {**load_object(saved), "cost": None} != {**payload, "cost": None}:
         _try_to_write(saved, payload)
     registry = os.path.join(claude_dir, "sessions", f"{pid}.json")
-    texts, own_config = load_object(kept), config_path(claude_dir)
-    config = own_config if os.path.exists(own_config) else texts.get("config") or _shared_config(claude_dir)
+    texts, config = load_object(kept), config_path(claude_dir)
+    if os.path.exists(sharing_mark(claude_dir)) and not os.path.exists(config):
+        config = texts.get("config") or _shared_config(claude_dir)
     basis = str([stamp_of(path) for path in (saved, timer, transcript, registry, config)])
     if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:
         client.prepare_to_load_core()

@@ -28,6 +28,11 @@ def config_path(claude_dir: str) -> str:
     return os.path.join(claude_dir, "cache-countdown.json")
 
 
+def sharing_mark(claude_dir: str) -> str:
+    """Present in a folder that was installed into after another, whose config it follows."""
+    return os.path.join(claude_dir, "state", "warmtray-shares-config")
+
+
 def checked_id(session_id: object) -> str:
     """The id, if it is safe as part of a file name."""
     if not isinstance(session_id, str) or not 0 < len(session_id) <= 128 or not _ID_CHARACTERS.issuperset(session_id):

@@ -3,13 +3,13 @@
 import glob
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 import psutil
 
-from tray_app.exchange.atomic import remove_scratch, try_to_remove
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, config_path
+from tray_app.exchange.atomic import remove_scratch, try_to_remove, write_atomic
+from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, config_path, sharing_mark
 from tray_app.exchange.timer import load_object
 from tray_app.install import autostart
 from tray_app.system.instance import running_tray_pid
@@ -28,7 +28,7 @@ def receipt(places: Places) -> Store[Receipt]:
     return Store(places.state(RECEIPT), Receipt)
 
 
-def record_install(places: Places, claude_dirs: Iterable[str], other_folders: Iterable[str]) -> None:
+def record_install(places: Places, claude_dirs: Collection[str], other_folders: Iterable[str]) -> None:
     """Call it before anything is written."""
     folders = [places.state(), places.cache(), places.log(), *other_folders]
     missing = []
@@ -36,11 +36,14 @@ def record_install(places: Places, claude_dirs: Iterable[str], other_folders: It
         while os.path.isabs(path) and not os.path.lexists(path) and path != os.path.dirname(path):
             missing.append(path)
             path = os.path.dirname(path)
-    receipt(places).update(
+    (record := receipt(places)).update(
         lambda old: Receipt(
             tuple(dict.fromkeys((*old.claude_dirs, *claude_dirs))), tuple(sorted({*old.created, *missing}))
         )
     )
+    for folder in record.value.claude_dirs[1:]:
+        if folder in claude_dirs:
+            write_atomic(sharing_mark(folder), b"")
 
 
 def stop_tray(places: Places) -> None:
@@ -64,6 +67,7 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
         _remove(path for path in _matching(state, [TIMER_PREFIX + "*"]) if "pid_domain" in load_object(path))
         for path in _matching(state, [STATUS_TEXT_PREFIX + "*"]):
             _remove([path.replace(STATUS_TEXT_PREFIX, STATUS_LINE_PREFIX), path])  # last, as it shows whose both are
+        _remove([sharing_mark(folder)])
         config = config_path(folder)
         if config in created and load_object(config) == {"cold_send": "confirm"}:
             _remove([config])
