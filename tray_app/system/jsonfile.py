@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from typing import Any
 
 MAX_FILE_BYTES = 2**20
+_USUAL_BYTES = 2**14
 
 
 class FileProblem(ValueError):
@@ -80,7 +81,8 @@ def edited(original: bytes, values: dict[str, Any]) -> bytes:
 
 def _read(path: str) -> bytes:
     with open(path, "rb") as file:
-        return file.read(MAX_FILE_BYTES + 1)
+        data = file.read(_USUAL_BYTES)  # making room for the limit would take longer than the reading
+        return data + file.read(MAX_FILE_BYTES) if len(data) == _USUAL_BYTES else data
 
 
 def _is_blank(data: bytes) -> bool:
