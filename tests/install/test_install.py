@@ -173,13 +173,13 @@ def test_doctor_gives_each_failure_its_fix(claude):
 
 
 def test_uninstall_takes_only_its_own_files_from_a_shared_folder(claude, home):
-    env = {"WARMTRAY_HOME": str(home / "shared")}
-    theirs = {claude.write(f"../shared/{name}", b"").name for name in ("uv.lock", ".notes.tmp", "index.sqlite")}
-    claude.write("../shared/mutes.json", b"{oops")
+    env = {"WARMTRAY_HOME": str(home / "common")}
+    theirs = {claude.write(f"../common/{name}", b"").name for name in ("uv.lock", ".notes.tmp", "index.sqlite")}
+    claude.write("../common/mutes.json", b"{oops")
     install(env=env), warmtray("mute", env=env), warmtray("report", env=env)
     assert "mutes.json.unreadable" in warmtray("uninstall", "--yes", env=env).stdout
     warmtray("uninstall", "--yes", "--purge", env=env)
-    assert set(os.listdir(home / "shared")) == theirs
+    assert set(os.listdir(home / "common")) == theirs
 
 
 def test_uninstall_spares_a_process_that_has_inherited_a_dead_trays_id(claude, sleeper):

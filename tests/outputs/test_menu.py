@@ -127,6 +127,14 @@ def test_a_page_of_a_long_list_is_sent_only_once_it_is_opened(claude):
     assert [type(click) for click in host.clicks] == [Mute]
 
 
+def test_a_session_that_moves_to_a_blank_page_is_still_shown_in_the_open_menu(claude):
+    sessions, host = [claude.session().turn(T - 600 + number) for number in range(60)], Host(claude)
+    assert "49 min" in host.rows()[3][1]
+    host.menu.AboutToShow(0)
+    sessions[0].turn(T)
+    assert "59 min" in host.rows()[3][1]
+
+
 def test_a_host_that_fetches_by_level_gets_the_pages_before_it_places_them(claude):
     for number in range(60):
         claude.session(f"app{number}").turn(T - number)

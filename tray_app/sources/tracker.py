@@ -123,12 +123,8 @@ class Tracker:
         """Deletes the old state files that belong to no session, or to one that has been forgotten."""
         for entry in (entry for folder in claude_dirs for entry in _entries(os.path.join(folder, "state"))):
             is_ours = entry.name.startswith((*_STATE_READERS, STATUS_TEXT_PREFIX)) and entry.name.endswith(".json")
-            if (
-                is_ours
-                and entry.path not in self._owners
-                and (stamp := stamp_of(entry.path))
-                and stamp[0] < before * 1e9
-            ):
+            stamp = stamp_of(entry.path) if is_ours and entry.path not in self._owners else None
+            if stamp and stamp[0] < before * 1e9:
                 try_to_remove(entry.path)
 
     def _read_transcript(self, path: str, session_id: str, stamp: Stamp | None, now: float) -> None:

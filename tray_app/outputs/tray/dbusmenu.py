@@ -47,11 +47,11 @@ class DBusMenu:
         self.only_first_underscore = False
         self._build: Callable[..., Menu] = lambda blank_pages: ()
         self._laid_out: Callable[..., Menu] = self._build
-        self._page_items: dict[int, Item] = {}  # of a page that is blank again, for a click that comes late
+        self._last_shown: dict[int, Item] = {}  # the rows of the last opening, for a click that comes late
         self._stale = False
         self._open_until = self._synced_at = 0.0
         self._open_seconds = _LONGEST_OPEN_SECONDS
-        self._reported_open = self._fetches_by_level = self._has_filled_page = False
+        self._reported_open = self._fetches_by_level = False
         self._revision = 1
         self._next_id = itertools.count(1)
         self._ids: dict[tuple[int, str], int] = {}
@@ -83,7 +83,7 @@ class DBusMenu:
         return ((_DEFAULTS | self._properties(self._items[item_id], []))[name],)
 
     def Event(self, item_id: int, kind: str, data: object, timestamp: int) -> tuple[Any, ...]:
-        item = self._items.get(item_id) or self._page_items.get(item_id)
+        item = self._items.get(item_id) or self._last_shown.get(item_id)
         if kind == "opened":
             self.AboutToShow(item_id)
             self._reported_open |= item_id == _ROOT
@@ -108,7 +108,7 @@ class DBusMenu:
         if item_id == _ROOT and not (self._reported_open and now < self._open_until):
             self.closed()
             self._sync()
-            self._open_until, self._page_items = now + self._open_seconds, {}
+            self._open_until, self._last_shown = now + self._open_seconds, {}
         elif item_id != _ROOT:
             if now < self._open_until:
                 self._open_until = now + self._open_seconds
@@ -136,11 +136,10 @@ class DBusMenu:
         if self._synced_at < self._open_until:
             menu = self._items[_ROOT].children
             if page_to_fill:  # as it was when the menu opened, so that each session is on one page
-                menu, self._has_filled_page = keep_layout(menu, self._laid_out(blank_pages=False), page_to_fill), True
-            menu = keep_layout(menu, self._build(blank_pages=not self._has_filled_page))
+                menu = keep_layout(menu, self._laid_out(blank_pages=False), page_to_fill)
+            menu = keep_layout(menu, self._build(blank_pages=False))
         else:
-            if self._has_filled_page:
-                self._has_filled_page, self._page_items = False, self._items
+            self._last_shown = self._last_shown or self._items
             # Hosts fetch the whole menu at each change, so the pages of a long list stay blank until they are opened.
             self._laid_out, menu = self._build, self._build(blank_pages=True)
         old_ids, old_items, old_children = self._ids, self._items, self._children
