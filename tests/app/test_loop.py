@@ -22,6 +22,7 @@ from tray_app.core.warming import Day, Ledger
 from tray_app.entry.hook import handle
 from tray_app.outputs.tray.frame import TrayDisplay
 from tray_app.outputs.tray.items import walk
+from tray_app.sources.watcher import Watcher
 from tray_app.system.config import Config
 from tray_app.system.stores import Stores
 
@@ -84,6 +85,18 @@ def test_it_follows_a_new_time_zone_and_a_new_day(claude, rig, monkeypatch):
         monkeypatch.delenv("TZ")
         time.tzset()
     assert "Warming today" not in labels(86400)
+
+
+def test_a_claude_folder_that_comes_just_after_the_watch_began_is_polled(claude, rig, monkeypatch):
+    def watch(*arguments, real=Watcher.watch):
+        restarted = real(*arguments)
+        claude.path.mkdir(exist_ok=True)
+        return restarted
+
+    monkeypatch.setattr(Watcher, "watch", watch)
+    rig.tick(), rig.tick()
+    claude.session().turn(T)
+    assert rig.tick(3) == "59m"
 
 
 def test_with_no_inotify_watches_left_it_polls(claude, rig, monkeypatch):

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from watchdog.observers.api import BaseObserver
 
 from tests.support.tools import linux_only, posix_only, until
 from tray_app.sources.watcher import Watcher
@@ -105,3 +106,14 @@ def test_a_watch_that_could_not_start_is_tried_again(claude, rig, monkeypatch):
         limit.setattr("watchdog.observers.api.BaseObserver.start", lambda _: os.close(-1))
         assert (rig.watch(), rig.watch(), rig.watcher.working) == (True, False, False)
     until(lambda: rig.watch() and rig.watcher.working)
+
+
+def test_a_folder_that_comes_while_the_watch_starts_asks_for_a_rescan(claude, rig, monkeypatch):
+    def schedule(*arguments, real=BaseObserver.schedule, **options):
+        (claude.path / "projects").mkdir(exist_ok=True)
+        return real(*arguments, **options)
+
+    claude.path.mkdir()
+    monkeypatch.setattr(BaseObserver, "schedule", schedule)
+    rig.watch()
+    assert until(lambda: rig.rescans, 2) and rig.watch()

@@ -63,10 +63,7 @@ class Poller:
                 os.makedirs(engine.places.state(), exist_ok=True)
             self._watcher = Watcher(self._post, lambda: self._post(_RESCAN))
         restarted = self._watcher.watch(engine.watched_folders())
-        # A folder that is not there yet, or is on a share such as WSL's, sends no events.
-        watched = self._watcher.working and all(
-            os.path.isdir(d) and not d.startswith("\\\\") for d in engine.claude_dirs
-        )
+        watched = all(map(self._watcher.covers, engine.claude_dirs))
         everything, began = restarted or now >= self._rescan_at, time.process_time()
         engine.scan(now, every_transcript=everything)
         if everything:

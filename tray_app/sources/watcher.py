@@ -42,11 +42,15 @@ class Watcher(events.FileSystemEventHandler):
         """macOS reports no append until the file is closed, and Windows can be as late."""
         return self.working and sys.platform == "linux"
 
+    def covers(self, folder: str) -> bool:
+        """A folder that was not there yet, or is on a share such as WSL's, sends no events."""
+        return self.working and os.path.realpath(folder) in self._watched and not folder.startswith("\\\\")
+
     def watch(self, folders: Mapping[str, bool]) -> bool:
         """Watches the folders that exist, recursively where the value says so. True if that meant starting again."""
         # inotify would watch a link and not its target, and macOS reports real paths.
         self._folders, self._names = folders, {os.path.realpath(folder): folder for folder in folders}
-        present = {folder: stamp[2] for folder in self._names if (stamp := stamp_of(folder))}
+        present = self._present()
         # A watch dies silently with its folder, and a new folder can be given the same inode.
         alive = not self._observer or all(emitter.is_alive() for emitter in self._observer.emitters)
         if present == self._watched and alive and (self.working or time.monotonic() < self._retry_at):
@@ -64,6 +68,8 @@ class Watcher(events.FileSystemEventHandler):
             self.stop()
         else:
             self.working = True
+        if self._present() != present:  # too late to be watched, and too early to be reported
+            self._folder_changed()
         return True
 
     def stop(self) -> None:
@@ -88,3 +94,6 @@ class Watcher(events.FileSystemEventHandler):
                     self._file_changed(os.path.join(names[parent], name))
                 elif above in names:  # deeper down are only sub-agents' files and tool results
                     self._file_changed(os.path.join(names[above], project, name))
+
+    def _present(self) -> dict[str, int]:
+        return {folder: stamp[2] for folder in self._names if (stamp := stamp_of(folder))}
