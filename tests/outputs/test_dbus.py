@@ -21,6 +21,7 @@ from tray_app.core.messages import Message
 from tray_app.outputs.bus import NOTIFICATIONS, TRAY_WATCHER, service_names, watcher_has_no_host
 from tray_app.outputs.channels import ChannelError
 from tray_app.outputs.channels.freedesktop import FreedesktopNotifier
+from tray_app.outputs.tray.dbusmenu import INTERFACE
 from tray_app.outputs.tray.frame import build_frame
 from tray_app.outputs.tray.sni import StatusNotifierItem
 
@@ -115,6 +116,22 @@ def test_the_panel_is_told_only_of_what_has_changed(claude, item):
     until(lambda: ("3:59", "00:00") in watcher.bodies("XAyatanaNewLabel"))
     assert [body[0] for body in watcher.bodies("XAyatanaNewLabel")] == ["4:32", "4:31", "3:59"]
     assert (len(watcher.bodies("NewIcon")), len(watcher.bodies("NewToolTip"))) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("shell", "desktop"), [("org.gnome.Shell", ""), ("org.example.Panel", "GNOME-Flashback:GNOME")]
+)
+def test_the_menu_is_short_only_where_gnomes_shell_runs(claude, monkeypatch, item, shell, desktop):
+    monkeypatch.setenv("XDG_CURRENT_DESKTOP", desktop)
+    Service(shell)
+    watcher = Service(TRAY_WATCHER, Get=hosted(True))
+    item.show(build_frame(claude.view(T), T))
+    ((owner,), *_) = until(lambda: watcher.bodies("RegisterStatusNotifierItem"))
+    call = jeepney.new_method_call(DBusAddress("/MenuBar", owner, INTERFACE), "GetLayout", "iias", (0, 1, []))
+    with open_dbus_connection() as bus:
+        _, (_, _, rows) = bus.send_and_get_reply(call, timeout=5).body
+    labels = [properties.get("label") for _, (_, properties, _) in rows]
+    assert (("s", "Settings") in labels) == (shell == "org.gnome.Shell")
 
 
 def notify():

@@ -41,10 +41,9 @@ class StatusNotifierItem:
         self._shown = self._latest = BLANK
         self._has_frame = self._stopping = False
         self._bus: Any = None
-        self._registration = self._host_question = 0  # the serials of our calls
-        self._registered = False
+        self._on_reply: dict[int, Callable[[Any], None]] = {}  # by the serial of our call
+        self._registered = self._is_gnome = False
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
-        self._menu.only_first_underscore = self._is_gnome = bus.is_gnome()
 
     def show(self, frame: Frame) -> None:
         self._latest = frame
@@ -67,7 +66,7 @@ class StatusNotifierItem:
 
     def _serve(self) -> None:
         self._has_frame = self._registered = False
-        self._registration = self._host_question = 0
+        self._on_reply.clear()
         owner = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
         owner.add_arg_condition(0, bus.TRAY_WATCHER)
         for rule in (
@@ -108,24 +107,43 @@ class StatusNotifierItem:
             self._emit_item("NewToolTip")
         if frame.label != before.label:
             self._emit_item("XAyatanaNewLabel", self._label(), _LABEL_GUIDE)
-        self._menu.update(partial(frame.menu, compact=self._is_gnome), only_time_changed=frame.view is before.view)
+        self._update_menu(only_time_changed=frame.view is before.view)
         if not self._has_frame:
             self._has_frame = True
-            self._register()
+            self._look_for_host()
+
+    def _update_menu(self, *, only_time_changed: bool) -> None:
+        self._menu.update(partial(self._shown.menu, compact=self._is_gnome), only_time_changed=only_time_changed)
 
     def _label(self) -> str:
         """GNOME leaves no gap after the icon."""
         return " " + self._shown.label if self._is_gnome and self._shown.label else self._shown.label
 
-    def _register(self) -> None:
-        self._menu.closed()
-        call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
-        self._registration = self._call(call)
+    def _look_for_host(self) -> None:
+        """The bus is asked about GNOME, because the environment does not say so under tmux, SSH or a service."""
+        self._call(message_bus.NameHasOwner("org.gnome.Shell"), self._register)
 
-    def _call(self, call: Any) -> int:
-        serial: int = next(self._bus.outgoing_serial)
+    def _register(self, has_gnome: Any) -> None:
+        self._menu.closed()
+        if self._is_gnome != (is_gnome := has_gnome.body == (True,)):
+            self._menu.only_first_underscore = self._is_gnome = is_gnome
+            self._update_menu(only_time_changed=False)
+        call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
+        self._call(call, self._note_registration)
+
+    def _note_registration(self, reply: Any) -> None:
+        self._registered = reply.header.message_type is MessageType.method_return
+        if self._registered:
+            self._call(bus.host_question(), self._note_host)
+        else:
+            self._set_problem(bus.no_tray_host())
+
+    def _note_host(self, reply: Any) -> None:
+        self._set_problem(bus.no_tray_host() if reply.body == bus.NO_HOST else None)
+
+    def _call(self, call: Any, on_reply: Callable[[Any], None]) -> None:
+        self._on_reply[serial := next(self._bus.outgoing_serial)] = on_reply
         self._bus.send(call, serial=serial)
-        return serial
 
     def _receive(self, message: Any) -> None:
         fields, kind = message.header.fields, message.header.message_type
@@ -134,22 +152,17 @@ class StatusNotifierItem:
             if not message.header.flags & MessageFlag.no_reply_expected:
                 self._bus.send(reply)
         elif kind is MessageType.signal and fields[HeaderFields.member] == "NameOwnerChanged":
-            self._registered, self._host_question = False, 0
+            self._registered = False
+            self._on_reply.clear()
             if not message.body[2]:
                 self._set_problem(bus.no_tray_host())
             elif self._has_frame:  # the panel has started, or started again
-                self._register()
+                self._look_for_host()
         elif kind is MessageType.signal:
             if self._registered and fields[HeaderFields.member] in _HOST_SIGNALS:
-                self._host_question = self._call(bus.host_question())
-        elif fields[HeaderFields.reply_serial] == self._registration:
-            self._registered = kind is MessageType.method_return
-            if self._registered:
-                self._host_question = self._call(bus.host_question())
-            else:
-                self._set_problem(bus.no_tray_host())
-        elif fields[HeaderFields.reply_serial] == self._host_question:
-            self._set_problem(bus.no_tray_host() if message.body == bus.NO_HOST else None)
+                self._call(bus.host_question(), self._note_host)
+        elif on_reply := self._on_reply.pop(fields[HeaderFields.reply_serial], None):
+            on_reply(message)
 
     def _answer(self, call: Any) -> Any:
         path, name = call.header.fields[HeaderFields.path], call.header.fields[HeaderFields.member]
