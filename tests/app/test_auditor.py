@@ -9,8 +9,8 @@ T = 1_790_000_000
 
 class Rig(Auditor):
     def __init__(self, claude):
-        super().__init__(claude.places, lambda: None)
         self.engine, self.runs, self.failure = claude.engine(T), 0, None
+        super().__init__(self.engine, lambda: None)
 
     def _run(self, *arguments):
         self.runs += 1
@@ -20,7 +20,7 @@ class Rig(Auditor):
     def runs_by(self, *instants):
         for now in instants:
             self.engine.scan(now)
-            self.keep_current(self.engine.tracker, now)
+            self.keep_current(now)
             self._worker.drain(5)
         return self.runs
 

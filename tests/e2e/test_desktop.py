@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.support.claude import Claude
 from tests.support.tools import run, script, status, until, warmtray
 
 ICON, FIRST_PROJECT_ROW = (15, 15), (100, 73)
@@ -111,6 +112,20 @@ def test_it_follows_a_folder_that_comes_late_or_again_the_config_and_todays_loss
     until(lambda: desktop.has_row("Sound: off"))
     claude.config(cold_ttl="long")
     until(lambda: desktop.has_row("cold_ttl") and desktop.has_row("Sound: off"), 2)
+
+
+def test_the_tray_serves_every_folder_that_was_installed_into(claude, desktop, home):
+    work = Claude(home / "work")
+    claude.expiring(3000, project="private")
+    work.session("office").turn(time.time() - 400, ttl=300).turn(time.time() - 2, ttl=300, read=0)
+    warmtray("install", "--yes", "--no-autostart")
+    try:
+        warmtray("install", "--yes", env={"CLAUDE_CONFIG_DIR": str(work.path)})
+        until(lambda: desktop.item() and desktop.has_row("private") and desktop.has_row("office"))
+        until(lambda: desktop.has_row("Lost today: $1.44"))
+        assert str(work.path) not in (home / ".config/autostart/warmtray.desktop").read_text()
+    finally:
+        warmtray("uninstall", "--yes")
 
 
 def test_the_demo_touches_nothing_of_the_users(desktop, spawn, home):

@@ -4,6 +4,7 @@ import plistlib
 import re
 import shlex
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -129,6 +130,22 @@ def test_a_custom_claude_folder_is_remembered(claude, home, monkeypatch):
     assert len(status()) == 1
     warmtray("uninstall", "--yes")
     assert not (custom.path / "settings.json").exists()
+
+
+def test_a_further_folder_shares_the_config_however_it_is_named_until_it_has_its_own(claude, home):
+    work = type(claude)(home / "work")
+    claude.config(assumed_ttl=111), work.timer("a", time.time())
+    install(), install("--claude-dir", work.path)
+    assert [row["ttl_seconds"] for row in status("--claude-dir", work.path)] == [111]
+    work.config(assumed_ttl=222)
+    assert [row["ttl_seconds"] for row in status("--claude-dir", work.path)] == [222]
+
+
+def test_uninstall_for_one_of_two_folders_is_refused(claude, home):
+    install(), install("--claude-dir", home / "work")
+    before = tree(home)
+    assert str(claude.path) in warmtray("uninstall", "--yes", "--purge", "--claude-dir", home / "work", code=2).stderr
+    assert tree(home) == before
 
 
 def test_install_starts_the_tray_and_uninstall_stops_it(claude):

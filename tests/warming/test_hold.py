@@ -134,11 +134,11 @@ def test_the_menu_offers_only_holds_that_would_last(claude):
     assert offers == ["Keep warm for 30 min, about $0.37", "Keep warm for 1 h, about $0.80"]
 
 
-def test_a_second_folder_follows_the_first_ones_config(claude, home):
-    other = type(claude)(home / "other")
-    for folder in (claude, other):
-        warmtray("install", "--yes", "--no-autostart", env={"CLAUDE_CONFIG_DIR": str(folder.path)})
-    assert other.places.with_shared_config().config == claude.places.config
+def test_a_second_folder_keeps_to_the_first_ones_budget(claude, home):
+    claude.config(warm_budget_usd=0.25)
+    for folder in (claude.path, home / "other"):
+        warmtray("install", "--yes", "--no-autostart", env={"CLAUDE_CONFIG_DIR": str(folder)})
+    assert pings_until_it_stops(held(type(claude)(home / "other"), 80_000, ttl=300)) == 4
 
 
 def test_a_hold_says_how_long_it_can_really_last(claude):

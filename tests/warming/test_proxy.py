@@ -214,6 +214,11 @@ def test_arguments_and_the_exit_code_pass_through():
     warmtray("run", code=127)
 
 
+def test_the_child_uses_the_claude_folder_that_the_proxy_reads(home):
+    code = "import os; print(os.environ['CLAUDE_CONFIG_DIR'])"
+    assert warmtray("run", "--claude-dir", "work", "--bin", sys.executable, "-c", code).stdout == f"{home / 'work'}\n"
+
+
 @posix_only
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", 1)])
 def test_signals_pass_through(start, number):

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from datetime import date
 
 from tray_app.app.delivery import Worker
+from tray_app.app.engine import Engine
 from tray_app.outputs.channels import ChannelError
-from tray_app.sources.tracker import Tracker
 from tray_app.system import children
-from tray_app.system.places import Places
 
 _SHORTEST_PAUSE_SECONDS = 30
 _RETRY_SECONDS = 1800
@@ -18,8 +17,8 @@ _LONGEST_RUN_SECONDS = 900
 
 
 class Auditor:
-    def __init__(self, places: Places, wake: Callable[[], None]) -> None:
-        self._places = places
+    def __init__(self, engine: Engine, wake: Callable[[], None]) -> None:
+        self._engine = engine
         self._worker = Worker("Report", wake)
         self._not_before = 0.0
         self._audited: tuple[date, int] | None = None
@@ -28,12 +27,13 @@ class Auditor:
     def problem(self) -> str | None:
         return self._worker.problem
 
-    def keep_current(self, tracker: Tracker, now: float) -> float:
+    def keep_current(self, now: float) -> float:
         """Runs once a day, and again only after a request that can have been a rewrite. Returns when to ask again."""
         self._not_before = self._not_before or now + 2  # the icon comes first
         self._not_before = min(self._not_before, now + _SHORTEST_PAUSE_SECONDS)  # the clock may have been set back
         if self.problem and now > self._not_before + _RETRY_SECONDS:
             self._audited = None
+        tracker = self._engine.tracker
         basis = date.fromtimestamp(now), tracker.large_writes
         if basis == self._audited or not tracker.has_transcripts:
             return math.inf
@@ -46,7 +46,7 @@ class Auditor:
         self._worker.submit(self._write_and_open, _LONGEST_RUN_SECONDS)
 
     def _write_and_open(self) -> None:
-        path = self._places.cache("report.html")
+        path = self._engine.places.cache("report.html")
         self._run("--html", path)
         try:
             children.open_file(path)
@@ -54,8 +54,7 @@ class Auditor:
             raise ChannelError(f"nothing here can open {path}") from None
 
     def _run(self, *arguments: str) -> None:
-        places = self._places
-        folders = [] if places.adds_config_dirs else [f"--claude-dir={folder}" for folder in places.claude_dirs]
+        folders = [f"--claude-dir={folder}" for folder in self._engine.claude_dirs]
         try:
             done = children.run(children.own_command("report", *folders, *arguments), _LONGEST_RUN_SECONDS)
         except subprocess.TimeoutExpired:

@@ -88,7 +88,7 @@ class Loop:
             engine.tracker.check_processes()
             view = self._view(now)
             alerter.send(view, now)
-        audit_at = self._auditor.keep_current(engine.tracker, now) if self._auditor else math.inf
+        audit_at = self._auditor.keep_current(now) if self._auditor else math.inf
         due_at = min(view.changes_at, audit_at, alerter.next_at if alerter else math.inf)
         self._shown, self._settled_until = view, min(due_at, poller.due_at)
         # A poll can wait for the next redraw, which saves a wake-up.

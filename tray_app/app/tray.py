@@ -64,7 +64,7 @@ def run_tray(places: Places) -> None:
         backend, notifier = system_tray(inbox.post)
         alerter = Alerter(places, notifier, SystemSpeaker(), inbox.post)
         engine = Engine(places, Config(places.config), Stores(places))
-        loop = Loop(engine, inbox, _TrayOrTerminal(backend, alerter.notice), alerter, Auditor(places, inbox.post))
+        loop = Loop(engine, inbox, _TrayOrTerminal(backend, alerter.notice), alerter, Auditor(engine, inbox.post))
         inbox.quit_on_signals()
         thread = threading.Thread(target=loop.run, name="engine", daemon=True)
         thread.start()

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from tray_app.cli.options import warn, with_places
+from tray_app.cli.options import Refusal, warn, with_places
+from tray_app.exchange.paths import config_path
 from tray_app.install import autostart, entries, footprint
 from tray_app.install.programs import client_version, tray_command
 from tray_app.install.settings_file import SettingsFile
@@ -43,19 +44,20 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
         steps.append(f"Start the tray now, and at every login through {autostart.location()}")
     if client is None:
         warn(["Claude Code's version is unknown, so only the long-standing hook events are registered."])
-    if not steps:
-        return
-    _ask(steps, yes)
+    if steps:
+        _ask(steps, yes)
 
     footprint.record_install(places, folders, [] if no_autostart else [os.path.dirname(autostart.location())])
+    if not steps:
+        return
     for file in files:
         file.install(client, status_line=statusline, hold=hold)
-    config = Config(places.config)
+    config = Config(config_path(folders[0]))  # the folder may just have come to share one
     question = "Before a prompt goes to a large, expired session, should warmtray stop it once and ask you?"
     if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
         config.set(cold_send="confirm")
     if not no_autostart:
-        command = tray_command(folders[0]) + [f"--claude-dir={folder}" for folder in folders if len(folders) > 1]
+        command = tray_command((places.installed() or folders)[0])
         autostart.enable(command)
         footprint.stop_tray(places)  # it may be an older version
         start_detached(command)
@@ -68,7 +70,13 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
 @with_places
 def uninstall(places: Places, yes: bool, purge: bool) -> None:
     """Undo `warmtray install` and stop the tray."""
-    folders = list(dict.fromkeys((*places.claude_dirs, *footprint.receipt(places).value.claude_dirs)))
+    others = [folder for folder in places.installed() if folder not in places.claude_dirs]
+    if others and not places.adds_config_dirs:
+        raise Refusal(
+            f"warmtray is also installed in {', '.join(others)}, and `uninstall` undoes it everywhere. "
+            "Run it without --claude-dir, then `warmtray install` for each folder that you keep."
+        )
+    folders = [*places.claude_dirs, *others]
     files = [SettingsFile(folder) for folder in folders]
     steps = [f"Take our entries out of {file.path}" for file in files if file.has_ours()]
     if autostart.is_enabled():

@@ -52,7 +52,7 @@ def warmtray(context: click.Context, claude_dirs: tuple[str, ...], config_dir: s
         from tray_app.system.instance import AlreadyRunning
 
         try:
-            run_tray(Places.find(claude_dirs))
+            run_tray(Places.find(claude_dirs).with_installed())
         except AlreadyRunning:
             click.echo("warmtray is already running. If you see no icon, try `warmtray doctor`.", err=True)
 

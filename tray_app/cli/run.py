@@ -76,6 +76,7 @@ def run(
         raise SystemExit(127)
     disabled = any(os.environ.get(name, "").lower() in ("1", "true", "yes", "on") for name in _variables("DISABLE"))
     schedule = None if disabled else Schedule(idle, interval, max_cycles, subagent_window)
-    if places.adds_config_dirs:  # the folder that the child will use
-        places = Places.of(default_claude_dir()).with_shared_config()
-    raise SystemExit(launch([path, *claude_args], places, schedule))
+    # The proxy has to look in the folder that the child uses.
+    if not places.adds_config_dirs and places.claude_dirs[0] != default_claude_dir():
+        os.environ["CLAUDE_CONFIG_DIR"] = places.claude_dirs[0]
+    raise SystemExit(launch([path, *claude_args], Places.of(default_claude_dir()), schedule))

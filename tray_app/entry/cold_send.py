@@ -17,9 +17,7 @@ def cold_send_answer(
     payload: dict[str, Any], claude_dir: str, may_block: bool, blocked_at: float, now: float
 ) -> dict[str, str] | None:
     session_id = payload["session_id"]
-    engine = Engine.for_session(
-        Places.of(claude_dir).with_shared_config(), session_id, payload["transcript_path"], client_pid(), now
-    )
+    engine = Engine.for_session(Places.of(claude_dir), session_id, payload["transcript_path"], client_pid(), now)
     row, settings = engine.row(session_id, now), engine.config.settings
     if not row or row.headless or settings.cold_send == "off" or row.clock.reason is not Reason.EXPIRED:
         return None

@@ -8,11 +8,9 @@ from tray_app.system.places import Places
 _AHEAD_SECONDS = 600
 
 
-def coming_texts(
-    claude_dir: str, config: str, session_id: str, transcript: str, pid: int, now: float
-) -> list[tuple[float, str]]:
+def coming_texts(claude_dir: str, session_id: str, transcript: str, pid: int, now: float) -> list[tuple[float, str]]:
     """Each text with the instant until which it is true."""
-    row = Engine.for_session(Places((claude_dir,), config), session_id, transcript, pid, now).row(session_id, now)
+    row = Engine.for_session(Places.of(claude_dir), session_id, transcript, pid, now).row(session_id, now)
     if row is None:
         return [(now + _AHEAD_SECONDS, "")]
     texts, end = [], min(row.changes_at, now + _AHEAD_SECONDS)

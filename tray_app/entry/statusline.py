@@ -17,7 +17,6 @@ from tray_app.exchange.paths import (
     TIMER_PREFIX,
     config_path,
     default_claude_dir,
-    sharing_mark,
     stamp_of,
     state_path,
 )
@@ -54,26 +53,16 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
     if {**load_object(saved), "cost": None} != {**payload, "cost": None}:
         _try_to_write(saved, payload)
     registry = os.path.join(claude_dir, "sessions", f"{pid}.json")
-    texts, config = load_object(kept), config_path(claude_dir)
-    if os.path.exists(sharing_mark(claude_dir)) and not os.path.exists(config):
-        config = texts.get("config") or _shared_config(claude_dir)
-    basis = str([stamp_of(path) for path in (saved, timer, transcript, registry, config)])
+    texts = load_object(kept)
+    basis = str([stamp_of(path) for path in (saved, timer, transcript, registry, config_path(claude_dir))])
     if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:
         client.prepare_to_load_core()
         from tray_app.entry.status_texts import coming_texts
 
-        until = coming_texts(claude_dir, config, str(session_id), transcript, pid, now)
-        texts = {"basis": basis, "config": config, "from": now, "until": until}
+        until = coming_texts(claude_dir, str(session_id), transcript, pid, now)
+        texts = {"basis": basis, "from": now, "until": until}
         _try_to_write(kept, texts)
     return next(str(text) for until, text in texts["until"] if now < until)
-
-
-def _shared_config(claude_dir: str) -> str:
-    """Slow to find, so it is looked up once for each session."""
-    client.prepare_to_load_core()
-    from tray_app.system.places import Places
-
-    return Places.of(claude_dir).with_shared_config().config
 
 
 def _try_to_write(path: str, content: "dict[str, Any]") -> None:

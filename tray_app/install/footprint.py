@@ -9,12 +9,11 @@ from contextlib import suppress
 import psutil
 
 from tray_app.exchange.atomic import remove_scratch, try_to_remove, write_atomic
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, config_path, sharing_mark
+from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, own_config_path, sharing_mark
 from tray_app.exchange.timer import load_object
 from tray_app.install import autostart
 from tray_app.system.instance import running_tray_pid
 from tray_app.system.places import RECEIPT, Places, Receipt
-from tray_app.system.store import Store
 
 # Each by name, since $WARMTRAY_HOME may hold other things too.
 _USER_STORES = ("mutes.json", "holds.json", "warming.json")
@@ -22,10 +21,6 @@ _WORKING_STORES = (RECEIPT, "sent-alerts.json", "today.json")
 _USER_DATA = (*_USER_STORES, *(f"{name}.unreadable" for name in _USER_STORES), "daily.jsonl")
 _WORKING_FILES = (*(f"{name}*" for name in _WORKING_STORES), *(f"{name}.lock" for name in _USER_STORES))
 _CACHE_AND_LOGS = ("index-????????.sqlite*", "report.html", "warmtray.log*")
-
-
-def receipt(places: Places) -> Store[Receipt]:
-    return Store(places.state(RECEIPT), Receipt)
 
 
 def record_install(places: Places, claude_dirs: Collection[str], other_folders: Iterable[str]) -> None:
@@ -36,14 +31,15 @@ def record_install(places: Places, claude_dirs: Collection[str], other_folders: 
         while os.path.isabs(path) and not os.path.lexists(path) and path != os.path.dirname(path):
             missing.append(path)
             path = os.path.dirname(path)
-    (record := receipt(places)).update(
+    (record := places.receipt()).update(
         lambda old: Receipt(
             tuple(dict.fromkeys((*old.claude_dirs, *claude_dirs))), tuple(sorted({*old.created, *missing}))
         )
     )
-    for folder in record.value.claude_dirs[1:]:
-        if folder in claude_dirs:
-            write_atomic(sharing_mark(folder), b"")
+    first, *further = record.value.claude_dirs
+    for folder in further:
+        if folder in claude_dirs or os.path.isdir(folder):
+            write_atomic(sharing_mark(folder), os.fsencode(own_config_path(first)))
 
 
 def stop_tray(places: Places) -> None:
@@ -58,7 +54,7 @@ def stop_tray(places: Places) -> None:
 
 def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> list[str]:
     """Returns the user's own data, which stays unless `purge`."""
-    created = receipt(places).value.created
+    created = places.receipt().value.created
     data = [places.state(name) for name in _USER_DATA]
     scratch_folders = [places.state(), places.cache(), os.path.dirname(autostart.location())]
     for folder in claude_dirs:
@@ -68,7 +64,7 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
         for path in _matching(state, [STATUS_TEXT_PREFIX + "*"]):
             _remove([path.replace(STATUS_TEXT_PREFIX, STATUS_LINE_PREFIX), path])  # last, as it shows whose both are
         _remove([sharing_mark(folder)])
-        config = config_path(folder)
+        config = own_config_path(folder)
         if config in created and load_object(config) == {"cold_send": "confirm"}:
             _remove([config])
         data.append(config)

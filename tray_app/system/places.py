@@ -34,19 +34,21 @@ class Places(Struct, frozen=True):
             return cls(folders, config_path(folders[0]), adds_config_dirs=False)
         places = cls.of(default_claude_dir())
         # A shell or a login that lacks $CLAUDE_CONFIG_DIR still finds the folders that we were installed into.
-        if not os.environ.get("CLAUDE_CONFIG_DIR") and (installed := places._installed()):
+        if not os.environ.get("CLAUDE_CONFIG_DIR") and (installed := places.installed()):
             return cls(tuple(dict.fromkeys((*installed, *places.claude_dirs))), config_path(installed[0]))
-        return places.with_shared_config()
+        return places
 
-    def with_shared_config(self) -> "Places":
-        """A further folder that we were installed into follows the first one's config, unless it has its own."""
-        installed = self._installed()
-        if self.claude_dirs[0] in installed[1:] and not os.path.exists(self.config):
-            return Places(self.claude_dirs, config_path(installed[0]))
-        return self
+    def with_installed(self) -> "Places":
+        """For the tray: there is only one, so it serves every folder that we were installed into."""
+        if not self.adds_config_dirs:
+            return self
+        return Places(tuple(dict.fromkeys((*self.claude_dirs, *self.installed()))), self.config)
 
-    def _installed(self) -> tuple[str, ...]:
-        return Store(self.state(RECEIPT), Receipt).value.claude_dirs
+    def receipt(self) -> Store[Receipt]:
+        return Store(self.state(RECEIPT), Receipt)
+
+    def installed(self) -> tuple[str, ...]:
+        return self.receipt().value.claude_dirs
 
     def all_claude_dirs(self, from_config: Sequence[str]) -> tuple[str, ...]:
         extra = [absolute(folder, os.path.dirname(self.config)) for folder in from_config if self.adds_config_dirs]

@@ -75,5 +75,4 @@ def _settled(ledger: Ledger, session_id: str, transcript: str, prices: Prices) -
 
 if __name__ == "__main__":
     claude_dir, session_id, transcript, pid = sys.argv[1:]
-    places = Places.of(claude_dir).with_shared_config()
-    print(json.dumps(next_step(places, session_id, transcript, int(pid), time.time())))
+    print(json.dumps(next_step(Places.of(claude_dir), session_id, transcript, int(pid), time.time())))
