@@ -12,7 +12,8 @@ from datetime import date
 import psutil
 import pytest
 
-from tests.support.tools import linux_only
+from tests.support.claude import Claude
+from tests.support.tools import linux_only, posix_only, until
 from tray_app.app.alerter import Alerter
 from tray_app.app.engine import Engine
 from tray_app.app.inbox import Inbox
@@ -31,14 +32,14 @@ T = 1_790_000_000
 
 class Rig:
     def __init__(self, claude, monkeypatch):
-        self.now, self.monotonic, self.frame, self.notified = T, 0, None, 0
+        self.now, self.monotonic, self.frame, self.notified, self.played = T, 0, None, 0, []
         clock = types.SimpleNamespace(**vars(time) | {"time": lambda: self.now, "monotonic": lambda: self.monotonic})
         clock.sleep = lambda seconds: None
         for module in ("loop", "inbox", "alerter"):
             monkeypatch.setattr(f"tray_app.app.{module}.time", clock)
         self.engine, self.inbox = Engine(claude.places, Config(claude.places.config), Stores(claude.places)), Inbox()
         notifier = types.SimpleNamespace(available=True, show=self.notify, close=lambda key: None)
-        self.alerter = Alerter(claude.places, notifier, types.SimpleNamespace(play=lambda rule: None), lambda: None)
+        self.alerter = Alerter(claude.places, notifier, types.SimpleNamespace(play=self.played.append), lambda: None)
         backend = types.SimpleNamespace(show=lambda frame: setattr(self, "frame", frame), stop=lambda: None)
         self.loop = Loop(self.engine, self.inbox, TrayDisplay(backend), self.alerter)
 
@@ -64,6 +65,23 @@ def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     assert rig.tick(jump=1000) == ""
     rig.alerter.close()
     assert rig.notified == 1
+
+
+def test_turns_still_chime_after_the_clock_is_set_back(claude, rig):
+    rig.tick(), rig.tick(jump=-7200)
+    rig.tick(2, paths=[claude.session().turn(rig.now + 1, ttl=300).path])
+    assert until(lambda: rig.played, 2)[0].at == "stop"
+
+
+@posix_only
+def test_it_follows_a_claude_folder_that_is_a_link_to_another_account(claude, home, request):
+    for name, age in (("one", 600), ("two", 1200)):
+        Claude(home / name).session().turn(T - age)
+    claude.path.symlink_to(home / "one")
+    rig = request.getfixturevalue("rig")
+    assert [rig.tick(), rig.tick(1)] == ["50m", "49m"]
+    claude.path.unlink(), claude.path.symlink_to(home / "two")
+    assert rig.tick(61) == "38m"
 
 
 @linux_only

@@ -120,6 +120,18 @@ def test_the_stop_hook_arriving_before_the_reply_raises_no_false_alarm(claude):
     assert Listener(claude).hears(T + 280.1) == []
 
 
+@pytest.mark.parametrize(("has_registry", "heard"), [(True, [[], ["bell1"]]), (False, [["bell1"], []])])
+def test_a_slow_stop_hook_neither_loses_nor_repeats_the_chime(claude, has_registry, heard):
+    session, listener = claude.session().turn(T, ttl=300), Listener(claude)
+    if has_registry:
+        session.registry(os.getpid(), "busy", T)
+    during = listener.hears(T + 1)
+    session.record("system", T + 40, subtype="turn_duration")
+    if has_registry:
+        session.registry(os.getpid(), "idle", T + 40)
+    assert [during, listener.hears(T + 41)] == heard
+
+
 def test_a_new_request_arms_the_alerts_again(claude):
     session, listener = claude.session().turn(T), Listener(claude)
     assert listener.hears(T + 3001) and not listener.hears(T + 3002)

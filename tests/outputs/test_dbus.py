@@ -17,6 +17,7 @@ from jeepney.io.blocking import open_dbus_connection
 
 from tests.support.desktop import BUS
 from tests.support.tools import require, until
+from tray_app.app.tray import _TrayOrTerminal
 from tray_app.core.messages import Message
 from tray_app.outputs.bus import NOTIFICATIONS, TRAY_WATCHER, service_names, watcher_has_no_host
 from tray_app.outputs.channels import ChannelError
@@ -105,6 +106,29 @@ def test_it_registers_with_each_new_watcher_even_one_that_cannot_say_if_it_has_a
         until(lambda: item.problem is None)
         assert len(watcher.bodies("RegisterStatusNotifierItem")) == 1
         watcher.bus.send(message_bus.ReleaseName(TRAY_WATCHER))
+
+
+def test_a_refused_registration_is_tried_again_when_a_panel_arrives(claude, item):
+    watcher = Service(TRAY_WATCHER, Get=hosted(True), RegisterStatusNotifierItem="org.example.NotReady")
+    item.show(build_frame(claude.view(T), T))
+    until(lambda: item.problem)
+    del watcher.answers["RegisterStatusNotifierItem"]
+    watcher.bus.send(jeepney.new_signal(WATCHER, "StatusNotifierHostRegistered"))
+    until(lambda: item.problem is None)
+
+
+@pytest.mark.parametrize("had_host", [False, True])
+def test_only_a_tray_that_never_had_a_host_sends_a_notice(claude, item, had_host):
+    display = _TrayOrTerminal(item, (notices := []).append)
+    watcher = had_host and Service(TRAY_WATCHER, Get=hosted(True))
+    display.show(view := claude.view(T), T)
+    if watcher:  # as GNOME's does at the lock screen
+        until(lambda: item.had_host)
+        watcher.bus.send(message_bus.ReleaseName(TRAY_WATCHER))
+    until(lambda: item.problem)
+    for now in (T + 1, T + 100, T + 200):
+        display.show(view, now)
+    assert len(notices) == (not had_host)
 
 
 def test_the_panel_is_told_only_of_what_has_changed(claude, item):

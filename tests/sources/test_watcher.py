@@ -63,6 +63,14 @@ def test_a_folder_that_is_a_link_is_followed_under_its_own_name(claude, rig, hom
     rig.hears(claude.path / name)
 
 
+@posix_only
+def test_a_project_folder_that_is_a_link_is_followed(claude, rig, home):
+    (home / "elsewhere").mkdir()
+    (project := claude.session().turn(1).path.parent.with_name("linked")).symlink_to(home / "elsewhere")
+    rig.watcher.watch(claude.engine(0).watched_folders())
+    rig.hears(project / "a.jsonl")
+
+
 @linux_only
 def test_running_out_of_watches_at_a_new_project_ends_the_trust_in_events(claude, rig, monkeypatch):
     from watchdog.observers import inotify_c

@@ -107,6 +107,7 @@ class Alerter:
             worker.drain(1)
 
     def _due(self, view: View, stored: _SentFile, now: float) -> Due:
+        self._started_at = min(self._started_at, now)  # the clock may have been set back
         desktop = self._notifier.available and not self._workers[Channel.DESKTOP].problem
         return due_alerts(view, stored.sessions, now, started_at=self._started_at, has_desktop=desktop)
 

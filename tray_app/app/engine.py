@@ -10,7 +10,7 @@ from functools import lru_cache
 from tray_app.core.rows import build_row
 from tray_app.core.view import HISTORY_SECONDS, Row, Stored, View, build_view
 from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX, state_path
-from tray_app.sources.tracker import Tracker
+from tray_app.sources.tracker import Tracker, projects
 from tray_app.system.config import Config
 from tray_app.system.places import Places
 from tray_app.system.roots import find_project
@@ -60,8 +60,8 @@ class Engine:
     def notice(self, paths: Collection[str], now: float) -> None:
         self._reload_own_files(now)
         # The watcher also reports history.jsonl, which holds prompts, and sub-agents' files.
-        projects = [os.path.join(folder, "projects") for folder in self.claude_dirs]
-        ours = (p for p in paths if not p.endswith(".jsonl") or os.path.dirname(os.path.dirname(p)) in projects)
+        roots = [os.path.join(folder, "projects") for folder in self.claude_dirs]
+        ours = (p for p in paths if not p.endswith(".jsonl") or os.path.dirname(os.path.dirname(p)) in roots)
         self.tracker.notice(ours, now)
 
     def view(self, now: float, notes: Collection[str] = ()) -> View:
@@ -105,16 +105,17 @@ class Engine:
         for root in self.claude_dirs:
             folders[root] = False
             folders.update({os.path.join(root, name): name == "projects" for name in ("projects", "sessions", "state")})
+            folders.update({project.path: False for project in projects(root) if project.is_symlink()})
         return folders
 
     def _reload_own_files(self, now: float) -> None:
         if self.stores:
             self.stores.reload()
-        if self.config.reload():
-            folders = self.places.all_claude_dirs(self.config.settings.claude_dirs)
-            if folders != self.claude_dirs:
-                self.claude_dirs = folders
-                self.start_over(now)
+        self.config.reload()
+        # A link can be pointed elsewhere, too.
+        if (folders := self.places.all_claude_dirs(self.config.settings.claude_dirs)) != self.claude_dirs:
+            self.claude_dirs = folders
+            self.start_over(now)
 
     def _problems(self) -> list[str]:
         problems = [*self.config.problems, *(self.stores.problems if self.stores else ())]

@@ -28,9 +28,10 @@ class Poller:
         self._scan_at = self._rescan_at = self._prune_at = 0.0
 
     def notice(self, paths: Collection[str], now: float) -> None:
+        folders = self._engine.claude_dirs
         self._engine.notice(paths, now)
         self.due_at = min(self.due_at, now + _PROCESS_CHECK_SECONDS)
-        if _RESCAN in paths or self._engine.config.path in paths:
+        if _RESCAN in paths or self._engine.claude_dirs != folders:
             self.due_at = self._rescan_at = 0
 
     def start_over(self, now: float) -> None:
@@ -63,9 +64,9 @@ class Poller:
                 os.makedirs(engine.places.state(), exist_ok=True)
             self._watcher = Watcher(self._post, lambda: self._post(_RESCAN))
         restarted = self._watcher.watch(engine.watched_folders())
-        watched = all(map(self._watcher.covers, engine.claude_dirs))
         everything, began = restarted or now >= self._rescan_at, time.process_time()
         engine.scan(now, every_transcript=everything)
+        watched = all(map(self._watcher.covers, engine.claude_dirs))
         if everything:
             cost = time.process_time() - began
             self._rescan_at = now + (min(max(60, cost * 30_000), 300) if watched else min(max(2, cost * 200), 30))

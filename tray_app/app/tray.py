@@ -34,7 +34,7 @@ class _TrayOrTerminal:
         self._backend, self._tray, self._notice = backend, TrayDisplay(backend), notice
         self._table = LiveTable(sys.stdout) if sys.stdout.isatty() else None
         self._said: str | None = None
-        self._notice_at: float | None = None
+        self._notice_at = 0.0
         self._noticed = False
 
     def show(self, view: View, now: float) -> float:
@@ -48,7 +48,8 @@ class _TrayOrTerminal:
                 print(f"warmtray: {said}", file=sys.stderr, flush=True)
         if problem and self._table:
             return min(next_at, self._table.show(view, now))
-        if problem and self._notice_at and now >= self._notice_at and not self._noticed:
+        # A host that has been there needs no advice. GNOME's is away for as long as the screen is locked.
+        if problem and now >= self._notice_at and not (self._noticed or self._backend.had_host):
             self._noticed = True
             self._notice(Message("warmtray is running without an icon", problem))
         return next_at

@@ -71,7 +71,10 @@ def same_expiry(row: Row, expires_at: float) -> bool:
 
 def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at: float, has_desktop: bool) -> Due:
     settings, sessions = view.settings, []
-    updated = {session_id: fired for session_id, fired in sent.items() if fired.expires_at > now - 60}
+    # One from the future was sent before the clock was set back.
+    updated = {
+        key: fired for key, fired in sent.items() if fired.expires_at > now - 60 and fired.finished_at < now + 60
+    }
     rows = [row for row in view.listed if may_notify(row, view)]
     applying = [(row, [rule for rule in settings.alerts_in_force if _applies(rule, row)]) for row in rows]
     soonest = next((row for row, rules in applying if _can_hear(row) and any(r.soonest_only for r in rules)), None)
@@ -132,8 +135,9 @@ class _Session:
     def turn_ended(self, launched_at: float) -> None:
         row = self._row
         # Whole seconds, because timer files have no finer time.
-        since = max(int(launched_at), self._now - _STOP_FRESH_SECONDS, self.fired.finished_at + SAME_REQUEST_SECONDS)
-        if row.finished_at >= since and row.activity is Activity.IDLE and row.origin is not Origin.HOLD:
+        is_fresh = max(row.finished_at, row.handed_back_at) >= max(int(launched_at), self._now - _STOP_FRESH_SECONDS)
+        is_new = row.finished_at >= self.fired.finished_at + SAME_REQUEST_SECONDS
+        if is_fresh and is_new and row.activity is Activity.IDLE and row.origin is not Origin.HOLD:
             for channel in (Channel.DESKTOP, Channel.SOUND):
                 if rules := tuple(rule for rule in self._rules if rule.at == "stop" and _channel(rule) is channel):
                     self._fire(channel, Topic.STOP, rules, finished_at=row.finished_at)

@@ -94,6 +94,7 @@ def build_row(
         holdable_until=holdable_until,
         active_at=active_at,
         finished_at=activity.turn_finished_at(session),
+        handed_back_at=session.finished_at,
         origin=request.origin if request else Origin.PERSON,
         ttl_dropped_at=session.ttl_dropped_at,
         changes_at=min((at for at in (*instants, hold.changes_at if hold else 0) if at > now), default=math.inf),

@@ -57,6 +57,7 @@ class Row(Struct, frozen=True, gc=False):
     holdable_until: float  # 0 if nothing is there to send pings
     active_at: float
     finished_at: float
+    handed_back_at: float  # later than that, after a slow Stop hook
     origin: Origin
     ttl_dropped_at: float
     changes_at: float

@@ -23,6 +23,8 @@ def client_pid() -> int:
     given = os.environ.get("CLAUDE_PID", "")
     if given.isdecimal():
         return int(given)
+    if sys.platform != "linux":
+        return 0
     pid = os.getppid()
     try:
         while True:

@@ -47,9 +47,20 @@ def stop_tray(places: Places) -> None:
         with suppress(psutil.Error):
             tray = psutil.Process(pid)
             # The id may be a dead tray's, if the lock's holder is only asking, or one from a container.
-            if {"warmtray", "warmtray.exe", "tray_app"}.intersection(map(os.path.basename, tray.cmdline())):
-                tray.terminate()
-                tray.wait(5)
+            if _is_ours(tray):
+                # Its audit would go on, and write files. A browser that it has opened stays.
+                ours = [tray, *filter(_is_ours, tray.children(recursive=True))]
+                for process in ours:
+                    with suppress(psutil.Error):
+                        process.terminate()
+                psutil.wait_procs(ours, 5)
+
+
+def _is_ours(process: psutil.Process) -> bool:
+    try:
+        return not {"warmtray", "warmtray.exe", "tray_app"}.isdisjoint(map(os.path.basename, process.cmdline()))
+    except psutil.Error:
+        return False
 
 
 def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> list[str]:

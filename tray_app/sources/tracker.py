@@ -191,9 +191,13 @@ class Tracker:
             self.unreadable[tail.path] = tail.problem
 
 
+def projects(claude_dir: str) -> list[os.DirEntry[str]]:
+    return _entries(os.path.join(claude_dir, "projects"))
+
+
 def transcripts(claude_dir: str) -> Iterator[os.DirEntry[str]]:
     """Main-thread transcripts. A project folder's name is lossy, so files are found and never computed."""
-    for project in _entries(os.path.join(claude_dir, "projects")):
+    for project in projects(claude_dir):
         yield from (entry for entry in _entries(project.path) if entry.name.endswith(".jsonl"))
 
 

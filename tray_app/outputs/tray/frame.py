@@ -34,6 +34,7 @@ class Backend(Protocol):
     """`run` blocks on the main thread. The rest may be called from any thread."""
 
     problem: str | None  # why no icon is on screen
+    had_host: bool
 
     def run(self) -> None: ...
 

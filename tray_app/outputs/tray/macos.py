@@ -56,6 +56,7 @@ class MacTray:
     """Create it on the main thread."""
 
     problem: str | None = None
+    had_host = True
 
     def __init__(self, post: Callable[[Command], None]) -> None:
         self._post = post

@@ -3,7 +3,9 @@
 import html
 import logging
 import select
+import signal
 import socket
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,6 +37,7 @@ _LABEL_GUIDE = "00:00"
 class StatusNotifierItem:
     def __init__(self, post: Callable[[Command | None], None]) -> None:
         self.problem: str | None = None
+        self.had_host = False
         self._post = post
         self._wake_in, self._wake_out = socket.socketpair()
         self._wake_out.setblocking(False)
@@ -54,6 +57,8 @@ class StatusNotifierItem:
         self._wake()
 
     def run(self) -> None:
+        if threading.current_thread() is threading.main_thread():  # after Ctrl+Z, any thread may be given a signal
+            signal.set_wakeup_fd(self._wake_out.fileno(), warn_on_full_buffer=False)
         while not self._stopping:
             try:
                 with open_dbus_connection(bus.session_bus_address() or "") as self._bus:
@@ -140,6 +145,7 @@ class StatusNotifierItem:
 
     def _note_host(self, reply: Any) -> None:
         self._set_problem(bus.no_tray_host() if reply.body == bus.NO_HOST else None)
+        self.had_host |= not self.problem
 
     def _call(self, call: Any, on_reply: Callable[[Any], None]) -> None:
         self._on_reply[serial := next(self._bus.outgoing_serial)] = on_reply
@@ -155,13 +161,15 @@ class StatusNotifierItem:
             self._registered = False
             self._on_reply.clear()
             if not message.body[2]:
-                self._set_problem(bus.no_tray_host())
+                self._set_problem("No tray: the panel has gone." if self.had_host else bus.no_tray_host())
             elif self._has_frame:  # the panel has started, or started again
                 self._look_for_host()
-        elif kind is MessageType.signal:
-            if self._registered and fields[HeaderFields.member] in _HOST_SIGNALS:
+        elif kind is MessageType.signal and fields[HeaderFields.member] in _HOST_SIGNALS:
+            if self._registered:
                 self._call(bus.host_question(), self._note_host)
-        elif on_reply := self._on_reply.pop(fields[HeaderFields.reply_serial], None):
+            elif self._has_frame and not self._on_reply:  # the watcher was not ready for us
+                self._look_for_host()
+        elif on_reply := self._on_reply.pop(fields.get(HeaderFields.reply_serial), None):
             on_reply(message)
 
     def _answer(self, call: Any) -> Any:

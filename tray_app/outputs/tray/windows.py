@@ -137,6 +137,7 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
 
 class WindowsTray:
     problem: str | None = None
+    had_host = True
 
     def __init__(self, post: Callable[[Command], None], last_resort: Notifier) -> None:
         with suppress(AttributeError):  # before Windows 10 1703
