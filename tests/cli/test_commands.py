@@ -145,3 +145,16 @@ def test_tmux_shows_names_as_text_and_gets_its_bar_back(claude, spawn, home):
     finally:
         for server in ("outer", "inner"):
             run("tmux", "-S", home / server, "kill-server", code=None)
+
+
+def test_unmute_names_the_folder_whose_mute_it_lifts(home):
+    (home / "work" / "app").mkdir(parents=True)
+    warmtray("mute", home / "work")
+    assert f"as a part of {home / 'work'}," in warmtray("unmute", home / "work" / "app").stdout
+
+
+def test_an_empty_report_names_the_cause(claude):
+    claude.expiring(100)
+    done = warmtray("report", "--json", "--project", "MyApp")
+    assert "There are: myapp" in done.stderr and json.loads(done.stdout)["warming"]["spent_usd"] is None
+    assert "no projects folder" in warmtray("report", "--claude-dir", claude.path / "projects").stderr

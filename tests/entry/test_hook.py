@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.support.tools import run, status
+from tray_app.core.settings import LARGE_TOKENS
 from tray_app.exchange.atomic import write_atomic
 from tray_app.exchange.timer import EditTimer
 
@@ -107,6 +108,11 @@ def test_a_cold_send_gets_a_note_for_the_user_alone(claude):
     assert all(
         part in answer["systemMessage"] for part in ("2 h ago", "300k tokens ($2.34)", "fresh session", "Compacting")
     )
+
+
+def test_the_hooks_quick_look_agrees_with_the_core_on_what_is_large(claude):
+    sessions = [claude.expiring(-3600, tokens) for tokens in (LARGE_TOKENS - 1, LARGE_TOKENS)]
+    assert [bool(hook(session, "UserPromptSubmit", prompt="hi")) for session in sessions] == [False, True]
 
 
 def test_no_note_when_warm_small_compacted_or_off(claude):

@@ -17,6 +17,9 @@ from tray_app.system.jsonfile import FileProblem, edited
         (b'{"alerts": [{"at": 5}, {"at": "soon"}]}', "alerts[1].at"),
         (b'{"alerts": [{"at": 5, "type": "horn"}]}', 'alerts[0].type: expected one of "bell", "sound", "countdown"'),
         (b'{"alerts": [{"at": 5, "ttl": "2h"}]}', 'alerts[0].ttl: expected one of 300, 3600, "5m", "1h"'),
+        (b'{"sound": "off"}', "sound: expected true or false"),
+        (b'{"push": "tgram://1"}', "push: expected a list in [ ]"),
+        (b'{"cold_send": false}', 'cold_send: expected one of "off", "note", "confirm"'),
         (b'{"cold_ttl": NaN}', "cold_ttl"),
         (b'{\n"sound": false\n"reminder": true}', "line 3"),
         (b"[]", "object"),
@@ -43,6 +46,14 @@ def test_a_misspelt_key_and_a_missing_sound_are_pointed_out(claude):
     problems = Config(str(claude.config(remider=False, alerts=[{"at": 5, "sound": "gone.wav"}]))).problems
     assert "did you mean reminder?" in problems[0]
     assert "alerts[0].sound" in problems[1]
+
+
+def test_an_alert_that_can_never_fire_is_pointed_out(claude):
+    rules = [{"at": 0}, {"at": 600}, {"at": 600, "ttl": "5m"}, {"at": 600, "ttl": 3600}]
+    assert [problem[8:17] for problem in Config(str(claude.config(alerts=rules))).problems] == [
+        "alerts[0]",
+        "alerts[2]",
+    ]
 
 
 def test_a_starting_config_means_the_defaults_and_never_overwrites(claude):

@@ -117,6 +117,28 @@ def test_a_mistake_in_the_config_spends_nothing(claude):
     assert pings_until_it_stops(held(claude)) == 0
 
 
+@pytest.mark.parametrize(
+    ("name", "reason"), [("cache-countdown.json", "config has a mistake"), ("warming.json", "cannot be recorded")]
+)
+def test_a_hold_that_could_send_nothing_is_refused_and_a_running_one_says_why(claude, name, reason):
+    session, now = claude.expiring(3000), time.time()
+    claude.timer(session.id, now - 590, waiter_pid=os.getpid())
+    warmtray("hold", "--for", "2h")
+    engine = claude.engine(now)
+    assert engine.row(session.id, now).held
+    claude.write(claude.places.state(name) if name == "warming.json" else name, b"{oops")
+    engine.scan(now)
+    assert reason in engine.row(session.id, now).holding.halt
+    assert reason in warmtray("hold", "--for", "2h", code=1).stderr
+
+
+def test_hold_says_what_it_found(claude):
+    assert "No session is warm" in warmtray("hold", "--for", "2h", code=2).stderr
+    claude.expiring(3000), claude.expiring(2000), claude.expiring(-15_000, project="old")
+    assert "Several sessions are warm" in warmtray("hold", "--for", "2h", code=2).stderr
+    assert warmtray("hold", "old", "--off").stdout == "It was not held.\n"
+
+
 def test_a_ping_with_no_usage_on_record_is_not_repeated(claude):
     session = held(claude)
     assert (step(session, T + 3000), step(session, T + 3003)) == ("ping", 3600)

@@ -7,8 +7,11 @@ from collections.abc import Collection
 from datetime import date
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from tray_app.core.rows import build_row
 from tray_app.core.view import HISTORY_SECONDS, Row, Stored, View, build_view
+from tray_app.core.warming import Halt
 from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX, state_path
 from tray_app.sources.tracker import Tracker, projects
 from tray_app.system.config import Config
@@ -67,7 +70,7 @@ class Engine:
     def view(self, now: float, notes: Collection[str] = ()) -> View:
         """The same object for as long as nothing but the time left has changed."""
         settings, tracker = self.config.settings, self.tracker
-        stored = self.stores.value(now) if self.stores else Stored()
+        stored = self.stored(now)
         if (basis := (settings, stored, date.fromtimestamp(now), time.tzname)) != self._basis:
             self._basis, self._view = basis, None
             tracker.changed.update(tracker.sessions)
@@ -85,6 +88,10 @@ class Engine:
         tracker.changed.clear()
         self._view = build_view(self._rows.values(), stored, settings, problems, now)
         return self._view
+
+    def stored(self, now: float) -> Stored:
+        stored = self.stores.value(now) if self.stores else Stored()
+        return stored if self.config.is_applied else replace(stored, obstacle=Halt.CONFIG)
 
     def prune(self, now: float) -> None:
         """Forgets what has been quiet for a day, and looks up projects afresh, since repositories come and go."""

@@ -148,7 +148,7 @@ class _Thread:
                 saved_tokens = rewrite.tokens - min(first.write_tokens, LARGE_TOKENS // 2)
                 what_if.fresh_start_usd += rates.rewrite_usd(max(saved_tokens, 0), ttl_seconds)
                 what_if.fresh_starts += 1
-        if ttl_seconds < e.ONE_HOUR and rewrite.pause_seconds <= e.ONE_HOUR:
+        if not e.is_long(ttl_seconds) and rewrite.pause_seconds <= e.ONE_HOUR:
             # The rewrite is charged the 1 h premium along with every other write, and would not have happened.
             self._with_1h_ttl(rates.rewrite_usd(rewrite.tokens, e.ONE_HOUR))
 

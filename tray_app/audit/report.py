@@ -40,15 +40,18 @@ class Findings:
         folders = {entry.session_id: entry.cwd for entry in index.entries.values() if not entry.is_agent and entry.cwd}
         project_of = cache(find_project)
         self.parts: list[tuple[Entry, Project, Summary]] = []
+        self.other_projects: set[str] = set()
         for entry, summary in index.summaries(since, until):
             project = project_of(folders.get(entry.session_id, entry.cwd))
             if summary.usage and (keep is None or keep(project)):
                 self.parts.append((entry, project, summary))
+            elif summary.usage:
+                self.other_projects.add(project.name)
         self.unreadable_lines = sum(entry.unreadable_lines for entry in index.entries.values())
         self.unreadable_files = index.unreadable_files
 
 
-def build_report(findings: Findings, warming_days: Mapping[str, Day]) -> Json:
+def build_report(findings: Findings, warming_days: Mapping[str, Day] | None) -> Json:
     parts = findings.parts
     names = labels(project for _, project, _ in parts)
     # Each with its day, model, whether a sub-agent's, session and project root.
@@ -200,7 +203,9 @@ def _pauses(summaries: Sequence[Summary]) -> list[Json]:
     ]
 
 
-def _warming(days: Mapping[str, Day], findings: Findings) -> Json:
+def _warming(days: Mapping[str, Day] | None, findings: Findings) -> Json:
+    if days is None:
+        return dict.fromkeys((*Day.__struct_fields__, "net_usd"))
     first = date.fromtimestamp(max(findings.since, 86400)).isoformat()
     last = date.fromtimestamp(min(findings.until - 1, 3e10)).isoformat()
     inside = [totals for day, totals in days.items() if first <= day <= last]

@@ -9,7 +9,7 @@ import click
 
 from tray_app.app.engine import Engine
 from tray_app.cli.options import Refusal, warn, with_places
-from tray_app.cli.sessions import NoSuchSession, find_session, only
+from tray_app.cli.sessions import NoSuchSession, find_session, listing
 from tray_app.core import warming, wording
 from tray_app.core.holding import hold_limits
 from tray_app.core.view import Row, View
@@ -38,17 +38,18 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
         raise click.UsageError("Give one of --for, --until and --off.")
     now, stores = time.time(), Stores(places)
     deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
-    engine = Engine.load(places, now, hidden_too=not off)
+    engine = Engine.load(places, now, hidden_too=bool(session) or not off)
     view = engine.view(now)
     warn(view.problems)
     if off:
-        ended = [_find(view, session).session_id] if session else list(stores.holds.value.sessions)
+        named = _find(view, session).session_id if session else None
+        ended = [one for one in stores.holds.value.sessions if named in (None, one)]
         stores.hold(ended, now, now)
         if view.settings.hold_for_subagents:
             warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
-        return click.echo(
-            "The hold has ended." if session else "Every hold has ended." if ended else "Nothing is held."
-        )
+        if session:
+            return click.echo("The hold has ended." if ended else "It was not held.")
+        return click.echo("Every hold has ended." if ended else "Nothing is held.")
     row = _find(view, session)
     name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
     has_hook = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
@@ -56,19 +57,21 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
         raise click.ClickException("Holding needs a hook. Run `warmtray install --hold`, then finish one turn.")
     if row.clock.reason and not row.in_flight:
         raise click.ClickException(f"{name} is not warm: {wording.REASONS[row.clock.reason]}.")
+    if obstacle := engine.stored(now).obstacle:
+        raise click.ClickException(f"{name} cannot be kept warm: {obstacle}.")
     stores.hold([row.session_id], now, deadline)
     ends_at, why = deadline, None
     if row.cache:
         ends_at, why = warming.reach(row.cache, stores.ledger.value, row.session_id, hold_limits(view.settings), now)
         ends_at = min(ends_at, deadline)
     estimate = wording.hold_estimate([row], ends_at)
-    click.echo(
-        f"Keeping {name} warm until {_when(ends_at)}{estimate and estimate + ' in pings'}. Your next prompt ends this."
-    )
+    plan = f"{name} warm until {_when(ends_at)}{estimate and estimate + ' in pings'}. Your next prompt ends this."
+    click.echo(f"Keeping {plan}" if row.holdable_until or row.mid_turn else f"Asked to keep {plan}")
     if ends_at < deadline:
         warn([f"it cannot last until {_when(deadline)}, because by then {why}."])
     if not row.holdable_until:
-        warn(["no hook is waiting yet, so pings can begin only once this session finishes a turn."])
+        advice = "" if row.mid_turn else " If that takes a prompt from you, ask again afterwards."
+        warn([f"no hook is waiting yet, so pings can begin only once this session finishes a turn.{advice}"])
     return None
 
 
@@ -87,7 +90,10 @@ def _session_here(view: View) -> Row:
     if session_id := os.environ.get("CLAUDE_CODE_SESSION_ID"):
         return find_session(view.rows, session_id)
     warm, root = view.at_risk, find_project(os.getcwd()).root
-    return only("this folder", [row for row in warm if row.project.root == root] or warm)
+    matches = [row for row in warm if row.project.root == root] or warm
+    if len(matches) != 1:
+        raise Refusal(f"Several sessions are warm. Name one:{listing(matches)}" if matches else "No session is warm.")
+    return matches[0]
 
 
 def _seconds(text: str) -> float:

@@ -34,10 +34,13 @@ def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None
     store = Stores(places)
     warn(store.problems)
     project = _named(places, store, name_or_path, muted) if name_or_path is not None else find_project(os.getcwd())
-    changed = bool(store.mutes.value.covering(project)) != muted
+    covering = store.mutes.value.covering(project)
+    changed = bool(covering) != muted
     store.set_muted(project, muted)
     outcome = ("Muted" if muted else "Unmuted") if changed else ("Already muted:" if muted else "Was not muted:")
     click.echo(f"{outcome} {plain(project.name)} ({plain(project.root, 300)})")
+    for folder in () if muted else sorted(covering - {project.root}):
+        click.echo(f"It was muted as a part of {plain(folder, 300)}, so all of that folder is unmuted.")
 
 
 def _named(places: Places, store: Stores, text: str, muting: bool) -> Project:

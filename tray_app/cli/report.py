@@ -55,11 +55,18 @@ def report(
         os.nice(10)
     start, end = _window("today" if background else since, until, everything, today)
     config, stores = Config(places.config), Stores(places)
-    warn(config.problems)
+    warn([*config.problems, *filter(None, [stores.ledger.problem])])
     folders, log = places.all_claude_dirs(config.settings.claude_dirs), places.state("daily.jsonl")
 
+    for folder in places.claude_dirs if not places.adds_config_dirs else ():
+        if os.path.isdir(folder) and not os.path.isdir(os.path.join(folder, "projects")):
+            warn([f"{folder} has no projects folder. Transcripts are read from projects/NAME/ inside it."])
+
     def audit(index: Index) -> Json:
-        result = build_report(Findings(index, start, end, _only(project)), {} if project else stores.ledger.value.days)
+        findings = Findings(index, start, end, _only(project))
+        if project and not findings.parts and (names := sorted(findings.other_projects)):
+            warn([f"no project in this period is called {project}. There are: {', '.join(names)}"])
+        result = build_report(findings, None if project else stores.ledger.value.days)
         result |= {"logged_days": [], "partly_deleted_days": []}
         try:
             append_finished_days(log, folders, index, today)
@@ -75,7 +82,7 @@ def report(
     if page:
         from tray_app.audit.page import render_page
 
-        content = render_page(result).encode("utf-8", "replace")
+        page, content = os.path.expanduser(page), render_page(result).encode("utf-8", "replace")
         if os.path.exists(page) and not os.path.isfile(page):  # such as /dev/stdout
             with open(page, "wb") as file:
                 file.write(content)

@@ -11,9 +11,12 @@ class NoSuchSession(Exception):
 
     def __init__(self, name: str, matches: Sequence[Row]) -> None:
         self.ambiguous = bool(matches)
-        lines = [f"\n  {row.session_id}  {plain(row.project.name)}  {plain(row.title or '')}" for row in matches]
         fits = f"Several sessions fit {plain(name, 200)}:" if matches else f"No recent session fits {plain(name, 200)}."
-        super().__init__(fits + "".join(lines))
+        super().__init__(fits + listing(matches))
+
+
+def listing(rows: Sequence[Row]) -> str:
+    return "".join(f"\n  {row.session_id}  {plain(row.project.name)}  {plain(row.title or '')}" for row in rows)
 
 
 def find_session(rows: Sequence[Row], name: str) -> Row:
@@ -26,11 +29,11 @@ def find_session(rows: Sequence[Row], name: str) -> Row:
     for test in tests if name else ():
         if matches := [row for row in rows if test(row)]:
             # A name is often used again, and then means the session that is still open.
-            return only(name, [row for row in matches if row.attended] or matches)
-    return only(name, [row for row in rows if name and row.session_id.startswith(name.lower())])
+            return _only(name, [row for row in matches if row.attended] or matches)
+    return _only(name, [row for row in rows if name and row.session_id.startswith(name.lower())])
 
 
-def only(name: str, matches: Sequence[Row]) -> Row:
+def _only(name: str, matches: Sequence[Row]) -> Row:
     if len(matches) != 1:
         raise NoSuchSession(name, matches)
     return matches[0]

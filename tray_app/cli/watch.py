@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tray_app.app.engine import Engine
 from tray_app.app.watch import open_display, run_watch
-from tray_app.cli.options import Refusal, with_places
+from tray_app.cli.options import Refusal, warn, with_places
 from tray_app.core.messages import describe
 from tray_app.outputs.channels import ChannelError
 from tray_app.system.config import Config
@@ -56,7 +56,7 @@ def watch(
     if init_config:
         return click.echo(f"Wrote {config.path}" if config.create() else f"{config.path} exists, and stays as it is.")
     if config_file and not os.path.exists(config.path):
-        click.echo(f"warmtray: there is no {config.path}, so the defaults apply.", err=True)
+        warn([f"there is no {config.path}, so the defaults apply."])
     if not quiet:
         rules = [rule for rule in config.settings.alerts_in_force if config.settings.sound or rule.type == "notify"]
         click.echo("\n  ".join(["Alerts in force:", *(map(describe, rules) if rules else ["none"])]), err=True)

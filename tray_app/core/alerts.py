@@ -12,7 +12,7 @@ from itertools import compress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.events import FIVE_MINUTES, Activity, Origin
+from tray_app.core.events import FIVE_MINUTES, Activity, Origin, is_long
 from tray_app.core.expiry import SAME_REQUEST_SECONDS, State
 from tray_app.core.settings import REMINDER_ALERTS, AlertRule
 from tray_app.core.view import Row, View
@@ -166,7 +166,7 @@ def _can_hear(row: Row) -> bool:
 def _applies(rule: AlertRule, row: Row) -> bool:
     if row.clock.state is not State.WARM:
         return False
-    if rule.ttl is not None and (rule.ttl in (3600, "1h")) != row.long_ttl:
+    if rule.ttl and is_long(rule.ttl_seconds) != row.long_ttl:
         return False
     # An unknown cost may be a large one. An unknown size is no evidence of a large session.
     cheap = row.cost_at_risk_usd is not None and row.cost_at_risk_usd < rule.min_cost

@@ -10,6 +10,11 @@ ONE_HOUR: Final = 3600
 TTLS = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
 
 
+def is_long(ttl_seconds: int | None) -> bool:
+    """Whether to treat it as a 1 h cache. An assumed TTL can be of any length."""
+    return (ttl_seconds or 0) > 1200
+
+
 class Activity(StrEnum):
     WORKING = "working"
     WAITING = "waiting"

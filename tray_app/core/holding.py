@@ -48,6 +48,7 @@ def holding(
     busy: bool,
     doing: Activity,
     ledger: Ledger,
+    obstacle: Halt | None,
     now: float,
 ) -> Holding:
     """`busy`: a request is in flight."""
@@ -57,7 +58,7 @@ def holding(
     if busy:
         halt = None
     elif cache and state is State.WARM:
-        halt = warming.halt(cache, ledger, session.session_id, limits, now)
+        halt = obstacle or warming.halt(cache, ledger, session.session_id, limits, now)
         instants += [cache.warm_at - _PATIENCE_SECONDS, cache.warm_at + _OVERDUE_SECONDS]
         if halt is Halt.DEADLINE:
             halt = None

@@ -73,7 +73,7 @@ def describe(rule: AlertRule) -> str:
     when = "when a turn ends" if isinstance(rule.at, str) else f"at {rule.at:g} s left"
     what = {"bell": wording.plural(rule.count, "bell"), "notify": "a notification", "countdown": "a tick each second"}
     limits = (
-        rule.ttl and ("1 h cache" if rule.ttl in (3600, "1h") else "5 min cache"),
+        rule.ttl_seconds and f"{wording.lifetime(rule.ttl_seconds)} cache",
         rule.min_tokens and f"from {wording.tokens(rule.min_tokens)} tokens",
         rule.min_cost and f"from {wording.dollars(rule.min_cost)}",
         rule.soonest_only and "soonest session only",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tray_app.core.events import FIVE_MINUTES, Request
+from tray_app.core.events import Request, is_long
 from tray_app.core.models import parse_model
 from tray_app.core.settings import PriceOverride
 
@@ -24,7 +24,7 @@ class Rates(Struct, frozen=True, gc=False):
     output: float
 
     def write(self, ttl_seconds: int) -> float:
-        return self.write_1h if ttl_seconds > FIVE_MINUTES else self.write_5m
+        return self.write_1h if is_long(ttl_seconds) else self.write_5m
 
     def rewrite_usd(self, tokens: float, ttl_seconds: int) -> float:
         """What writing the tokens again costs above reading them."""

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 
 from tray_app.core import activity
-from tray_app.core.events import Activity, Origin, Reason
+from tray_app.core.events import Activity, Origin, Reason, is_long
 from tray_app.core.expiry import State, read_clock
 from tray_app.core.holding import hold_limits, holding, limits_for
 from tray_app.core.pricing import CEILING_RATES, Prices
 from tray_app.core.projects import Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
-from tray_app.core.view import Look, Row, Stored, is_long
+from tray_app.core.view import Look, Row, Stored
 from tray_app.core.warming import Cache, reach
 
 # Seconds left at which amber and red begin.
@@ -33,7 +33,8 @@ def build_row(
     doing = activity.activity(session, ttl_seconds, now)
     flight_ends_at = activity.flight_ends_at(session, ttl_seconds)
     in_flight = now < flight_ends_at
-    amber_at, red_at = ((clock.expires_at or 0) - s for s in (_LONG_COLOURS if is_long(clock) else _SHORT_COLOURS))
+    colours = _LONG_COLOURS if is_long(clock.ttl_seconds) else _SHORT_COLOURS
+    amber_at, red_at = ((clock.expires_at or 0) - seconds for seconds in colours)
     if in_flight:
         look = Look.HOT
     elif clock.state is State.COLD:
@@ -64,8 +65,9 @@ def build_row(
     holdable_until = 0.0
     if cache and clock.state is State.WARM and timer and (timer.has_waiter or timer.has_proxy):
         holdable_until = reach(cache, stored.ledger, session.session_id, hold_limits(settings), now)[0]
+        holdable_until = cache.expires_at if stored.obstacle else holdable_until
     if doing is not Activity.ENDED and (limits := limits_for(session.session_id, session, stored.holds, settings, now)):
-        hold = holding(session, limits, cache, clock.state, in_flight, doing, stored.ledger, now)
+        hold = holding(session, limits, cache, clock.state, in_flight, doing, stored.ledger, stored.obstacle, now)
 
     title = session.title.title if session.title else None
     if process and process.named_by_person and not (session.title and session.title.by_person):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from tray_app.core.events import FIVE_MINUTES, ONE_HOUR
+from tray_app.core.events import FIVE_MINUTES, ONE_HOUR, TTLS
 
 Seconds = Annotated[float, Meta(ge=0, le=7 * 86400)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
@@ -23,6 +23,10 @@ class AlertRule(Struct, frozen=True, omit_defaults=True):
     min_tokens: Annotated[int, Meta(ge=0)] = 0
     min_cost: Dollars = 0
     soonest_only: bool = False
+
+    @property
+    def ttl_seconds(self) -> int | None:
+        return TTLS[self.ttl] if isinstance(self.ttl, str) else self.ttl
 
 
 class PriceOverride(Struct, frozen=True):

@@ -6,12 +6,12 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from tray_app.core.events import Activity, Origin
+from tray_app.core.events import Activity, Origin, is_long
 from tray_app.core.expiry import Clock, State
 from tray_app.core.holding import Holding
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.settings import Settings
-from tray_app.core.warming import Cache, Day, Holds, Ledger
+from tray_app.core.warming import Cache, Day, Halt, Holds, Ledger
 
 HISTORY_SECONDS = 24 * 3600
 _COLD = State.COLD  # looking up an enum's member is slow, and this is done for every row every second
@@ -31,6 +31,7 @@ class Stored(Struct, frozen=True):
     holds: Holds = Holds()
     ledger: Ledger = Ledger()
     lost_today_usd: float | None = None
+    obstacle: Halt | None = None  # to any ping at all
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -76,7 +77,7 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def long_ttl(self) -> bool:
-        return is_long(self.clock)
+        return is_long(self.clock.ttl_seconds)
 
     def seconds_left(self, now: float) -> float:
         clock = self.clock
@@ -141,10 +142,6 @@ def build_view(rows: Iterable[Row], stored: Stored, settings: Settings, problems
         problems=tuple(problems),
         changes_at=min((snoozed_until or math.inf, *(row.changes_at for row in ordered))),
     )
-
-
-def is_long(clock: Clock) -> bool:
-    return (clock.ttl_seconds or 0) > 600
 
 
 def _order(row: Row) -> tuple[bool, float, str]:

@@ -7,6 +7,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tray_app.core.events import is_long
 from tray_app.core.expiry import is_hit
 from tray_app.core.pricing import Rates
 
@@ -28,6 +29,7 @@ class Halt(StrEnum):
     MISS = "a ping did not read the cache back"
     ERROR = "a ping failed"
     UNBOOKED = "its cost cannot be recorded in warming.json"
+    CONFIG = "the config has a mistake in it"
     MID_TURN = "it is in the middle of a turn or a dialog, where a ping cannot be sent"
     NO_WAITER = "no hook is waiting; run `warmtray install --hold`, then finish one turn"
 
@@ -108,7 +110,7 @@ class Limits(Struct, frozen=True):
 
 def interval_seconds(ttl_seconds: int) -> int:
     """4.5 minutes, or 50: before Claude Code's idle compaction, which is reported at about 54."""
-    return ttl_seconds - (600 if ttl_seconds > 1200 else 30)
+    return ttl_seconds - (600 if is_long(ttl_seconds) else 30)
 
 
 def pings_needed(expires_at: float, ttl_seconds: int, until: float) -> int:

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_LARGE_TOKENS = 100_000
+_LARGE_TOKENS = 100_000  # as in the core, which is too slow to import
 _TAIL_BYTES = 2**18
 _LONGEST_REPLY_SECONDS = 120
 _MACHINE_STARTS = ("<", "another claude session", "stop hook feedback", "goal check")

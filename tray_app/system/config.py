@@ -1,9 +1,10 @@
 """Loads and edits the config file. A mistake is named, and the last good settings stay."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +16,14 @@ from tray_app.exchange.paths import READ_AGAIN, Stamp, stamp_of
 from tray_app.system.jsonfile import FileProblem, edited, read_object, repeated_keys
 from tray_app.system.places import absolute, bundled
 
+_KINDS = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "str": "text in double quotes",
+    "array": "a list in [ ]",
+    "object": "an object in { }",
+}
+
 
 class Config:
     def __init__(self, path: str, overrides: dict[str, Any] | None = None) -> None:
@@ -23,6 +32,7 @@ class Config:
         self._overrides = overrides or {}
         self.settings = Settings(**self._overrides)
         self.problems: list[str] = []
+        self.is_applied = True
         self._stamp: Stamp | None = None
         self._has_loaded = False
         with open(bundled("assets", "prices.json"), "rb") as file:
@@ -42,12 +52,13 @@ class Config:
             values, repeated = _meaningful(values), repeated_keys(data)
             settings = _checked(msgspec.convert(values, Settings, strict=False), os.path.dirname(self.path))
         except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
-            self.problems = [f"Config not applied: {_explain(error)}"]
+            self.problems, self.is_applied = [f"Config not applied: {_explain(error)}"], False
             self._stamp = READ_AGAIN if isinstance(error, OSError) else stamp
             if not self._has_loaded:  # the file may hold a lower budget than the default
                 self.settings = replace(self.settings, warm_budget_usd=0)
             return True
-        self.settings, self._has_loaded = replace(settings, **self._overrides), True
+        self.settings = replace(settings, **self._overrides)
+        self.is_applied = self._has_loaded = True
         self.prices = Prices(self.prices.table, settings.prices)
         self.problems = [f"Config: {warning}" for warning in _warnings(values, repeated, settings, self.prices)]
         return True
@@ -101,6 +112,8 @@ def _warnings(values: dict[str, Any], repeated: list[str], settings: Settings, p
     yield from _unknown_keys(values, Settings, "")
     for index, rule in enumerate(settings.alerts):
         yield from _unknown_keys(values["alerts"][index] if "alerts" in values else {}, AlertRule, f"alerts[{index}].")
+        if not isinstance(rule.at, str) and not 0 < rule.at < (rule.ttl_seconds or math.inf):
+            yield f"alerts[{index}].at: it never fires; give more than 0 seconds and less than the cache's lifetime"
         if rule.sound and not os.path.isfile(rule.sound):
             yield f"alerts[{index}].sound: there is no file {rule.sound}"
     for model in settings.prices:
@@ -125,8 +138,10 @@ def _shown(key: str) -> str:
 
 def _explain(error: Exception) -> str:
     message, _, key = str(error).removesuffix("`").partition(" - at `$.")
-    if message.startswith("Invalid enum value"):
-        kind = (Settings.__annotations__ | AlertRule.__annotations__)[key.rpartition(".")[2]]
-        choices = get_args(get_args(kind)[0]) or get_args(kind)  # the first for one that may be null
-        message = "expected one of " + ", ".join(msgspec.json.encode(choice).decode() for choice in choices)
+    kind = (Settings.__annotations__ | AlertRule.__annotations__).get(key.rpartition(".")[2])
+    # It is inside a union where it may be null.
+    if literal := next((one for one in (kind, *get_args(kind)) if get_origin(one) is Literal), None):
+        message = "expected one of " + ", ".join(msgspec.json.encode(choice).decode() for choice in get_args(literal))
+    elif found := re.match(r"Expected `(\w+)[^`]*`, got", message):
+        message = f"expected {_KINDS.get(found[1], 'a number')}"
     return f"{key}: {message}" if key else message

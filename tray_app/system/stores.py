@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.view import Stored
-from tray_app.core.warming import Hold, Holds, Ledger
+from tray_app.core.warming import Halt, Hold, Holds, Ledger
 from tray_app.system.places import Places
 from tray_app.system.store import Store
 
@@ -32,7 +32,8 @@ class Stores:
     def value(self, now: float) -> Stored:
         today = self.today.value
         lost_usd = today.lost_usd if today.day == date.fromtimestamp(now).isoformat() else None
-        return Stored(self.mutes.value, self.holds.value, self.ledger.value, lost_usd)
+        obstacle = Halt.UNBOOKED if self.ledger.problem else None
+        return Stored(self.mutes.value, self.holds.value, self.ledger.value, lost_usd, obstacle)
 
     @property
     def problems(self) -> list[str]:

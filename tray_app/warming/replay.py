@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from tray_app.core.events import FIVE_MINUTES
+from tray_app.core.events import FIVE_MINUTES, is_long
 from tray_app.core.expiry import is_hit
 from tray_app.core.pricing import CEILING_RATES, Prices
 from tray_app.core.warming import Cache
@@ -81,6 +81,6 @@ class Replay:
             # A refusal is free. With no answer at all, the server may still have done the work.
             return Outcome(status, None, cache.ping_usd if status in (None, 200) else 0)
         read, write = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
-        write_1h = write if self.ttl_seconds > FIVE_MINUTES else 0
+        write_1h = write if is_long(self.ttl_seconds) else 0
         cost_usd = cache.rates.cost_usd(usage.input_tokens or 0, usage.output_tokens or 0, read, write, write_1h)
         return Outcome(status, read, cost_usd)
