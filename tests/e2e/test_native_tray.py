@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import ImageGrab
 
-from tests.support.tools import status, until
+from tests.support.tools import run, status, until
 from tray_app.system.instance import running_tray_pid
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
@@ -65,6 +65,23 @@ def test_the_windows_menu_ticks_while_open_and_keeps_its_click(claude, spawn, sc
     for key in (VK_DOWN, VK_DOWN, VK_RETURN):  # past the total, to the first project
         user32.PostMessageW(popup, WM_KEYDOWN, key, 0)
     assert until(lambda: [row["project"] for row in status() if row["muted"]]) == ["R&D"]
+
+
+CTRL_C = """
+import ctypes, sys
+kernel32 = ctypes.windll.kernel32
+kernel32.FreeConsole(), kernel32.SetConsoleCtrlHandler(None, True)
+assert kernel32.AttachConsole(int(sys.argv[1])) and kernel32.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+@windows_only
+def test_ctrl_c_ends_a_tray_that_has_nothing_to_redraw(spawn):
+    tray = spawn(sys.executable, "-m", "tray_app", creationflags=subprocess.CREATE_NEW_CONSOLE)
+    until(lambda: len(tray_windows()) == 2, 60)
+    time.sleep(3)
+    run(sys.executable, "-c", CTRL_C, tray.pid)
+    assert tray.wait(10) == 0
 
 
 TAB = """

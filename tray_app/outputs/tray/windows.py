@@ -14,7 +14,7 @@ from ctypes import wintypes
 from pystray import _win32
 from pystray._util import win32
 
-from tray_app.core.commands import Command
+from tray_app.core.commands import Action, Command
 from tray_app.core.messages import Button, Message
 from tray_app.core.wording import cut_utf16
 from tray_app.outputs.channels import ChannelError, Notifier
@@ -40,6 +40,7 @@ _user32.InvalidateRect.argtypes = wintypes.HWND, wintypes.LPVOID, wintypes.BOOL
 _user32.SetTimer.argtypes = wintypes.HWND, ctypes.c_size_t, wintypes.UINT, wintypes.LPVOID
 _user32.KillTimer.argtypes = wintypes.HWND, ctypes.c_size_t
 _user32.CreateIconFromResourceEx.restype = wintypes.HICON
+_ConsoleHandler = ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.DWORD)
 
 
 class _Icon(_win32.Icon):  # type: ignore[misc]
@@ -142,12 +143,18 @@ class WindowsTray:
     def __init__(self, post: Callable[[Command], None], last_resort: Notifier) -> None:
         with suppress(AttributeError):  # before Windows 10 1703
             _user32.SetProcessDpiAwarenessContext(ctypes.c_void_p(_DPI_PER_MONITOR_V2))
-        self._icon = _Icon(post)
+        self._icon, self._post = _Icon(post), post
         self._stopping = False
+        self._console_handler = _ConsoleHandler(self._on_console_event)
         self.notifier = _Balloons(self._icon, last_resort)
 
     def run(self) -> None:
-        self._icon.run(setup=lambda icon: icon.stop() if self._stopping else icon.wake())
+        # Python's own handlers wait for bytecode to run, and in an idle message loop none does.
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(self._console_handler, True)
+        try:
+            self._icon.run(setup=lambda icon: icon.stop() if self._stopping else icon.wake())
+        finally:
+            ctypes.windll.kernel32.SetConsoleCtrlHandler(self._console_handler, False)
 
     def show(self, frame: Frame) -> None:
         self._icon.latest = frame
@@ -156,6 +163,10 @@ class WindowsTray:
     def stop(self) -> None:
         self._stopping = True
         self._icon.stop()
+
+    def _on_console_event(self, event: int) -> bool:
+        self._post(Action.QUIT)
+        return True
 
 
 class _Balloons:
