@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -40,6 +41,48 @@ def test_each_request_counts_once_with_its_final_usage(claude):
     assert (result["subagents"]["requests"], result["totals"]["cost_usd"]) == (1, pytest.approx(0.0228))
 
 
+def test_a_request_counts_in_the_session_that_sent_it_and_not_in_a_fork(claude):
+    parent = claude.session().prompt(T).record("api-request", T, id="one").reply(T + 1, requestRef="one")
+    copied = [line for line in parent.path.read_bytes().splitlines(True) if b"api-request" not in line]
+    fork = claude.session().raw(b"".join(copied)).turn(T + 10)
+    parent.turn(T + 20)
+    assert {row["session_id"]: row["requests"] for row in report()["by_session"]} == {parent.id: 2, fork.id: 1}
+
+
+@pytest.mark.parametrize(("asked", "pause", "lost"), [(None, 1000, 1.44), ("1h", 4000, 2.34)])
+def test_usage_with_no_split_is_judged_and_priced_as_the_tray_does(claude, asked, pause, lost):
+    options = {"read": 0, "usage": {"cache_creation": None}, "promptCacheRequested": asked}
+    session = claude.session().turn(T, **options).turn(T + pause, **options)
+    assert report()["expiries"]["cost_usd"] == lost == pytest.approx(session.row(T + pause + 1).cost_at_risk_usd)
+
+
+def test_summed_iterations_cause_no_miss(claude):
+    passes = [{"type": "message", "cache_read_input_tokens": 100_000}] * 2
+    claude.session().turn(T, 200_000, usage={"iterations": passes}).turn(T + 10, 101_000, read=100_000)
+    assert report()["misses_inside_ttl"]["count"] == 0
+
+
+def test_a_wake_is_not_hidden_by_an_interrupted_prompt_nor_charged_for_a_command(claude):
+    session = claude.session().turn(T).prompt(T + 10).prompt(T + 11, "[Request interrupted by user]")
+    session.prompt(T + 4000, isMeta=True, turnOrigin="scheduled").reply(T + 4001, read=0)
+    session.prompt(T + 4010, "<command-name>/review</command-name>").reply(T + 4011)
+    result = report()
+    assert (result["wakes"]["cold"], result["wakes"]["requests"], result["totals"]["turns"]) == (1, 1, 3)
+
+
+def test_no_advice_rests_on_a_cache_that_would_have_been_lost_anyway(claude):
+    claude.session().turn(T, ttl=300).turn(T + 900, ttl=300, read=0, model="claude-sonnet-5-6")
+    claude.session().turn(T, ttl=300).record("cost-state").turn(T + 900, ttl=300, read=0)
+    result = report()
+    assert (result["expiries"]["count"], result["estimates"]["holds"]) == (2, 0)
+    assert result["estimates"]["main_1h_usd"] < 0
+
+
+def test_a_claude_folder_below_one_called_subagents_has_main_threads(home):
+    (claude := Claude(home / "subagents" / "claude")).session().turn(T).turn(T + 4000, read=0)
+    assert report("--claude-dir", claude.path)["expiries"]["count"] == 1
+
+
 def test_rewrites_are_judged_by_tokens_and_compaction_is_not_waste(claude):
     session = claude.session().turn(T).turn(T + 3610)  # late, but read back
     session.turn(T + 3620, tool="Bash").result(T + 9000, "x" * 9000).reply(T + 9001, read=20_000)
@@ -56,10 +99,12 @@ def test_rewrites_are_judged_by_tokens_and_compaction_is_not_waste(claude):
 def test_a_sub_agents_expiry_and_a_rewrite_soon_after_a_hit_are_not_main_expiries(claude):
     main, agent = claude.session().turn(T).turn(T + 30, read=0), claude.session(isSidechain=True)
     agent.turn(T, ttl=300, tool="Bash").result(T + 400).reply(T + 401, ttl=300, read=20_000)
+    agent.turn(T + 410, ttl=300, read=0)
     claude.write(f"projects/p/{main.id}/subagents/agent-1.jsonl", agent.path.read_bytes())
     agent.path.unlink()
     result = report()
     assert (result["expiries"]["count"], result["subagent_expiries"]["tokens"]) == (0, 280_000)
+    assert result["subagent_misses_inside_ttl"]["tokens"] == 300_000
     assert [row["cause"] for row in result["misses_inside_ttl"]["by_cause"]] == ["unexplained"]
 
 
@@ -131,9 +176,13 @@ def test_the_window_and_the_project_narrow_it(claude):
 
 
 def test_an_unknown_price_is_never_zero(claude):
-    claude.session().turn(T, model="claude-new").turn(T + 9000, read=0, model="claude-new")
-    assert (report()["totals"]["cost_usd"], report()["expiries"]["cost_usd"]) == (None, None)
-    assert "price unknown" in warmtray("report").stdout
+    session = claude.session().turn(T, model="claude-new").prompt(T + 9000, isMeta=True, turnOrigin="scheduled")
+    session.reply(T + 9001, read=0, model="claude-new")
+    result = report("--html", "page.html")
+    assert {result[key]["cost_usd"] for key in ("totals", "expiries", "wakes")} == {None}
+    assert result["by_session"][0]["lost_usd"] is None
+    said = warmtray("report").stdout
+    assert "price unknown" in said and "Nothing is worth" not in said
 
 
 def test_the_index_follows_appends_cuts_replacements_and_deletions(claude):
@@ -205,6 +254,9 @@ def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_
     result = report("--html", "page.html")
     assert [(day["requests"], day["lost_usd"]) for day in result["partly_deleted_days"]] == [(3, 2.34)]
     assert result["logged_days"] == report("--claude-dir", claude.path)["partly_deleted_days"] == []
+    assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
+    shutil.rmtree(claude.path / "projects")
+    report("--html", "page.html")
     assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
 
 

@@ -15,6 +15,21 @@ def test_the_clock_runs_from_the_start_of_the_request_for_the_recorded_ttl(claud
     assert row.cost_at_risk_usd == pytest.approx(2.34)
 
 
+def test_a_result_between_a_replys_lines_is_not_taken_for_its_start(claude):
+    session = claude.session().turn(T - 50, ttl=300).prompt(T).reply(T + 90, 310_000, 300, id="msg_a", tool="Write")
+    session.record("progress", T + 95, padding="x" * 6000).result(T + 100)
+    session.reply(T + 101, 310_000, 300, read=300_000, id="msg_a", tool="Bash")
+    assert session.row(T + 340).clock.expires_at == T + 300
+
+
+def test_a_ttl_that_was_only_asked_for_overrules_no_grant_and_times_no_other_model(claude):
+    asked = {"promptCacheRequested": "1h"}
+    granted = claude.session().turn(T, ttl=300, **asked).turn(T + 10, **asked)
+    other = claude.session().turn(T, **asked).turn(T + 10, model="grok-4", **asked)
+    alone = claude.session().turn(T, read=300_000, model="grok-4", **asked)
+    assert [one.row(T + 20).clock.ttl_seconds for one in (granted, other, alone)] == [300, None, None]
+
+
 def test_a_pure_read_keeps_the_ttl_however_far_back_it_was_recorded(claude):
     session = claude.session().turn(T).result(T + 1, "x" * 200_000).turn(T + 10).turn(T + 20)
     assert session.row(T + 30).clock.expires_at == T + 3620

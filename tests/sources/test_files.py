@@ -65,6 +65,19 @@ def test_a_transcript_survives_a_bom_crlf_nulls_comments_and_no_final_newline(cl
     assert session.row(T + 10).clock.expires_at == T + 3600
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b""])
+def test_records_with_no_newline_between_them_are_read(claude, line_end):
+    session = claude.session().turn(T).turn(T + 10)
+    session.path.write_bytes(session.path.read_bytes().replace(b"\n", line_end))
+    assert session.row(T + 20).clock.expires_at == T + 3610
+
+
+def test_a_transcript_in_utf_16_is_named(claude):
+    session = claude.session().turn(T)
+    session.path.write_bytes(session.path.read_text().encode("utf-16"))
+    assert "UTF-8" in claude.view(T + 1).problems[0]
+
+
 def test_half_an_emoji_in_a_prompt_or_a_title_loses_nothing(claude):
     session = claude.session().prompt(T, "cut \ud83d").reply(T + 9).record("ai-title", aiTitle="cut \ud83d")
     row = session.row(T + 10)

@@ -14,7 +14,7 @@ from tray_app.core import events as e
 from tray_app.core import warming
 from tray_app.core.activity import ASKING_TOOLS
 from tray_app.core.expiry import State, expiry, is_hit, read_clock
-from tray_app.core.models import same_model
+from tray_app.core.models import is_claude, same_model
 from tray_app.core.pricing import Prices, Rates
 from tray_app.core.session import Session, apply
 from tray_app.core.settings import LARGE_TOKENS, Settings
@@ -74,7 +74,7 @@ class _Thread:
 
             hit = rewrite = None
             read, write = request.read_tokens, request.write_tokens
-            if last and last.ttl_seconds and (cached := last.read_tokens + last.write_tokens) and read + write:
+            if last and (last.ttl_seconds or is_claude(last.model)) and read + write and (cached := _cached(last)):
                 hit = is_hit(read, cached)
                 if not hit:
                     rewrite = self._rewrite(last, index, day, rates)
@@ -91,6 +91,7 @@ class _Thread:
                 wake.cache_read_tokens += read
                 wake.cache_write_tokens += write
                 wake.cost_usd += rates.request_usd(request) if rates else 0
+                wake.unpriced_requests += not rates
         for (day, model, rates), run in runs.items():
             self._count(run, (day, model, self._subagent), rates, turns.pop((day, model), 0))
 
@@ -110,14 +111,14 @@ class _Thread:
             self._what_if.main_1h_usd += saved_usd
 
     def _rewrite(self, last: e.Request, index: int, day: str, rates: Rates | None) -> Rewrite:
-        step, ttl_seconds = self._steps[index], last.ttl_seconds or 0
+        step, ttl_seconds = self._steps[index], last.ttl_seconds or e.FIVE_MINUTES
         request, before = step.request, step.before
         expires_at = expiry(last.started_at, (x.at for x in before if isinstance(x, e.Refreshed)), ttl_seconds)
         if any(isinstance(event, e.Compacted) for event in before):
             cause = "compacted"
         else:
             cause = "expired" if request.started_at > expires_at else _cause_inside_ttl(last, step)
-        tokens = min(request.write_tokens, last.read_tokens + last.write_tokens - request.read_tokens)
+        tokens = min(request.write_tokens, _cached(last) - request.read_tokens)
         written_for = e.ONE_HOUR if request.write_1h_tokens else e.FIVE_MINUTES
         rewrite = Rewrite(
             at=request.started_at,
@@ -137,10 +138,12 @@ class _Thread:
     def _what_if_avoided(self, rewrite: Rewrite, last: e.Request, index: int, rates: Rates) -> None:
         """Books what a hold, a fresh start or a 1 h TTL would have saved."""
         what_if, lost_usd, ttl_seconds = self._what_if, rewrite.cost_usd or 0, rewrite.ttl_seconds
+        # After a model switch or a resume, a cache that had lasted would have been of no use.
+        avoidable = not isinstance(_cause_inside_ttl(last, self._steps[index]), e.Reason)
         if not self._subagent and not last.tools:
             cache = warming.Cache(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
             pings = warming.pings_needed(ttl_seconds, ttl_seconds, rewrite.pause_seconds)
-            if pings <= Settings().hold_max_pings and pings * cache.ping_usd < lost_usd:
+            if avoidable and pings <= Settings().hold_max_pings and pings * cache.ping_usd < lost_usd:
                 what_if.hold_usd += lost_usd - pings * cache.ping_usd
                 what_if.holds += 1
             if last.context_tokens >= LARGE_TOKENS and self._is_short_visit(index):
@@ -148,7 +151,7 @@ class _Thread:
                 saved_tokens = rewrite.tokens - min(first.write_tokens, LARGE_TOKENS // 2)
                 what_if.fresh_start_usd += rates.rewrite_usd(max(saved_tokens, 0), ttl_seconds)
                 what_if.fresh_starts += 1
-        if not e.is_long(ttl_seconds) and rewrite.pause_seconds <= e.ONE_HOUR:
+        if avoidable and not e.is_long(ttl_seconds) and rewrite.pause_seconds <= e.ONE_HOUR:
             # The rewrite is charged the 1 h premium along with every other write, and would not have happened.
             self._with_1h_ttl(rates.rewrite_usd(rewrite.tokens, e.ONE_HOUR))
 
@@ -161,7 +164,8 @@ class _Thread:
 
     def _pause(self, last: e.Request, step: Step, hit: bool) -> None:
         summary = self._summary
-        key = (last.ttl_seconds or 0, bisect_left(PAUSE_EDGES, step.request.started_at - last.started_at), hit)
+        bar = bisect_left(PAUSE_EDGES, step.request.started_at - last.started_at)
+        key = (last.ttl_seconds or e.FIVE_MINUTES, bar, hit)
         summary.pauses[key] = summary.pauses.get(key, 0) + 1
         summary.forecast = forecast = summary.forecast or Forecast()
         said_hit = forecasts_a_hit(last, step)
@@ -187,12 +191,20 @@ class _Thread:
         return wake
 
 
+def _cached(request: e.Request) -> int:
+    """With several iterations, the counts can be their sum."""
+    tokens = request.read_tokens + request.write_tokens
+    return tokens if tokens < request.context_tokens else request.context_tokens
+
+
 def _opener(before: Sequence[object]) -> e.Opened | None:
-    """The last, unless a person's prompt went with it."""
-    found = None
+    """The last, unless a person's prompt went with it. One that failed or was interrupted did not."""
+    found, settled = None, False
     for event in before:
-        if isinstance(event, e.Opened) and not (found and found.origin is e.Origin.PERSON):
-            found = event
+        if isinstance(event, e.Stopped):
+            settled = False
+        elif isinstance(event, e.Opened) and not settled:
+            found, settled = event, event.origin is e.Origin.PERSON
     return found
 
 

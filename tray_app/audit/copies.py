@@ -9,6 +9,7 @@ class Requests(Struct, array_like=True, gc=False):
     ids: list[str]
     output_tokens: list[int]
     times: list[float]
+    witnessed: list[bool]
     is_agent: bool
 
 
@@ -23,15 +24,16 @@ def find_copies(paths: Iterable[str], requests_of: Callable[[str], Requests]) ->
             suspects |= repeated
             involved.update((path, *(first_seen_in[one] for one in repeated)))
         first_seen_in |= hashes
-    claims: dict[str, list[tuple[int, bool, float, str]]] = {}
+    claims: dict[str, list[tuple[int, bool, bool, float, str]]] = {}
     for path in involved:
         requests = requests_of(path)
-        rows = list(zip(requests.ids, requests.output_tokens, requests.times, strict=True))
-        # Copies keep their times, so the original is taken to be the file that went on by itself first.
-        went_on_at = min((at for request_id, _, at in rows if hash(request_id) not in suspects), default=0)
-        for request_id, output_tokens, _ in rows:
+        rows = list(zip(requests.ids, requests.output_tokens, requests.times, requests.witnessed, strict=True))
+        # Older clients record no sending. Copies keep their times, so there the original is the first to go on alone.
+        went_on_at = min((at for request_id, _, at, _ in rows if hash(request_id) not in suspects), default=0)
+        for request_id, output_tokens, _, witnessed in rows:
             if hash(request_id) in suspects:
-                claims.setdefault(request_id, []).append((-output_tokens, requests.is_agent, went_on_at, path))
+                claim = -output_tokens, not witnessed, requests.is_agent, went_on_at, path
+                claims.setdefault(request_id, []).append(claim)
     copies: dict[str, set[str]] = {}
     for request_id, claimants in claims.items():
         for *_, path in sorted(claimants)[1:]:

@@ -19,7 +19,7 @@ from msgspec import Struct
 from tray_app import __version__
 from tray_app.audit.analysis import summarise
 from tray_app.audit.copies import Requests, find_copies
-from tray_app.audit.steps import MAIN, Transcript, is_agent_file, read_transcript
+from tray_app.audit.steps import MAIN, Transcript, is_agent_file, parent_by_folder, read_transcript
 from tray_app.audit.summary import Summary
 from tray_app.exchange.paths import Stamp, stamp_of
 from tray_app.system.config import Config
@@ -30,7 +30,7 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 2  # raise it when the parser or the analysis changes
+_FORMAT = 3  # raise it when the parser or the analysis changes
 _LARGE_BYTES = 50 * 2**20
 _COMMIT_BYTES = 200 * 2**20
 _WAIT_SECONDS = 900
@@ -126,8 +126,9 @@ class Index:
             copies=copies,
             summary=summarise(transcript, copies, self._config.prices, 0, math.inf),
         )
-        outputs = [request.output_tokens for request in requests]
-        self._put("requests", path, Requests([request.id for request in requests], outputs, times, entry.is_agent))
+        ids, outputs = [request.id for request in requests], [request.output_tokens for request in requests]
+        witnessed = [request.witnessed for request in requests]
+        self._put("requests", path, Requests(ids, outputs, times, witnessed, entry.is_agent))
         self._put("entries", path, entry)
         # Most transcripts are never looked at again, so their steps are stored only once they are needed.
         if old or stamp[1] > _LARGE_BYTES or entry.last_at > time.time() - 86400:
@@ -222,7 +223,5 @@ def _all_transcripts(claude_dirs: Sequence[str]) -> Iterator[tuple[str, Stamp]]:
 
 
 def _session_id(path: str, transcript: Transcript) -> str:
-    session_folder, is_below, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
-    if is_below:
-        return os.path.basename(session_folder)
-    return (is_agent_file(path) and transcript.parent_id) or os.path.basename(path).removesuffix(".jsonl")
+    parent_id = parent_by_folder(path) or (is_agent_file(path) and transcript.parent_id)
+    return parent_id or os.path.basename(path).removesuffix(".jsonl")

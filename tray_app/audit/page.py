@@ -31,7 +31,7 @@ def render_page(report: Json) -> str:
         days=_every_day([*report["logged_days"], *report["by_day"], *report["partly_deleted_days"]]),
         notes=[*text.caveats(report), wording.LIST_PRICE_NOTE],
         ttl_verdicts=text.ttl_verdicts(report),
-        nothing_to_change=text.NOTHING_TO_CHANGE,
+        why_no_advice=text.why_no_advice(report),
     )
 
 

@@ -58,7 +58,8 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day] | None) -> 
     usages = [(u, *key, entry.session_id, p.root) for entry, p, summary in parts for key, u in summary.usage.items()]
     rewrites = [(r, entry.session_id, p.root) for entry, p, summary in parts for r in summary.rewrites]
     expiries = [row for row in rewrites if row[0].cause == "expired" and not row[0].subagent]
-    missed = [row for row in rewrites if row[0].cause not in ("expired", "compacted") and not row[0].subagent]
+    inside_ttl = [row for row in rewrites if row[0].cause not in ("expired", "compacted")]
+    missed = [row for row in inside_ttl if not row[0].subagent]
     misses = [row[0] for row in missed]
     totals = _usage([row[0] for row in usages])
     spend, roots = totals["cost_usd"], {session_id: root for *_, session_id, root in usages}
@@ -70,7 +71,7 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day] | None) -> 
             figures["subagent_requests"] = sum(row[0].requests for row in rows if row[3])
             if lost_by:
                 figures["expiries"] = len(lost.get(key, ()))
-                figures["lost_usd"] = round(sum(row[0].cost_usd or 0 for row in lost.get(key, ())), 6)
+                figures["lost_usd"] = _lost([row[0] for row in lost.get(key, ())], None)["cost_usd"]
             yield key, figures
 
     largest = sorted(expiries, key=lambda row: (row[0].cost_usd or 0, row[0].tokens), reverse=True)[:_LARGEST]
@@ -104,6 +105,7 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day] | None) -> 
         "misses_inside_ttl": _lost(misses, spend)
         | {"by_cause": _lost_by(misses, "cause", spend), "by_server_reason": _lost_by(misses, "server_reason", spend)}
         | {"repeats": _repeats(missed, names, spend)},
+        "subagent_misses_inside_ttl": _lost([r for r, *_ in inside_ttl if r.subagent], spend),
         "compactions": sum(row[0].cause == "compacted" for row in rewrites),
         "pauses": _pauses([summary for *_, summary in parts]),
         "wakes": wakes,
@@ -144,12 +146,16 @@ def _share(part: float | None, whole: float | None) -> float | None:
     return round(part / whole, 4) if whole and part is not None else None
 
 
+def _priced(total: Usage | Wakes) -> float | None:
+    """Nothing priced is unknown, not free."""
+    return None if 0 < total.requests == total.unpriced_requests else round(total.cost_usd, 6)
+
+
 def _usage(parts: list[Usage]) -> Json:
     total = Usage.total(parts or [Usage()])
     context = total.input_tokens + total.cache_read_tokens + total.cache_write_tokens
     figures = asdict(total)
-    # Nothing priced is unknown, not free.
-    figures["cost_usd"] = None if 0 < total.requests == total.unpriced_requests else round(total.cost_usd, 6)
+    figures["cost_usd"] = _priced(total)
     figures["average_context_tokens"] = round(context / total.requests) if total.requests else None
     return figures
 
@@ -181,7 +187,12 @@ def _wakes(rows: Sequence[tuple[tuple[str, Origin, str], Wakes]], spend: float |
         total = Wakes.total([Wakes(), *parts])
         per_wake = round(total.requests / total.wakes, 2) if total.wakes else None
         rounded = {name: round(value, 6) for name, value in asdict(total).items()}
-        return rounded | {"requests_per_wake": per_wake, "share_of_spend": _share(total.cost_usd, spend)}
+        cost_usd = _priced(total)
+        return rounded | {
+            "cost_usd": cost_usd,
+            "requests_per_wake": per_wake,
+            "share_of_spend": _share(cost_usd, spend),
+        }
 
     by_sender = (
         {"origin": origin, "sender": sender or _SENDERS.get(origin, origin), **figures([row[1] for row in group])}

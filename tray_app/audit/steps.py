@@ -46,8 +46,14 @@ class Transcript(Struct, array_like=True):
     parent_id: str | None = None
 
 
+def parent_by_folder(path: str) -> str:
+    """The id in projects/NAME/ID/subagents/, if the file is below such a folder."""
+    inside = path.rpartition(f"{os.sep}projects{os.sep}")[2]
+    return os.path.basename(inside.rpartition(f"{os.sep}subagents{os.sep}")[0])
+
+
 def is_agent_file(path: str) -> bool:
-    return os.path.basename(path).startswith("agent-") or f"{os.sep}subagents{os.sep}" in path
+    return os.path.basename(path).startswith("agent-") or bool(parent_by_folder(path))
 
 
 def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ...]) -> Transcript:

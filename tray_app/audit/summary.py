@@ -39,6 +39,7 @@ class Wakes(_Sums):
     cache_write_tokens: int = 0
     cost_usd: float = 0
     batchable_usd: float = 0
+    unpriced_requests: int = 0
 
 
 class Forecast(_Sums):

@@ -10,7 +10,6 @@ from tray_app.core.warming import Day
 from tray_app.core.wording import plain, plural, tokens
 
 _ROWS = 3
-NOTHING_TO_CHANGE = "Nothing is worth changing."
 
 
 def money(amount: float | None) -> str:
@@ -24,6 +23,10 @@ def percent(share: float | None) -> str:
 def period(report: Json) -> str:
     days = report["by_day"]
     return " to ".join(dict.fromkeys((days[0]["day"], days[-1]["day"]))) if days else "this period"
+
+
+def why_no_advice(report: Json) -> str:
+    return "Advice needs prices." if report["totals"]["cost_usd"] is None else "Nothing is worth changing."
 
 
 def ttl_verdicts(report: Json) -> str | None:
@@ -66,8 +69,9 @@ def _lines(report: Json) -> Iterator[str]:
     for row in expiries["largest"][:_ROWS]:
         pause = wording.duration(row["pause_seconds"])
         yield _row(f"  {row['project']}", row["cost_usd"], f"{row['day']}, {pause} waiting on {row['waiting_on']}")
-    if report["subagent_expiries"]["count"]:
-        yield _row("Sub-agent expiries", report["subagent_expiries"]["cost_usd"], _loss(report["subagent_expiries"]))
+    for name, key in (("Sub-agent expiries", "subagent_expiries"), ("Sub-agent misses", "subagent_misses_inside_ttl")):
+        if report[key]["count"]:
+            yield _row(name, report[key]["cost_usd"], _loss(report[key]))
     if misses["count"]:
         yield _row("Misses inside TTL", misses["cost_usd"], _counted(misses["by_cause"][:_ROWS], "cause"))
     for row in misses["repeats"][:1]:
@@ -77,7 +81,7 @@ def _lines(report: Json) -> Iterator[str]:
         yield from (_row(f"  {row['sender']}", row["cost_usd"], _wakes(row)) for row in wakes["by_sender"][:_ROWS])
     if warming["spent_usd"]:
         yield f"Warming: {wording.warming_result(Day(warming['warms'], warming['spent_usd'], warming['saved_usd']))}"
-    yield "\nWorth changing (estimates; the savings overlap):" if report["advice"] else f"\n{NOTHING_TO_CHANGE}"
+    yield "\nWorth changing (estimates; the savings overlap):" if report["advice"] else f"\n{why_no_advice(report)}"
     for row in report["advice"][:_ROWS]:
         yield f"{'~' + money(row['estimated_saving_usd']):>10}  {row['text']}\n{'':12}{row['setting']}"
     yield from filter(None, [ttl_verdicts(report)])

@@ -76,6 +76,7 @@ class Request(Fact, frozen=True):
     ends_turn: bool = False
     origin: Origin = Origin.PERSON  # of the turn that it is part of
     miss_reason: str | None = None  # the server's own word
+    witnessed: bool = False  # its sending is on record too, which a fork's copy of it lacks
 
 
 class Sent(Fact, frozen=True):

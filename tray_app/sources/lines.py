@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import BinaryIO
 
-from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_mended, decode_record
+from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_again, decode_record
 
 
 class RecordReader:
@@ -32,8 +32,8 @@ class RecordReader:
             try:
                 yield decode_record(line)
             except UNREADABLE:
-                if line.rstrip().endswith(b"}") and (record := decode_mended(line)):
-                    yield record
+                if line.rstrip().endswith(b"}") and (records := decode_again(line)):
+                    yield from records
                 elif line.endswith(b"\n"):
                     self.unreadable_lines += not line.isspace()
                     self.unreadable_replies += b'"usage"' in line

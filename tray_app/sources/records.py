@@ -104,12 +104,21 @@ class Record(_Part):
 
 UNREADABLE = (MsgspecError, UnicodeDecodeError, RecursionError)
 decode_record = Decoder(Record).decode
+_decode_several = Decoder(Record).decode_lines
 _decode_loosely = Decoder(Record, strict=False).decode
 _decode_text = Decoder(str).decode
 
 
-def decode_mended(line: bytes) -> Record | None:
-    """A second try at a line that was refused: a side field of another type costs that field, not the record."""
+def decode_again(line: bytes) -> list[Record]:
+    """A second try at a line that was refused. It may hold several records, if their line ends are CR or missing."""
+    try:
+        return _decode_several(line)
+    except UNREADABLE:
+        return [record] if (record := _mended(line)) else []
+
+
+def _mended(line: bytes) -> Record | None:
+    """A side field of another type costs that field, not the record."""
     # JavaScript writes half a surrogate pair where it cuts text short.
     line = re.sub(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", lambda found: found[1] or rb"\ufffd", line)
     try:

@@ -81,6 +81,8 @@ class Tail:
             self.problem = None
         if reader.unreadable_replies:
             self.problem = "a reply is not in a form that warmtray knows"
+        elif reader.unreadable_lines and not conversation.latest_at:
+            self.problem = "it is not JSON lines in UTF-8"
         elif reader.oversized_lines:
             self.problem = f"a line over {MAX_LINE_BYTES >> 20} MiB was skipped"
         self._last_bytes = file.read(reader.offset - file.seek(max(0, reader.offset - 512)))

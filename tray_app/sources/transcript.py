@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from tray_app.core import events as e
-from tray_app.core.models import effort_keeps_cache, model_in_text
+from tray_app.core.models import effort_keeps_cache, is_claude, model_in_text
 from tray_app.sources.openers import opener
 from tray_app.sources.records import Message, Record, Usage, text_of
 
@@ -34,6 +34,7 @@ class _Reply(Struct, array_like=True, gc=False):
 
     started_at: float
     origin: e.Origin
+    witnessed: bool
     tools: tuple[str, ...] = ()
     miss_reason: str | None = None
 
@@ -53,6 +54,7 @@ class Conversation(Struct, gc=False):
     ttl_seconds: int | None = None
     version: str | None = None
     _model: str | None = None
+    _requested: str | None = None
     _located: bool = False
     _entrypoint: str | None = None
     _asked_at: float = 0
@@ -61,6 +63,7 @@ class Conversation(Struct, gc=False):
     _replies: dict[str, _Reply] = {}
     _open_tools: int = 0
     _origin: e.Origin = e.Origin.PERSON
+    _saw_opening: bool = False
     _command: str = ""
     _has_goal: bool = False
 
@@ -120,12 +123,17 @@ class Conversation(Struct, gc=False):
         key = record.requestId or message.id or str(at)
         reply = self._replies.get(key)
         if reply is None:
-            is_attempt = record.requestRef and record.requestRef == self._attempt[0]
+            is_attempt = record.requestRef is not None and record.requestRef == self._attempt[0]
             started_at = self._attempt[1] if is_attempt else self._asked_at
-            self.anchored = started_at > 0
+            # A tool's result can come between a reply's lines, so it does not show where the reply begins.
+            self.anchored = is_attempt or (started_at > 0 and (self._saw_opening or bool(self._replies)))
+            if self._command:  # it gave no output, because it was a prompt
+                self._open(started_at, e.Origin.PERSON, "")
             if len(self._replies) >= _REMEMBERED_REQUESTS:
                 self._replies = dict([self._replies.popitem()])
-            reply = self._replies[key] = _Reply(started_at if 0 < started_at < at else at, self._origin)
+            reply = self._replies[key] = _Reply(started_at if 0 < started_at < at else at, self._origin, is_attempt)
+            if message.model != self._model and not is_claude(message.model):
+                self.ttl_seconds = None
             self._asked_at = self._open_tools = 0
             self._model, self.version = message.model, record.version
         if type(content := message.content) is list:
@@ -137,16 +145,19 @@ class Conversation(Struct, gc=False):
             reply.miss_reason = message.diagnostics.cache_miss_reason.type
 
         # What the server granted comes first. A pure read records no TTL and leaves it as it was.
-        split = usage.cache_creation
+        fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
+        split, write = usage.cache_creation, usage.cache_creation_input_tokens or 0
         write_1h = (split and split.ephemeral_1h_input_tokens) or 0
         if split and split.ephemeral_5m_input_tokens:
             self.ttl_seconds = e.FIVE_MINUTES
         elif write_1h:
             self.ttl_seconds = e.ONE_HOUR
-        elif record.promptCacheRequested:
-            self.ttl_seconds = e.TTLS.get(record.promptCacheRequested)
-        fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
-        write = usage.cache_creation_input_tokens or 0
+        elif requested := record.promptCacheRequested:
+            # The client asks the same of any model, and only Claude's report writes.
+            if write or (requested != self._requested and is_claude(message.model)):
+                self.ttl_seconds = e.TTLS.get(requested)
+            write_1h = write if self.ttl_seconds == e.ONE_HOUR else 0
+        self._requested = record.promptCacheRequested
         self.events.append(
             e.Request(
                 key,
@@ -166,6 +177,7 @@ class Conversation(Struct, gc=False):
                 message.stop_reason in _FINAL_STOPS,
                 reply.origin,
                 reply.miss_reason,
+                reply.witnessed,
             )
         )
 
@@ -188,8 +200,11 @@ class Conversation(Struct, gc=False):
         elif text.startswith(("<command-name>", "<local-command-", "<bash-")):
             self._local_command(text, at)
         elif opened := opener(record, text, self.prefixes, self._has_goal):
-            self._origin = opened[0]
-            self.events.append(e.Opened(at, *opened))
+            self._open(at, *opened)
+
+    def _open(self, at: float, origin: e.Origin, sender: str) -> None:
+        self._origin, self._command, self._saw_opening = origin, "", True
+        self.events.append(e.Opened(at, origin, sender))
 
     def _system(self, record: Record, at: float) -> None:
         match record.subtype:
