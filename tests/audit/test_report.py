@@ -250,9 +250,11 @@ def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_
     claude.session().turn(T, 1000)
     costly = other.session().turn(T).turn(T + 4000, read=0)
     report("--claude-dir", claude.path), report()
+    lines = Path(claude.places.state("daily.jsonl")).read_text().splitlines()
+    assert sum(json.loads(line)["requests"] for line in lines) == 3
     costly.path.unlink()
     result = report("--html", "page.html")
-    assert [(day["requests"], day["lost_usd"]) for day in result["partly_deleted_days"]] == [(3, 2.34)]
+    assert [(day["requests"], day["lost_usd"]) for day in result["partly_deleted_days"]] == [(1, 0), (2, 2.34)]
     assert result["logged_days"] == report("--claude-dir", claude.path)["partly_deleted_days"] == []
     assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
     shutil.rmtree(claude.path / "projects")

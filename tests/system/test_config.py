@@ -49,10 +49,11 @@ def test_a_misspelt_key_and_a_missing_sound_are_pointed_out(claude):
 
 
 def test_an_alert_that_can_never_fire_is_pointed_out(claude):
-    rules = [{"at": 0}, {"at": 600}, {"at": 600, "ttl": "5m"}, {"at": 600, "ttl": 3600}]
+    rules = [{"at": 0}, {"at": 600}, {"at": 600, "ttl": "5m"}, {"at": 600, "ttl": 3600}, {"at": 4000}]
     assert [problem[8:17] for problem in Config(str(claude.config(alerts=rules))).problems] == [
         "alerts[0]",
         "alerts[2]",
+        "alerts[4]",
     ]
 
 

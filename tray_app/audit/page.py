@@ -28,16 +28,20 @@ def render_page(report: Json) -> str:
     return environment.get_template("report.html.j2").render(
         report,
         period=text.period(report),
-        days=_every_day([*report["logged_days"], *report["by_day"], *report["partly_deleted_days"]]),
+        days=_every_day(report),
         notes=[*text.caveats(report), wording.LIST_PRICE_NOTE],
         ttl_verdicts=text.ttl_verdicts(report),
         why_no_advice=text.why_no_advice(report),
     )
 
 
-def _every_day(rows: list[Json]) -> list[tuple[str, float]]:
+def _every_day(report: Json) -> list[tuple[str, float]]:
     """The latest days' losses, quiet days included, so that the chart's axis is even."""
-    lost = {row["day"]: row.get("lost_usd") or 0 for row in rows}
+    partly_deleted = {row["day"] for row in report["partly_deleted_days"]}
+    whole = (row for row in report["by_day"] if row["day"] not in partly_deleted)
+    lost: dict[str, float] = {}
+    for row in (*report["logged_days"], *report["partly_deleted_days"], *whole):
+        lost[row["day"]] = lost.get(row["day"], 0) + (row.get("lost_usd") or 0)
     if not lost:
         return []
     first, last = date.fromisoformat(min(lost)), date.fromisoformat(max(lost))

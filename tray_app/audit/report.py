@@ -34,14 +34,21 @@ _SENDERS = {
 class Findings:
     """The summaries in a window, each with its session's project."""
 
-    def __init__(self, index: Index, since: float, until: float, keep: Callable[[Project], bool] | None = None) -> None:
+    def __init__(
+        self,
+        index: Index,
+        since: float,
+        until: float,
+        keep: Callable[[Project], bool] | None = None,
+        claude_dirs: Sequence[str] = (),
+    ) -> None:
         self.since, self.until = since, until
         # A sub-agent may work in a folder of its own.
         folders = {entry.session_id: entry.cwd for entry in index.entries.values() if not entry.is_agent and entry.cwd}
         project_of = cache(find_project)
         self.parts: list[tuple[Entry, Project, Summary]] = []
         self.other_projects: set[str] = set()
-        for entry, summary in index.summaries(since, until):
+        for entry, summary in index.summaries(since, until, claude_dirs):
             project = project_of(folders.get(entry.session_id, entry.cwd))
             if summary.usage and (keep is None or keep(project)):
                 self.parts.append((entry, project, summary))

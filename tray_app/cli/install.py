@@ -13,6 +13,7 @@ from tray_app.install.programs import client_version, tray_command
 from tray_app.install.settings_file import SettingsFile
 from tray_app.system.children import start_detached
 from tray_app.system.config import Config
+from tray_app.system.instance import running_tray_pid
 from tray_app.system.places import Places
 
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
@@ -47,6 +48,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     if steps:
         _ask(steps, yes)
 
+    is_new_folder = not set(folders).issubset(places.installed() or folders)
     footprint.record_install(places, folders, [] if no_autostart else [os.path.dirname(autostart.location())])
     if not steps:
         return
@@ -61,6 +63,8 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
         autostart.enable(command)
         footprint.stop_tray(places)  # it may be an older version
         start_detached(command)
+    elif is_new_folder and running_tray_pid(places):
+        warn(["the tray that is running shows a new Claude folder once it is started again."])
     click.echo("Installed. `warmtray doctor` checks the set-up, and `warmtray uninstall` undoes it.")
 
 
@@ -70,7 +74,8 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
 @with_places
 def uninstall(places: Places, yes: bool, purge: bool) -> None:
     """Undo `warmtray install` and stop the tray."""
-    others = [folder for folder in places.installed() if folder not in places.claude_dirs]
+    named = set(map(os.path.realpath, places.claude_dirs))
+    others = [folder for folder in places.installed() if os.path.realpath(folder) not in named]
     if others and not places.adds_config_dirs:
         raise Refusal(
             f"warmtray is also installed in {', '.join(others)}, and `uninstall` undoes it everywhere. "

@@ -1,6 +1,5 @@
 """Loads and edits the config file. A mistake is named, and the last good settings stay."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 from msgspec.structs import replace
 
+from tray_app.core.events import ONE_HOUR
 from tray_app.core.pricing import Prices, PriceTable
 from tray_app.core.settings import AlertRule, PriceOverride, Settings
 from tray_app.exchange.atomic import write_atomic
@@ -110,9 +110,10 @@ def _warnings(values: dict[str, Any], repeated: list[str], settings: Settings, p
         if not key.startswith("_"):
             yield f"{_shown(key)} is given twice, and only the last counts"
     yield from _unknown_keys(values, Settings, "")
+    longest_ttl = max(ONE_HOUR, settings.assumed_ttl)
     for index, rule in enumerate(settings.alerts):
         yield from _unknown_keys(values["alerts"][index] if "alerts" in values else {}, AlertRule, f"alerts[{index}].")
-        if not isinstance(rule.at, str) and not 0 < rule.at < (rule.ttl_seconds or math.inf):
+        if not isinstance(rule.at, str) and not 0 < rule.at < (rule.ttl_seconds or longest_ttl):
             yield f"alerts[{index}].at: it never fires; give more than 0 seconds and less than the cache's lifetime"
         if rule.sound and not os.path.isfile(rule.sound):
             yield f"alerts[{index}].sound: there is no file {rule.sound}"
