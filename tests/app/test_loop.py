@@ -67,6 +67,15 @@ def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     assert rig.notified == 1
 
 
+def test_a_failed_push_is_forgotten_with_its_url(claude, rig):
+    claude.config(push=["nothing://"])
+    rig.tick(paths=[claude.places.config])
+    rig.loop.tick([Action.TEST_ALERT], rig.now)
+    until(lambda: rig.alerter.problems)
+    rig.tick(1, paths=[claude.config(push=[])])
+    assert not rig.alerter.problems
+
+
 def test_turns_still_chime_after_the_clock_is_set_back(claude, rig):
     rig.tick(), rig.tick(jump=-7200)
     rig.tick(2, paths=[claude.session().turn(rig.now + 1, ttl=300).path])

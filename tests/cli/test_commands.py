@@ -158,3 +158,11 @@ def test_an_empty_report_names_the_cause(claude):
     done = warmtray("report", "--json", "--project", "MyApp")
     assert "There are: myapp" in done.stderr and json.loads(done.stdout)["warming"]["spent_usd"] is None
     assert "no projects folder" in warmtray("report", "--claude-dir", claude.path / "projects").stderr
+
+
+def test_a_mute_covers_submodules_and_names_what_it_leaves_out(claude, home):
+    claude.write("../work/app/.git/HEAD", b""), claude.write("../work/app/.gitmodules", b"")
+    claude.write("../work/app/vendor/lib/.git", b"gitdir: ../../.git/modules/vendor/lib")
+    claude.expiring(1000, project=home / "work/app/vendor/lib")
+    assert f"still alert: {home / 'work/app/vendor/lib'}" in warmtray("mute", home / "work").stderr
+    assert not warmtray("mute", home / "work/app").stderr and status()[0]["muted"]

@@ -90,6 +90,17 @@ def test_the_last_two_steps_are_for_the_soonest_session_only(claude):
     assert [alert.row.session_id for alert in listener.alerts(T + 275)] == [first.id]
 
 
+def test_sessions_that_expire_together_get_one_last_call(claude):
+    for offset in (0, 12, 24, 100):
+        claude.session().turn(T + offset, ttl=300)
+    assert [at for at, what in Listener(claude).story(T + 200, T + 500) if what == "bell5"] == [270, 370]
+
+
+def test_a_late_reminder_is_not_followed_at_once_by_the_last_one(claude):
+    claude.session().turn(T)
+    assert Listener(claude).story(T + 3537, T + 4000) == [(3537, "notify"), (3537, "sound")]
+
+
 def test_after_sleep_only_the_most_urgent_true_alert_fires(claude):
     claude.session().turn(T, ttl=300)
     assert Listener(claude).hears(T + 280) == ["notify", "bell5"]
@@ -146,11 +157,36 @@ def test_a_dropped_ttl_is_announced_once(claude):
     assert listener.hears(T + 21) == []
 
 
+def test_a_dropped_ttl_is_announced_once_in_a_long_turn_after_a_slow_reply(claude):
+    session, listener = claude.session().turn(T).prompt(T + 10), Listener(claude)
+    session.reply(T + 100, 310_000, 300, tool="Read").result(T + 100.1)
+    assert (listener.hears(T + 101), listener.hears(T + 290)) == (["ttl_drop"], [])
+    session.reply(T + 300, 320_000, 300, tool="Read").result(T + 380).reply(T + 381, 330_000, 300, tool="Read")
+    assert listener.hears(T + 382) == []
+
+
+def test_a_merged_reminder_tells_sessions_apart_but_not_in_a_push(claude):
+    claude.config(push=["json://127.0.0.1"])
+    for title in ("Login", "Search"):
+        claude.session().turn(T).record("ai-title", aiTitle=title)
+    alerts = Listener(claude, has_desktop=False).alerts(T + 3000)
+    shown, pushed = (compose([a for a in alerts if a.channel == one], T + 3000).body for one in ("desktop", "push"))
+    assert [(word in shown, word in pushed) for word in ("Login", "Search", "summarise")] == [(True, False)] * 3
+
+
+def test_no_push_follows_a_reminder_that_was_switched_off(claude):
+    claude.config(push=["json://127.0.0.1"])
+    claude.session().turn(T)
+    assert (listener := Listener(claude)).hears(T + 3000)
+    claude.config(push=["json://127.0.0.1"], reminder=False)
+    assert listener.hears(T + 3061) == []
+
+
 def test_alerts_due_nearly_together_make_one_message(claude):
     for number in range(8):
         claude.session(f"app{number}").turn(T + 3 * number)
     message = compose([alert for alert in Listener(claude).alerts(T + 3000) if alert.channel == "desktop"], T + 3000)
-    assert (message.title, message.body.splitlines()[-1]) == ("8 caches expire soon", "and 3 more")
+    assert (message.title, message.body.splitlines()[5]) == ("8 caches expire soon", "and 3 more")
 
 
 def test_a_config_of_plain_bells_keeps_the_reminder(claude):

@@ -30,6 +30,11 @@ def test_a_ttl_that_was_only_asked_for_overrules_no_grant_and_times_no_other_mod
     assert [one.row(T + 20).clock.ttl_seconds for one in (granted, other, alone)] == [300, None, None]
 
 
+def test_a_line_dated_just_before_the_result_that_it_follows_ends_the_flight(claude):
+    session = claude.session().prompt(T).reply(T + 1, id="msg_a", tool="Read").result(T + 2)
+    assert not session.reply(T + 1.98, read=0, id="msg_a", tool="Bash").row(T + 100).in_flight
+
+
 def test_a_pure_read_keeps_the_ttl_however_far_back_it_was_recorded(claude):
     session = claude.session().turn(T).result(T + 1, "x" * 200_000).turn(T + 10).turn(T + 20)
     assert session.row(T + 30).clock.expires_at == T + 3620

@@ -44,6 +44,13 @@ def test_two_hundred_sessions_are_all_there_and_every_menu_fits_a_screen(claude)
     assert max(len(menu), *(len(item.children) for item in walk(menu))) <= 32
 
 
+def test_muted_sessions_do_not_crowd_the_others_out(claude):
+    bots = [claude.session("bots").turn(T - 600) for _ in range(20)]
+    mine = claude.session("mine").turn(T)
+    Stores(claude.places).set_muted(bots[0].row(T).project, True)
+    assert f"session:{mine.id}" in [item.key for item in frame(claude).menu(compact=True)]
+
+
 def test_the_icon_follows_the_soonest_unmuted_session(claude):
     assert frame(claude).face.shape is Shape.EMPTY
     soon, late = claude.session("soon").turn(T - 240, ttl=300), claude.session("late").turn(T)

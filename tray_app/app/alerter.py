@@ -54,6 +54,8 @@ class Alerter:
     def has_work(self, view: View, now: float) -> bool:
         if view is self._view and now < self.next_at:
             return False
+        if self._view and self._view.settings.push != view.settings.push:
+            self._workers[Channel.PUSH].problem = None  # it was about other URLs
         self._view = view
         self._close_outdated(view)
         due = self._due(view, self._sent.value, now)

@@ -41,6 +41,15 @@ def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None
     click.echo(f"{outcome} {plain(project.name)} ({plain(project.root, 300)})")
     for folder in () if muted else sorted(covering - {project.root}):
         click.echo(f"It was muted as a part of {plain(folder, 300)}, so all of that folder is unmuted.")
+    if muted and not os.path.exists(os.path.join(project.root, ".git")) and (missed := _missed(places, project)):
+        warn([f"these projects above or below it still alert: {', '.join(missed)}"])
+
+
+def _missed(places: Places, project: Project) -> list[str]:
+    """A plain folder's mute covers neither the repositories in it nor the folder above."""
+    now, inside = time.time(), os.path.join(project.root, "")
+    loud = {row.project.root for row in Engine.load(places, now, hidden_too=False).view(now).at_risk if not row.muted}
+    return sorted(root for root in loud if root.startswith(inside) or root in project.parents)
 
 
 def _named(places: Places, store: Stores, text: str, muting: bool) -> Project:

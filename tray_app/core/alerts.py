@@ -59,9 +59,9 @@ class Due(Struct, frozen=True):
     next_at: float  # nothing more is due before this, unless the view changes
 
 
-def may_notify(row: Row, view: View) -> bool:
+def may_notify(row: Row, view: View, *, in_flight_too: bool = False) -> bool:
     """A doubtful session will probably miss anyway, so all that is said of it is that its hold has stopped."""
-    quiet = row.muted or row.in_flight or row.held or view.snoozed_until
+    quiet = row.muted or (row.in_flight and not in_flight_too) or row.held or view.snoozed_until
     return row.attended and not quiet and (row.clock.state is State.WARM or (row.counting and row.holding is not None))
 
 
@@ -71,11 +71,9 @@ def same_expiry(row: Row, expires_at: float) -> bool:
 
 def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at: float, has_desktop: bool) -> Due:
     settings, sessions = view.settings, []
-    # One from the future was sent before the clock was set back.
-    updated = {
-        key: fired for key, fired in sent.items() if fired.expires_at > now - 60 and fired.finished_at < now + 60
-    }
-    rows = [row for row in view.listed if may_notify(row, view)]
+    updated = {session_id: fired for session_id, fired in sent.items() if _still_matters(fired, now)}
+    # With quick tools a request is in flight for the whole turn, and the news of a dropped TTL cannot wait.
+    rows = [row for row in view.listed if may_notify(row, view, in_flight_too=_has_just_dropped(row, now))]
     applying = [(row, [rule for rule in settings.alerts_in_force if _applies(rule, row)]) for row in rows]
     soonest = next((row for row, rules in applying if _can_hear(row) and any(r.soonest_only for r in rules)), None)
     for row, rules in applying:
@@ -88,13 +86,17 @@ def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at:
         if any(fired):
             for session in compress(sessions, (not one for one in fired)):
                 session.threshold(channel, early=True)
+    # Or each would sound the same last call as it became the soonest in its turn.
+    if last_call := next((session for session in sessions if session.last_call_at), None):
+        for session in sessions:
+            session.count_as_heard(last_call)
     for session in sessions:
-        if settings.push:
+        if settings.push and settings.reminder:
             session.push(PUSH_DELAY_SECONDS if has_desktop else 0)
         session.turn_ended(started_at)
         session.notices()
-        if session.alerts:
-            updated[session.alerts[0].row.session_id] = session.fired
+        if session.has_news:
+            updated[session.row.session_id] = session.fired
     alerts = [alert for session in sessions for alert in session.alerts]
     return Due(alerts, updated, min((session.next_at for session in sessions), default=math.inf))
 
@@ -103,11 +105,13 @@ class _Session:
     """Gathers one session's alerts, a topic at a time."""
 
     def __init__(self, row: Row, rules: list[AlertRule], fired: Fired, now: float) -> None:
-        self._row, self._rules, self._now = row, rules, now
+        self.row, self._rules, self._now = row, rules, now
         self._expires_at = row.clock.expires_at or 0
         is_same = same_expiry(row, fired.expires_at)
         self.fired = fired if is_same else replace(fired, expires_at=self._expires_at, lowest={}, reminded_at=0)
         self.alerts: list[Alert] = []
+        self.has_news = False
+        self.last_call_at = 0.0  # the threshold, if a sound for the soonest session only has just fired
         self.next_at = math.inf
 
     def threshold(self, channel: Channel, *, early: bool = False) -> bool:
@@ -115,15 +119,22 @@ class _Session:
         left = self._expires_at - self._now
         steps = [(at, rule) for rule in self._rules if _channel(rule) is channel for at in _thresholds(rule, left)]
         self.next_at = min((self.next_at, *(self._expires_at - at for at, _ in steps if at < left)))
-        passed = (at for at, _ in steps if left <= at + (min(at / 10, 30) if early and at >= _JOINED_SECONDS else 0))
-        lowest = min(passed, default=math.inf)
-        if lowest >= self.fired.lowest.get(channel, math.inf):
+        near = [at for at, _ in steps if left <= at + (min(at / 10, 30) if at >= _JOINED_SECONDS else 0)]
+        if not any(at < self.fired.lowest.get(channel, math.inf) and (early or left <= at) for at in near):
             return False
+        lowest = min(near)
         rules = tuple(rule for at, rule in steps if at == lowest)
+        if any(rule.soonest_only and rule.type in ("bell", "sound") for rule in rules):
+            self.last_call_at = lowest
         self._fire(channel, Topic.EXPIRY, rules, lowest={**self.fired.lowest, channel: lowest})
         if channel is Channel.DESKTOP and not self.fired.reminded_at and set(rules) & set(REMINDER_ALERTS):
             self.fired = replace(self.fired, reminded_at=self._now)
         return lowest >= _JOINED_SECONDS
+
+    def count_as_heard(self, soonest: "_Session") -> None:
+        at = soonest.last_call_at
+        if self._expires_at - at <= soonest._expires_at and at < self.fired.lowest.get(Channel.SOUND, math.inf):
+            self._record(lowest={**self.fired.lowest, Channel.SOUND: at})
 
     def push(self, delay_seconds: float) -> None:
         if self.fired.reminded_at and Channel.PUSH not in self.fired.lowest:
@@ -133,7 +144,7 @@ class _Session:
                 self.next_at = min(self.next_at, due_at)
 
     def turn_ended(self, launched_at: float) -> None:
-        row = self._row
+        row = self.row
         # Whole seconds, because timer files have no finer time.
         is_fresh = max(row.finished_at, row.handed_back_at) >= max(int(launched_at), self._now - _STOP_FRESH_SECONDS)
         is_new = row.finished_at >= self.fired.finished_at + SAME_REQUEST_SECONDS
@@ -143,15 +154,27 @@ class _Session:
                     self._fire(channel, Topic.STOP, rules, finished_at=row.finished_at)
 
     def notices(self) -> None:
-        row = self._row
-        if row.ttl_dropped_at > max(self.fired.ttl_dropped_at, self._now - FIVE_MINUTES) and not row.long_ttl:
+        row = self.row
+        if _has_just_dropped(row, self._now) and row.ttl_dropped_at > self.fired.ttl_dropped_at:
             self._fire(Channel.DESKTOP, Topic.TTL_DROP, (), ttl_dropped_at=row.ttl_dropped_at)
         if row.holding and row.holding.limits.since != self.fired.halted_hold:
             self._fire(Channel.DESKTOP, Topic.HOLD_HALTED, (), halted_hold=row.holding.limits.since)
 
     def _fire(self, channel: Channel, topic: Topic, rules: tuple[AlertRule, ...], **record: object) -> None:
-        self.alerts.append(Alert(channel, topic, self._row, rules))
-        self.fired = replace(self.fired, **record)
+        self.alerts.append(Alert(channel, topic, self.row, rules))
+        self._record(**record)
+
+    def _record(self, **record: object) -> None:
+        self.fired, self.has_news = replace(self.fired, **record), True
+
+
+def _still_matters(fired: Fired, now: float) -> bool:
+    """One from the future was sent before the clock was set back."""
+    return fired.finished_at - 60 < now < max(fired.expires_at + 60, fired.ttl_dropped_at + FIVE_MINUTES)
+
+
+def _has_just_dropped(row: Row, now: float) -> bool:
+    return row.ttl_dropped_at > now - FIVE_MINUTES and not row.long_ttl
 
 
 def _channel(rule: AlertRule) -> Channel:
@@ -164,7 +187,7 @@ def _can_hear(row: Row) -> bool:
 
 
 def _applies(rule: AlertRule, row: Row) -> bool:
-    if row.clock.state is not State.WARM:
+    if row.clock.state is not State.WARM or row.in_flight:
         return False
     if rule.ttl and is_long(rule.ttl_seconds) != row.long_ttl:
         return False

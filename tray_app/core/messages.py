@@ -34,17 +34,23 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
     if first.topic is Topic.STOP:
         title = _label(first) or "turn finished"
         return Message(f"{_names(alerts)}: {title}", f"The cache expires in {_left(row, now)}.")
+    local = first.channel is not Channel.PUSH
+    may_compact = local and any(_may_be_compacted(alert.row) for alert in alerts)
     if len(alerts) > 1:
-        lines = [_line(alert.row, now) for alert in alerts[:_MOST_LINES]]
+        lines = [_line(alert.row, now, with_title=local) for alert in alerts[:_MOST_LINES]]
         if len(alerts) > _MOST_LINES:
             lines.append(f"and {len(alerts) - _MOST_LINES} more")
+        if may_compact:
+            lines.append(
+                f"From {wording.tokens(_IDLE_COMPACTION_TOKENS)} tokens, Claude Code may summarise a session first."
+            )
         return Message(f"{len(alerts)} caches expire soon", "\n".join(lines))
 
     stake = wording.stake(row) or "the whole conversation"
     lines = [f"Reply by {_deadline(row, now)}, or {stake} will be sent again."]
-    if first.channel is not Channel.PUSH:
-        if row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS:
-            lines.append("Claude Code may summarise the session first.")
+    if may_compact:
+        lines.append("Claude Code may summarise the session first.")
+    if local:
         # The title comes last, because GNOME shows a single line.
         lines = [*filter(None, (_label(first), *lines, row.title and f"Session: {wording.plain(row.title, 100)}"))]
     return Message(f"{_names(alerts)}: cache expires in {_left(row, now)}", "\n".join(lines))
@@ -101,6 +107,12 @@ def _deadline(row: Row, now: float) -> str:
     return wording.time_of_day(row.clock.expires_at or now, seconds=row.seconds_left(now) < 120)
 
 
-def _line(row: Row, now: float) -> str:
+def _may_be_compacted(row: Row) -> bool:
+    return row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS
+
+
+def _line(row: Row, now: float, *, with_title: bool) -> str:
     when = f"{wording.plain(row.project.name, 30)}: {_left(row, now)} ({_deadline(row, now)})"
-    return ", ".join(filter(None, (when, wording.stake(row))))
+    return ", ".join(
+        filter(None, (when, wording.stake(row), wording.plain(row.title or "", 30) if with_title else None))
+    )

@@ -9,7 +9,7 @@ from msgspec import Struct
 class Project(Struct, frozen=True, gc=False):
     root: str
     name: str
-    # Folders above a root that is no repository: muting one of them mutes this too.
+    # The folders above a plain folder, or the repositories around a submodule: muting one of them mutes this too.
     parents: tuple[str, ...] = ()
 
 

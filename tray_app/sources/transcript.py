@@ -136,6 +136,8 @@ class Conversation(Struct, gc=False):
                 self.ttl_seconds = None
             self._asked_at = self._open_tools = 0
             self._model, self.version = message.model, record.version
+        elif at < self._asked_at < at + 1:
+            at = self._asked_at  # dated just before a result that it follows, it would look unanswered
         if type(content := message.content) is list:
             for block in content:
                 if block.type == "tool_use":

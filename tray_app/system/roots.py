@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise, takewhile
 
 from tray_app.core.projects import Project
 from tray_app.system.processes import is_local_path
@@ -17,8 +18,9 @@ def find_project(cwd: str | None, name: str | None = None) -> Project:
     if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
         root = os.path.realpath(root)
         folders = _upwards(root)
-        if repository := next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None):
-            root = _main_checkout(repository)
+        if repositories := [folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))]:
+            root = _main_checkout(repositories[0])
+            parents = [_main_checkout(outer) for _, outer in takewhile(_is_submodule, pairwise(repositories))]
         else:
             parents = folders[1:]
     return Project(root, name or re.split(r"[\\/]", root.rstrip("\\/"))[-1] or root, tuple(parents))
@@ -37,6 +39,11 @@ def _upwards(folder: str) -> list[str]:
     while folder != home and (folder := os.path.dirname(folder)) not in (home, os.path.dirname(folder)):
         folders.append(folder)
     return folders
+
+
+def _is_submodule(inner_and_outer: tuple[str, str]) -> bool:
+    inner, outer = inner_and_outer
+    return os.path.isfile(os.path.join(outer, ".gitmodules")) and os.path.isfile(os.path.join(inner, ".git"))
 
 
 def _main_checkout(repository: str) -> str:

@@ -28,11 +28,14 @@ def session_items(view: View, now: float, compact: bool, blank_pages: bool) -> l
     main = [row for row in view.listed if row.attended]
     cold = [row for row in view.rows if row.attended and not row.listed and row.look is Look.COLD]
     unattended = [row for row in view.listed if not row.attended]
-    inline = next(_pages(main, _COMPACT_ROWS if compact else _INLINE_ROWS))
+    # Where there is not room for all, muted sessions give way.
+    fitting = next(_pages(sorted(main, key=lambda row: row.muted), _COMPACT_ROWS if compact else _INLINE_ROWS))
+    inline_ids = {row.session_id for row in fitting}
+    inline = [row for row in main if row.session_id in inline_ids]
 
     sessions = list(_grouped("main", inline, names, now))
     for key, title, rows in (
-        ("more", "More sessions", main[len(inline) :]),
+        ("more", "More sessions", [row for row in main if row.session_id not in inline_ids]),
         ("cold", "Cold but still open", cold),
         ("ended", "Ended or scripted", unattended),
     ):
