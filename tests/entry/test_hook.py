@@ -156,6 +156,25 @@ def test_confirm_lets_the_prompt_through_mid_turn_or_when_schedules_are_unknown(
         assert "decision" not in hook(session, "UserPromptSubmit", prompt="hi")
 
 
+def test_confirm_lets_through_a_schedule_that_an_interrupted_turn_made(claude):
+    claude.config(cold_send="confirm")
+    session = claude.expiring(-3600).record("system", time.time(), subtype="scheduled_task_fire")
+    hook(session, "Stop", session_crons=[]), hook(session, "Interrupt")
+    assert "decision" not in hook(session, "UserPromptSubmit", prompt="nightly check")
+
+
+def test_a_model_switch_after_the_expiry_does_not_hide_the_note(claude):
+    session = claude.expiring(-3600).command(time.time() - 5, "/model", "Set model to Sonnet 5.6")
+    assert "300k tokens ($1.17)" in hook(session, "UserPromptSubmit", prompt="hi")["systemMessage"]
+
+
+def test_a_side_question_is_dated_by_the_opening_of_its_dialog(claude):
+    session = claude.expiring(100, ttl=300)
+    session.registry(os.getpid(), "waiting", time.time() - 40)
+    hook(session, "SubagentStop", agent_type="")
+    assert 245 < status()[0]["seconds_left"] <= 260
+
+
 def test_a_killed_holders_old_lock_is_not_cleared_away_while_it_is_held_again(claude):
     path = claude.timer("a", 1)
     (lock := path.with_name(f".warmtray-{path.name}.lock")).touch()

@@ -50,3 +50,4 @@ def test_a_second_installed_folder_follows_the_first_ones_prices(claude, home):
 def test_the_users_own_line_comes_first_and_survives_our_errors(claude):
     assert line(claude.expiring(2850), "--wrap", "grep -c session_id") == "1 · 🟢 47 min $2.34\n"
     assert run("warmtray-statusline", "--wrap", "echo mine", stdin="junk").stdout == "mine\n"
+    assert run("warmtray-statusline", "--wrap", "echo mine; sleep 12 2>&- &", stdin="junk").stdout == "mine\n"

@@ -99,6 +99,22 @@ def test_it_never_pings_in_the_middle_of_a_turn_or_behind_a_dialog(claude):
     assert (step(working, T + 3000), step(asking, T + 3000)) == (3003, 3003)
 
 
+def test_a_prompt_far_back_in_the_transcript_has_ended_the_hold(claude):
+    session = held(claude).prompt(T + 100, "<div> is misaligned")
+    for at in range(101, 110):
+        session.reply(T + at, session.cached + 100, tool="Read").result(T + at + 0.5, "x" * 5000)
+    session.reply(T + 111, session.cached + 100)
+    assert pings_until_it_stops(session) == 0 and not session.row(T + 120).holding
+
+
+@pytest.mark.parametrize(("busy_since", "expected"), [(2990, 3003), (0, "ping")], ids=["compacting", "since the turn"])
+def test_it_does_not_ping_during_a_compaction(claude, busy_since, expected):
+    session = held(claude)
+    entry = {"pid": os.getpid(), "sessionId": session.id, "status": "busy", "statusUpdatedAt": (T + busy_since) * 1000}
+    claude.write("sessions/0.json", entry)
+    assert step(session, T + 3000) == expected
+
+
 def test_a_held_session_is_quiet_until_its_ping_is_overdue(claude):
     held(claude)
     assert (alerts(claude, T + 3001), alerts(claude, T + 3011)) == ([], ["expiry", "hold_halted"])

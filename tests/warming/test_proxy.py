@@ -214,6 +214,42 @@ def test_arguments_and_the_exit_code_pass_through():
     warmtray("run", code=127)
 
 
+@pytest.mark.parametrize("arguments", [["mcp", "add", "x", "--", "npx", "-y", "y"], ["--system-prompt", "- no push"]])
+def test_the_clients_own_dashes_pass_through(arguments):
+    code = "import json, sys; print(json.dumps(sys.argv[1:]))"
+    assert json.loads(warmtray("run", "-n2", "--bin", sys.executable, "-c", code, *arguments).stdout) == arguments
+
+
+@pytest.mark.parametrize(("agents", "warms"), [(0, 0), (1, 2), (None, 2)])
+def test_a_sub_agent_that_was_stopped_gets_no_warms(start, api, claude, agents, warms):
+    run = start("--idle", "2", "--interval", "0.4", "-n", "2")
+    run.send(), run.agent()
+    time.sleep(0.1)
+    claude.timer("s1", time.time(), agents=agents)
+    time.sleep(2)
+    assert settled_warms(api, warms) == warms
+
+
+def test_nested_runs_do_not_push_out_the_session_that_waits(start, api):
+    run = start("--idle", "2", "-n", "1")
+    run.send(), run.agent()
+    for number in range(6):
+        run.send("small", headers={"x-claude-code-session-id": f"nested{number}"})
+    assert until(lambda: api.warms)[0].prompt == "@big 200000"
+
+
+def test_it_steps_aside_when_certificates_are_not_to_be_checked():
+    done = warmtray(
+        "run",
+        "--bin",
+        sys.executable,
+        "-c",
+        "",
+        env={"NODE_TLS_REJECT_UNAUTHORIZED": "0", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9"},
+    )
+    assert "without the proxy" in done.stderr
+
+
 def test_the_child_uses_the_claude_folder_that_the_proxy_reads(home):
     code = "import os; print(os.environ['CLAUDE_CONFIG_DIR'])"
     assert warmtray("run", "--claude-dir", "work", "--bin", sys.executable, "-c", code).stdout == f"{home / 'work'}\n"

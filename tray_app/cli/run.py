@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 import shutil
+from itertools import islice
 
 import click
 
@@ -23,7 +25,28 @@ def _cycles(context: click.Context, parameter: click.Parameter, text: str) -> fl
     return int(text) if text.isdecimal() else math.inf
 
 
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+class _PassesOn(click.Command):
+    """Takes only whole options of ours. click would find -n inside any value that starts with a dash."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        flags = {flag for option in self.params for flag in option.opts if flag.startswith("-")}
+        ours: list[str] = []
+        theirs: list[str] = []
+        for word in (words := iter(args)):
+            if word == "--":
+                rest = list(words)
+                # As in `mcp add NAME -- COMMAND`, it is then Claude Code's own.
+                theirs += [word, *rest] if theirs and rest and not rest[0].startswith("-") else rest
+            elif word in flags:
+                ours += [word, *islice(words, 1)]
+            elif word == "--help" or word.partition("=")[0] in flags or re.fullmatch(r"-n(\d+|auto)", word):
+                ours.append(word)
+            else:
+                theirs.append(word)
+        return super().parse_args(ctx, [*ours, "--", *theirs] if theirs else ours)
+
+
+@click.command(cls=_PassesOn, context_settings={"help_option_names": ["--help"]})
 @click.option(
     "--idle",
     type=_SECONDS,

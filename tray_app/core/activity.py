@@ -69,6 +69,22 @@ def is_mid_turn(session: Session) -> bool:
     return session.sent_at > max(session.stopped_at, session.resumed_at)
 
 
+def is_compacting(session: Session) -> bool:
+    """Busy again after a finished turn, with nothing in the transcript to show for it."""
+    process, has_agents = session.process, session.timer and session.timer.background_agents
+    if not process or process.activity is not Activity.WORKING or has_agents:
+        return False
+    return process.activity_at > session.finished_at > session.sent_at
+
+
+def agents_gone_at(session: Session) -> float:
+    """When a turn finished and left no sub-agent running; 0 if the hook has not said so."""
+    timer = session.timer
+    return (
+        timer.at if timer and timer.stopped and timer.background_agents == 0 and session.finished_at >= timer.at else 0
+    )
+
+
 def turn_finished_at(session: Session) -> float:
     """When the latest turn ended by itself; 0 if it is still running, failed or was interrupted."""
     request = session.request

@@ -154,7 +154,7 @@ class Timer(Fact, frozen=True):
     alive: bool | None = None  # None: cannot be checked from here
     headless: bool = False
     person_at: float = 0  # of the last prompt that a person typed
-    background_agents: int = 0
+    background_agents: int | None = None
     has_waiter: bool = False
     has_proxy: bool = False
 

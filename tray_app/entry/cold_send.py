@@ -19,9 +19,12 @@ def cold_send_answer(
     session_id = payload["session_id"]
     engine = Engine.for_session(Places.of(claude_dir), session_id, payload["transcript_path"], client_pid(), now)
     row, settings = engine.row(session_id, now), engine.config.settings
-    if not row or row.headless or settings.cold_send == "off" or row.clock.reason is not Reason.EXPIRED:
+    if not row or row.headless or settings.cold_send == "off":
         return None
-    expired_at = row.clock.expires_at or now
+    expired_at, switch = row.clock.expires_at or now, engine.tracker.sessions[session_id].switch
+    switched_later = row.clock.reason is Reason.MODEL_CHANGED and switch and expired_at < switch.at
+    if row.clock.reason is not Reason.EXPIRED and not switched_later:
+        return None
     was_blocked = blocked_at > expired_at
     if (row.clock.context_tokens or 0) < LARGE_TOKENS or (was_blocked and now < blocked_at + _JUST_TOLD_SECONDS):
         return None

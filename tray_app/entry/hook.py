@@ -89,15 +89,23 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
         if is_turn:
             timer.pop("ended_at", None)
         elif event == "SubagentStop":
-            add_refresh(timer, now)
+            add_refresh(timer, _dialog_opened_at(claude_dir, pid, now))
         elif source == "compact":  # the compaction's own request looked like a refresh
             timer["refreshes"] = [at for at in timer.get("refreshes") or () if at < now - _COMPACTION_SECONDS]
     return answer
 
 
+def _dialog_opened_at(claude_dir: str, pid: int, now: float) -> float:
+    """We hear of a hidden request as it ends, but a cache's life runs from its start, when /btw opens its dialog."""
+    entry = load_object(os.path.join(claude_dir, "sessions", f"{pid}.json"))
+    since = entry.get("statusUpdatedAt") if entry.get("status") == "waiting" else None
+    return min(since / 1000, now) if isinstance(since, int | float) else now
+
+
 def _background_work(payload: "dict[str, Any]") -> "dict[str, Any]":
     tasks = [task for task in payload.get("background_tasks") or () if isinstance(task, dict)]
-    found: dict[str, Any] = {"agents": sum(t.get("type") == "subagent" and t.get("status") == "running" for t in tasks)}
+    running = sum(task.get("type") == "subagent" and task.get("status") == "running" for task in tasks)
+    found: dict[str, Any] = {"agents": running if "background_tasks" in payload else None}
     if (crons := payload.get("session_crons")) is not None:
         from tray_app.entry.prompts import fingerprint
 

@@ -50,8 +50,9 @@ def answer_prompt(
             tail = file.read(_TAIL_BYTES)
         if not client.is_attended() or _is_clearly_fine(tail, now):
             return None
-        # With no Stop on record we have no list of its schedules.
-        unlisted = "crons" not in timer and re.search(rb'(CronCreate|ScheduleWakeup)", ?"input|scheduled_task_f', tail)
+        # Only a Stop lists its schedules, and the last turn may have had none.
+        is_listed = "crons" in timer and timer.get("finished") is not False
+        unlisted = not is_listed and re.search(rb'(CronCreate|ScheduleWakeup)", ?"input|scheduled_task_f', tail)
         # Only the terminal client is known to put a held prompt back in the box.
         may_block = by_person and not unlisted and os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli"
         client.prepare_to_load_core()

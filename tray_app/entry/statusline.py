@@ -92,11 +92,15 @@ def _start_wrapped(command: str, data: bytes) -> "Callable[[], str]":
     except OSError:
         pass  # it does not read its input
 
-    def finish() -> str:
-        try:
-            return child.communicate(timeout=_WRAPPED_TIMEOUT_SECONDS)[0].decode("utf-8", "replace").rstrip("\r\n")
-        except subprocess.TimeoutExpired:
-            child.kill()
-            return ""
+    def finish() -> bytes:
+        for _ in range(_WRAPPED_TIMEOUT_SECONDS * 10):
+            has_exited = child.poll() is not None
+            try:
+                return child.communicate(timeout=0.1)[0]
+            except subprocess.TimeoutExpired as late:
+                if has_exited and late.output:  # something that it left running holds the pipe open
+                    return bytes(late.output)
+        child.kill()
+        return b""
 
-    return finish
+    return lambda: finish().decode("utf-8", "replace").rstrip("\r\n")

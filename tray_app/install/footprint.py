@@ -71,7 +71,8 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
     for folder in claude_dirs:
         state = os.path.join(folder, "state")
         # Another tool's timer files are not ours to delete.
-        _remove(path for path in _matching(state, [TIMER_PREFIX + "*"]) if "pid_domain" in load_object(path))
+        timers = _matching(state, [TIMER_PREFIX + "*"])
+        _remove(path for path in timers if load_object(path).keys() & {"pid_domain", "proxy_pid"})
         for path in _matching(state, [STATUS_TEXT_PREFIX + "*"]):
             _remove([path.replace(STATUS_TEXT_PREFIX, STATUS_LINE_PREFIX), path])  # last, as it shows whose both are
         _remove([sharing_mark(folder)])

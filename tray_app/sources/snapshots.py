@@ -74,7 +74,7 @@ def read_timer(path: str, now: float) -> Snapshot:
         pid=pid,
         headless=is_headless(timer.entrypoint),
         person_at=timer.person_at or 0,
-        background_agents=timer.agents or 0,
+        background_agents=timer.agents,
         has_waiter=runs(timer.waiter_pid),
         has_proxy=runs(timer.proxy_pid),
     )

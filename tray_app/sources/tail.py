@@ -1,5 +1,6 @@
 """Follows one transcript by reading its tail, what is appended, and a bounded piece of its head."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -31,8 +32,8 @@ class Tail:
         self._last_bytes = b""
         self._seen_first_request = False
 
-    def start(self, now: float, active_since: float) -> list[e.Event] | None:
-        """Events from the last request on, or None if nothing happened since `active_since`."""
+    def start(self, now: float, active_since: float, back_to: float = math.inf) -> list[e.Event] | None:
+        """Events from the last request before `back_to` on, or None if nothing happened since `active_since`."""
         with open(self.path, "rb") as file:
             size, window = os.fstat(file.fileno()).st_size, _FIRST_WINDOW_BYTES
             file.seek(max(0, size - window))
@@ -53,8 +54,9 @@ class Tail:
                 if not start:
                     return self._with_shared_prefix(events)
                 complete = found.anchored and (found.ttl_seconds or window >= _TTL_SEARCH_BYTES)
-                if complete or window >= MAX_TAIL_BYTES:
-                    if not any(isinstance(event, e.Request) for event in events):
+                answered = [event.answered_at for event in events if isinstance(event, e.Request)]
+                if (complete and min(answered) < back_to) or window >= MAX_TAIL_BYTES:
+                    if not answered:
                         self.problem = f"no reply in its last {MAX_TAIL_BYTES >> 20} MiB"
                     self._seen_first_request = True
                     return _head_events(file, any(isinstance(event, e.Titled) for event in events)) + events

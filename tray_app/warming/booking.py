@@ -1,10 +1,12 @@
-"""Keeps the ledger for both mechanisms."""
+"""Keeps the ledger and the holds for both mechanisms."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
 from tray_app.core import warming
-from tray_app.core.warming import Cache, Halt, Ledger, Limits
+from tray_app.core.events import Opened, Origin
+from tray_app.core.warming import Cache, Halt, Holds, Ledger, Limits
+from tray_app.sources.tail import Tail
 from tray_app.system.store import Store
 
 
@@ -38,6 +40,16 @@ def settle(ledger: Store[Ledger], change: Callable[[Ledger], Ledger]) -> None:
     """Books what has already happened. If the disk refuses, it refuses the next ping too."""
     with suppress(OSError):
         ledger.update(change)
+
+
+def end_hold_if_prompted(holds: Store[Holds], session_id: str, transcript: str, now: float) -> None:
+    """An engine that starts now reads back only to the last request, and the prompt can lie well before that."""
+    if (hold := holds.value.sessions.get(session_id)) and now < hold.until:
+        with suppress(OSError):
+            events = Tail(transcript).start(now, 0, back_to=hold.since) or ()
+            if any(isinstance(one, Opened) and one.origin is Origin.PERSON and one.at > hold.since for one in events):
+                ended = session_id, hold
+                holds.update(lambda latest: Holds(dict(item for item in latest.sessions.items() if item != ended)))
 
 
 def end_overtaken(ledger: Store[Ledger], session_id: str, worked_at: float) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from tray_app.app.engine import Engine
 from tray_app.core import warming
+from tray_app.core.activity import is_compacting
 from tray_app.core.events import Activity, Origin, Request
 from tray_app.core.expiry import State
 from tray_app.core.pricing import CEILING_RATES, Prices
@@ -17,7 +18,7 @@ from tray_app.sources.lines import RecordReader
 from tray_app.sources.transcript import Conversation
 from tray_app.system.places import Places
 from tray_app.system.stores import Stores
-from tray_app.warming.booking import book_ping, end_overtaken, settle
+from tray_app.warming.booking import book_ping, end_hold_if_prompted, end_overtaken, settle
 
 _RETRY_SECONDS = 3
 
@@ -26,6 +27,7 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
     watched = [places.state("holds.json"), places.config]
     stamps = [stamp_of(path) for path in watched]
     stores = Stores(places)
+    end_hold_if_prompted(stores.holds, session_id, transcript, now)
     engine = Engine.for_session(places, session_id, transcript, pid, now, stores)
     session = engine.tracker.sessions.get(session_id)
     has_proxy = session and session.timer and session.timer.has_proxy
@@ -49,7 +51,7 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
     if not row.holding or row.clock.state is not State.WARM:
         return wait(cache.expires_at)
     # In a turn or behind a dialog the text would be queued, and land in the middle of real work. A proxy may give up.
-    if row.mid_turn or row.activity is Activity.WAITING or has_proxy:
+    if row.mid_turn or row.activity is Activity.WAITING or (session and is_compacting(session)) or has_proxy:
         return wait(now + _RETRY_SECONDS)
     halted = book_ping(stores.ledger, session_id, cache, row.holding.limits, now, os.path.getsize(transcript))
     if halted is warming.Halt.UNBOOKED:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tray_app.app.engine import Engine
 from tray_app.core import warming
+from tray_app.core.activity import agents_gone_at
 from tray_app.core.events import Activity, Reason
 from tray_app.core.expiry import is_hit
 from tray_app.core.holding import limits_for
@@ -22,7 +23,7 @@ from tray_app.system.config import Config
 from tray_app.system.places import Places
 from tray_app.system.stores import Stores
 from tray_app.warming import calls
-from tray_app.warming.booking import book_ping, end_overtaken, settle
+from tray_app.warming.booking import book_ping, end_hold_if_prompted, end_overtaken, settle
 from tray_app.warming.journal import Journal
 from tray_app.warming.relay import Exchange
 from tray_app.warming.replay import Replay
@@ -65,6 +66,11 @@ class Keeper:
         self._agents = {one: seen for one, seen in self._agents.items() if seen[0] > since} | {
             agent_id: (now, finished)
         }
+
+    def has_work(self, now: float) -> bool:
+        """Whether a sub-agent may be running, or there is a hold."""
+        self._stores.reload()
+        return bool(self._agent_seen_at(now)) or self._session_id in self._stores.holds.value.sessions
 
     def main_answered(self, exchange: Exchange, body: calls.Body, usage: Usage) -> None:
         self._end_episode(self._replay, exchange.started_at, usage.cache_read_input_tokens or 0)
@@ -123,29 +129,30 @@ class Keeper:
         busy = [calls.kind_by_headers(exchange.headers) is calls.Kind.SUBAGENT for exchange in self.in_flight]
         if not all(busy) or not self.credential or self._warming:
             return None
-        # A finished agent is about to wake the main thread, unless it has already done so.
-        waits_for_agent = bool(busy) or any(
-            now < seen_at + self._schedule.subagent_window_seconds and (not done or seen_at > replay.started_at)
-            for seen_at, done in self._agents.values()
-        )
         self._config.reload()
-        self._stores.reload()
-        holds = self._stores.holds.value
-        if not (waits_for_agent or self._session_id in holds.sessions or self._config.settings.hold_for_subagents):
+        if not (busy or self.has_work(now) or self._config.settings.hold_for_subagents):
             return None
         if not self._transcript:
             found = (one.path for one in transcripts(self._places.claude_dirs[0]) if one.name[:-6] == self._session_id)
             self._transcript = next(found, "")
+        end_hold_if_prompted(self._stores.holds, self._session_id, self._transcript, now)
         engine = Engine.for_session(self._places, self._session_id, self._transcript, 0, now)
         row = engine.row(self._session_id, now)
         if row and (row.activity is Activity.ENDED or row.clock.reason in _PREFIX_CHANGED):
             return None
         # Freshly read, so that a mistake in the file leaves no budget. Ours would keep the last good one.
-        settings = engine.config.settings
-        held = limits_for(self._session_id, engine.tracker.sessions.get(self._session_id), holds, settings, now)
+        settings, session = engine.config.settings, engine.tracker.sessions.get(self._session_id)
+        # One that was stopped never says that it has finished.
+        waits_for_agent = bool(busy) or self._agent_seen_at(now) > (agents_gone_at(session) if session else 0)
+        held = limits_for(self._session_id, session, self._stores.holds.value, settings, now)
         if held and not (waits_for_agent and held.until <= replay.expires_at):
             return held
         return Limits(settings.warm_budget_usd, self._schedule.max_cycles) if waits_for_agent else None
+
+    def _agent_seen_at(self, now: float) -> float:
+        """0 if none counts as running. A finished one is about to wake the main thread, unless it has done so."""
+        since, woken_at = now - self._schedule.subagent_window_seconds, self._replay.started_at if self._replay else 0
+        return max((at for at, done in self._agents.values() if at > since and (not done or at > woken_at)), default=0)
 
     async def _warm(self, replay: Replay, cache: Cache, now: float) -> None:
         try:

@@ -100,6 +100,8 @@ def _obstacle(from_settings: Mapping[str, str]) -> str | None:
     has_proxy = proxy_setting(environment, "https") or proxy_setting(environment, "http")
     if has_proxy and (direct := proxy_setting(from_settings, "no")) and direct != "*" and "127.0.0.1" not in direct:
         return "your Claude Code settings set NO_PROXY without 127.0.0.1"
+    if environment.get("NODE_TLS_REJECT_UNAUTHORIZED") == "0":
+        return "NODE_TLS_REJECT_UNAUTHORIZED is 0, and the proxy always checks certificates"
     for name in _OTHER_PROVIDERS:
         if environment.get(name) not in (None, "", "0", "false"):
             return f"{name} is set, and the proxy speaks only the Anthropic API"

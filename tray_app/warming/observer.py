@@ -65,7 +65,10 @@ class Observer:
         keeper = self.keepers.pop(session_id) if session_id in self.keepers else self._new_keeper(session_id)
         self.keepers[session_id] = keeper  # the most recent last
         if len(self.keepers) > _MOST_SESSIONS:
-            self.keepers.pop(next(iter(self.keepers))).drop()
+            # A `claude -p` that a tool starts comes through here too, and must not push out its parent.
+            older = list(self.keepers)[:-1]
+            idle = next((one for one in older if not self.keepers[one].has_work(time.time())), None)
+            self.keepers.pop(idle or older[0]).drop(None if idle else f"more than {_MOST_SESSIONS} sessions need it")
         return keeper
 
 
