@@ -250,6 +250,13 @@ def test_it_steps_aside_when_certificates_are_not_to_be_checked():
     assert "without the proxy" in done.stderr
 
 
+def test_a_request_too_large_to_keep_is_relayed_whole_and_not_warmed(start, api):
+    run = start()
+    assert b"message_stop" in run.send(system="x" * 33 * 2**20) and api.requests[0].data == run.sent
+    run.agent()
+    assert settled_warms(api, 0) == 0 and "too large" in run.finish()
+
+
 def test_the_child_uses_the_claude_folder_that_the_proxy_reads(home):
     code = "import os; print(os.environ['CLAUDE_CONFIG_DIR'])"
     assert warmtray("run", "--claude-dir", "work", "--bin", sys.executable, "-c", code).stdout == f"{home / 'work'}\n"

@@ -4,9 +4,11 @@ import gzip
 import http.client
 import socket
 import threading
+import time
 
 import pytest
 
+from tests.support.servers import Handler
 from tests.support.tools import until
 
 
@@ -99,3 +101,23 @@ def test_long_headers_pass_both_ways(start, api, asked, answered):
     answer_with(api, 200, [("set-cookie", "c" * answered)])
     reply = start().open(headers={"authorization": "t" * asked})
     assert (reply.status, len(reply.headers["set-cookie"])) == (200, answered)
+
+
+def test_a_large_upload_gets_its_answer_when_the_api_is_down_or_refuses_early(start, api):
+    def refuse(handler):
+        handler.send(401, {"error": "no"})
+        handler.rfile.read(int(handler.headers["content-length"]))
+
+    large = {"system": "x" * 2**23}
+    assert start(ANTHROPIC_BASE_URL="http://127.0.0.1:9").open(**large).status == 502
+    api.RequestHandlerClass = type("Early", (Handler,), {"do_POST": refuse})
+    run = start()
+    assert [run.open(**large).status for _ in range(2)] == [401, 401]
+
+
+def test_an_upload_that_is_broken_off_spoils_no_later_request(start, api):
+    run = start()
+    with socket.create_connection((run.url.hostname, run.url.port), 20) as connection:
+        connection.sendall(f"POST {run.url.path}/v1/x HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{{".encode())
+        time.sleep(0.3)
+    assert b"message_stop" in run.send() and api.requests[-1].data == run.sent

@@ -10,7 +10,6 @@ from tray_app.warming.keeper import Keeper
 from tray_app.warming.relay import Exchange
 
 _MOST_SESSIONS = 4
-_MOST_KEPT_BYTES = 32 * 2**20  # the API's own limit for a request
 
 
 class Observer:
@@ -39,7 +38,7 @@ class Observer:
             one.in_flight.discard(exchange)
         kind = calls.kind_by_headers(headers)
         needs_body = kind in (None, Kind.MAIN) or calls.SESSION_HEADER not in headers
-        body = calls.parse_body(exchange.body) if needs_body and len(exchange.body) <= _MOST_KEPT_BYTES else None
+        body = calls.parse_body(exchange.body) if needs_body else None
         if not (session_id := calls.session_of(headers, body)):
             return
         keeper = self._keeper(session_id)
@@ -73,4 +72,4 @@ class Observer:
 
 
 def _is_message(exchange: Exchange) -> bool:
-    return bool(exchange.body) and exchange.path.partition("?")[0] == "/v1/messages"
+    return exchange.path.partition("?")[0] == "/v1/messages"

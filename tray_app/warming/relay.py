@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -10,16 +10,16 @@ import aiohttp
 from aiohttp import web
 
 from tray_app.warming.replies import ReplyReader
-from tray_app.warming.upstream import MAX_HEADER_BYTES, Upstream, end_to_end
+from tray_app.warming.upstream import MAX_HEADER_BYTES, Upload, Upstream, end_to_end
 
-MAX_BODY_BYTES = 256 * 2**20
+_MOST_KEPT_BYTES = 32 * 2**20  # the API's own limit for a request
 
 
 @dataclass(eq=False, repr=False)  # a repr would show the key and the conversation
 class Exchange:
     path: str  # with its query
     headers: Mapping[str, str]
-    body: bytes
+    body: bytes  # empty until the exchange ends, and if it is too large to keep
     started_at: float = field(default_factory=time.time)
     status: int | None = None
     reply: ReplyReader | None = None
@@ -58,24 +58,29 @@ class Relay:
             return web.Response(status=404)
         if request.headers.get("expect", "").lower() == "100-continue":
             await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-        chunks, size = [], 0
-        async for chunk in request.content.iter_any():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                return _error(413, f"the request is over {MAX_BODY_BYTES >> 20} MiB")
-        exchange = Exchange(path, request.headers, b"".join(chunks))
-        del chunks
+        exchange, chunks = Exchange(path, request.headers, b""), list[bytes]()
+
+        async def body() -> AsyncIterator[bytes]:
+            """It goes on as it arrives. Our copy is put together once the reply has gone out."""
+            async for chunk in request.content.iter_any():
+                if request.content.total_bytes <= _MOST_KEPT_BYTES:
+                    chunks.append(chunk)
+                yield chunk
+
         self._began(exchange)
         try:
-            return await self._forward(request, exchange)
+            return await self._forward(request, exchange, body() if request.body_exists else b"")
         finally:
+            if request.content.total_bytes <= _MOST_KEPT_BYTES:
+                exchange.body = b"".join(chunks)
+            chunks.clear()
             self._ended(exchange)
 
-    async def _forward(self, request: web.BaseRequest, exchange: Exchange) -> web.StreamResponse:
+    async def _forward(self, request: web.BaseRequest, exchange: Exchange, body: Upload) -> web.StreamResponse:
         try:
-            answer = await self._upstream.send(request.method, exchange.path, exchange.headers, exchange.body)
+            answer = await self._upstream.send(request.method, exchange.path, exchange.headers, body)
         except (aiohttp.ClientError, OSError) as error:
-            return _error(502, f"cannot reach the API ({type(error).__name__})")
+            return _bad_gateway(f"cannot reach the API ({type(error).__name__})")
         async with answer:
             exchange.status, exchange.reply = answer.status, ReplyReader(answer.headers)
             response = web.StreamResponse(
@@ -95,6 +100,6 @@ class Relay:
             return response
 
 
-def _error(status: int, message: str) -> web.Response:
+def _bad_gateway(message: str) -> web.Response:
     error = {"type": "api_error", "message": f"warmtray proxy: {message}"}
-    return web.json_response({"type": "error", "error": error}, status=status)
+    return web.json_response({"type": "error", "error": error}, status=502)

@@ -3,7 +3,7 @@
 import ssl
 import sys
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 
 import aiohttp
 import certifi
@@ -14,6 +14,8 @@ MAX_HEADER_BYTES = 2**16  # aiohttp's 8 KiB is too little for some gateways' tok
 _PER_HOP = frozenset(
     "connection expect host keep-alive proxy-authorization proxy-connection te transfer-encoding upgrade".split()  # noqa: SIM905
 )
+
+Upload = bytes | AsyncIterator[bytes]
 
 
 class Upstream:
@@ -39,10 +41,10 @@ class Upstream:
         )
 
     async def send(
-        self, method: str, path: str, headers: Mapping[str, str], body: bytes, connect_seconds: float | None = None
+        self, method: str, path: str, headers: Mapping[str, str], body: Upload, connect_seconds: float | None = None
     ) -> aiohttp.ClientResponse:
         url = URL(str(self._url).rstrip("/") + path, encoded=True)
-        data = aiohttp.BytesPayload(body) if body else None
+        data = aiohttp.BytesPayload(body) if body and isinstance(body, bytes) else body or None
         # No limit on the whole: a reply can stream for longer than aiohttp's default of five minutes.
         timeout = aiohttp.ClientTimeout(connect=connect_seconds, sock_connect=30)
         return await self._session.request(
