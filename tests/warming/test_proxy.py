@@ -6,6 +6,7 @@ import os
 import signal
 import ssl
 import sys
+import threading
 import time
 
 import brotli
@@ -228,6 +229,26 @@ def test_a_sub_agent_that_was_stopped_gets_no_warms(start, api, claude, agents, 
     claude.timer("s1", time.time(), agents=agents)
     time.sleep(2)
     assert settled_warms(api, warms) == warms
+
+
+def test_a_hold_is_noticed_while_a_sub_agents_request_is_in_flight(start, api, claude):
+    run, answer, release = start("--idle", "2", "-n", "0"), api.answer, threading.Event()
+
+    def slow_for_agents(request, handler):
+        if request.headers["x-claude-code-agent-id"]:
+            release.wait(30)
+        answer(request, handler)
+
+    run.send()
+    api.answer = slow_for_agents
+    (agent := threading.Thread(target=run.agent)).start()
+    try:
+        until(lambda: len(api.requests) == 2)
+        hold(claude)
+        assert until(lambda: api.warms, 8)[0].prompt == "@big 200000"
+    finally:
+        release.set()
+        agent.join()
 
 
 def test_nested_runs_do_not_push_out_the_session_that_waits(start, api):

@@ -130,7 +130,8 @@ class Keeper:
         if not all(busy) or not self.credential or self._warming:
             return None
         self._config.reload()
-        if not (busy or self.has_work(now) or self._config.settings.hold_for_subagents):
+        has_work = self.has_work(now)  # it also brings the holds up to date
+        if not (has_work or busy or self._config.settings.hold_for_subagents):
             return None
         if not self._transcript:
             found = (one.path for one in transcripts(self._places.claude_dirs[0]) if one.name[:-6] == self._session_id)
