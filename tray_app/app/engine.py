@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tray_app.core.rows import build_row
 from tray_app.core.view import HISTORY_SECONDS, Row, Stored, View, build_view
 from tray_app.core.warming import Halt
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX, state_path
+from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX, registry_path, state_path
 from tray_app.sources.tracker import Tracker, projects
 from tray_app.system.config import Config
 from tray_app.system.places import Places
@@ -50,7 +50,7 @@ class Engine:
         """An engine that has read one session's files, however many others there are."""
         engine, folder = cls(places, Config(places.config), stores, math.inf), places.claude_dirs[0]
         paths = [state_path(folder, prefix, session_id) for prefix in (TIMER_PREFIX, STATUS_LINE_PREFIX)]
-        engine.tracker.notice([*paths, os.path.join(folder, "sessions", f"{pid}.json"), transcript], now)
+        engine.tracker.notice([*paths, registry_path(folder, pid), transcript], now)
         return engine
 
     def row(self, session_id: str, now: float) -> Row | None:

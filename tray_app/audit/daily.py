@@ -44,7 +44,7 @@ def append_finished_days(path: str, claude_dirs: Sequence[str], index: Index, to
     lines = [
         {"version": FORMAT_VERSION, **row, "claude_dirs": folders}
         for folders, days in missing.items()
-        for row in days_for_log(Findings(index, _bounds(min(days))[0], _bounds(max(days))[1], claude_dirs=folders))
+        for row in days_for_log(Findings(index, folders, _bounds(min(days))[0], _bounds(max(days))[1]))
         if row["day"] in days
     ]
     if lines:  # not an append, which a full disk would cut off in the middle of a line

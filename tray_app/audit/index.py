@@ -98,9 +98,8 @@ class Index:
         starts = tuple(os.path.join(folder, "projects", "") for folder in claude_dirs)
         return {path: entry for path, entry in self.entries.items() if path.startswith(starts)}
 
-    def summaries(self, since: float, until: float, claude_dirs: Sequence[str]) -> Iterator[tuple[Entry, Summary]]:
-        """Of these folders, or with none of all."""
-        for path, entry in (self.inside(claude_dirs) if claude_dirs else self.entries).items():
+    def summaries(self, claude_dirs: Sequence[str], since: float, until: float) -> Iterator[tuple[Entry, Summary]]:
+        for path, entry in self.inside(claude_dirs).items():
             if since <= entry.first_at and entry.last_at < until:
                 yield entry, entry.summary
             elif since <= entry.last_at and entry.first_at < until:

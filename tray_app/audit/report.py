@@ -37,10 +37,10 @@ class Findings:
     def __init__(
         self,
         index: Index,
+        claude_dirs: Sequence[str],
         since: float,
         until: float,
         keep: Callable[[Project], bool] | None = None,
-        claude_dirs: Sequence[str] = (),
     ) -> None:
         self.since, self.until = since, until
         # A sub-agent may work in a folder of its own.
@@ -48,7 +48,7 @@ class Findings:
         project_of = cache(find_project)
         self.parts: list[tuple[Entry, Project, Summary]] = []
         self.other_projects: set[str] = set()
-        for entry, summary in index.summaries(since, until, claude_dirs):
+        for entry, summary in index.summaries(claude_dirs, since, until):
             project = project_of(folders.get(entry.session_id, entry.cwd))
             if summary.usage and (keep is None or keep(project)):
                 self.parts.append((entry, project, summary))

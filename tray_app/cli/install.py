@@ -48,7 +48,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     if steps:
         _ask(steps, yes)
 
-    is_new_folder = not set(folders).issubset(places.installed() or folders)
+    known = places.installed() or folders
     footprint.record_install(places, folders, [] if no_autostart else [os.path.dirname(autostart.location())])
     if not steps:
         return
@@ -59,11 +59,11 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
         config.set(cold_send="confirm")
     if not no_autostart:
-        command = tray_command((places.installed() or folders)[0])
+        command = tray_command(known[0])
         autostart.enable(command)
         footprint.stop_tray(places)  # it may be an older version
         start_detached(command)
-    elif is_new_folder and running_tray_pid(places):
+    elif not set(folders).issubset(known) and running_tray_pid(places):
         warn(["the tray that is running shows a new Claude folder once it is started again."])
     click.echo("Installed. `warmtray doctor` checks the set-up, and `warmtray uninstall` undoes it.")
 

@@ -8,6 +8,7 @@ import click
 from tray_app.app.engine import Engine
 from tray_app.cli.options import Refusal, warn, with_places
 from tray_app.core.projects import Project
+from tray_app.core.view import View
 from tray_app.core.wording import plain
 from tray_app.system.places import Places, absolute
 from tray_app.system.roots import find_project
@@ -33,7 +34,12 @@ def unmute(places: Places, project: str | None) -> None:
 def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None:
     store = Stores(places)
     warn(store.problems)
-    project = _named(places, store, name_or_path, muted) if name_or_path is not None else find_project(os.getcwd())
+    view = None
+    if name_or_path is None:
+        project = find_project(os.getcwd())
+    else:
+        view = _read_view(places, hidden_too=True)
+        project = _named(view, store, name_or_path, muted)
     covering = store.mutes.value.covering(project)
     changed = bool(covering) != muted
     store.set_muted(project, muted)
@@ -41,23 +47,25 @@ def _set_muted(places: Places, name_or_path: str | None, *, muted: bool) -> None
     click.echo(f"{outcome} {plain(project.name)} ({plain(project.root, 300)})")
     for folder in () if muted else sorted(covering - {project.root}):
         click.echo(f"It was muted as a part of {plain(folder, 300)}, so all of that folder is unmuted.")
-    if muted and not os.path.exists(os.path.join(project.root, ".git")) and (missed := _missed(places, project)):
+    is_plain_folder = not os.path.exists(os.path.join(project.root, ".git"))
+    if muted and is_plain_folder and (missed := _missed(view or _read_view(places, hidden_too=False), store, project)):
         warn([f"these projects above or below it still alert: {', '.join(missed)}"])
 
 
-def _missed(places: Places, project: Project) -> list[str]:
+def _read_view(places: Places, *, hidden_too: bool) -> View:
+    now = time.time()
+    return Engine.load(places, now, hidden_too=hidden_too).view(now)
+
+
+def _missed(view: View, store: Stores, project: Project) -> list[str]:
     """A plain folder's mute covers neither the repositories in it nor the folder above."""
-    now, inside = time.time(), os.path.join(project.root, "")
-    loud = {row.project.root for row in Engine.load(places, now, hidden_too=False).view(now).at_risk if not row.muted}
+    inside = os.path.join(project.root, "")
+    loud = {row.project.root for row in view.at_risk if not store.mutes.value.covering(row.project)}
     return sorted(root for root in loud if root.startswith(inside) or root in project.parents)
 
 
-def _named(places: Places, store: Stores, text: str, muting: bool) -> Project:
-    now = time.time()
-    known = [
-        *map(find_project, store.mutes.value.projects),
-        *(row.project for row in Engine.load(places, now).view(now).rows),
-    ]
+def _named(view: View, store: Stores, text: str, muting: bool) -> Project:
+    known = [*map(find_project, store.mutes.value.projects), *(row.project for row in view.rows)]
     matches = {project.root: project for project in known if text in (project.name, project.root)}
     if not muting:
         matches = {root: project for root, project in matches.items() if store.mutes.value.covering(project)} or matches

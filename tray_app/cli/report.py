@@ -63,7 +63,7 @@ def report(
             warn([f"{folder} has no projects folder. Transcripts are read from projects/NAME/ inside it."])
 
     def audit(index: Index) -> Json:
-        findings = Findings(index, start, end, _only(project))
+        findings = Findings(index, folders, start, end, _only(project))
         if project and not findings.parts and (names := sorted(findings.other_projects)):
             warn([f"no project in this period is called {project}. There are: {', '.join(names)}"])
         result = build_report(findings, None if project else stores.ledger.value.days)

@@ -10,7 +10,7 @@ import sys
 import time
 
 from tray_app.entry import client
-from tray_app.exchange.paths import TIMER_PREFIX, default_claude_dir, state_path
+from tray_app.exchange.paths import TIMER_PREFIX, default_claude_dir, registry_path, state_path
 from tray_app.exchange.timer import EditTimer, add_refresh, load_object, timestamp
 
 TYPE_CHECKING = False
@@ -97,7 +97,7 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
 
 def _dialog_opened_at(claude_dir: str, pid: int, now: float) -> float:
     """We hear of a hidden request as it ends, but a cache's life runs from its start, when /btw opens its dialog."""
-    entry = load_object(os.path.join(claude_dir, "sessions", f"{pid}.json"))
+    entry = load_object(registry_path(claude_dir, pid))
     since = entry.get("statusUpdatedAt") if entry.get("status") == "waiting" else None
     return min(since / 1000, now) if isinstance(since, int | float) else now
 

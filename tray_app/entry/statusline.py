@@ -17,6 +17,7 @@ from tray_app.exchange.paths import (
     TIMER_PREFIX,
     config_path,
     default_claude_dir,
+    registry_path,
     stamp_of,
     state_path,
 )
@@ -52,7 +53,7 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
     # Its running totals change on every call, and each save wakes the tray.
     if {**load_object(saved), "cost": None} != {**payload, "cost": None}:
         _try_to_write(saved, payload)
-    registry = os.path.join(claude_dir, "sessions", f"{pid}.json")
+    registry = registry_path(claude_dir, pid)
     texts = load_object(kept)
     basis = str([stamp_of(path) for path in (saved, timer, transcript, registry, config_path(claude_dir))])
     if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:

@@ -43,6 +43,10 @@ def sharing_mark(claude_dir: str) -> str:
     return os.path.join(claude_dir, "state", "warmtray-shares-config")
 
 
+def registry_path(claude_dir: str, pid: int) -> str:
+    return os.path.join(claude_dir, "sessions", f"{pid}.json")
+
+
 def checked_id(session_id: object) -> str:
     """The id, if it is safe as part of a file name."""
     if not isinstance(session_id, str) or not 0 < len(session_id) <= 128 or not _ID_CHARACTERS.issuperset(session_id):
