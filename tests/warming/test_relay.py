@@ -4,7 +4,6 @@ import gzip
 import http.client
 import socket
 import threading
-import time
 
 import pytest
 
@@ -116,8 +115,15 @@ def test_a_large_upload_gets_its_answer_when_the_api_is_down_or_refuses_early(st
 
 
 def test_an_upload_that_is_broken_off_spoils_no_later_request(start, api):
-    run = start()
+    run, arrived = start(), threading.Event()
+
+    def note_arrival(handler):
+        arrived.set()
+        Handler.do_POST(handler)
+
+    api.RequestHandlerClass = type("Noting", (Handler,), {"do_POST": note_arrival})
     with socket.create_connection((run.url.hostname, run.url.port), 20) as connection:
         connection.sendall(f"POST {run.url.path}/v1/x HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{{".encode())
-        time.sleep(0.3)
-    assert b"message_stop" in run.send() and api.requests[-1].data == run.sent
+        assert arrived.wait(15)
+    until(lambda: api.requests)  # the mock's read ends only when the proxy hangs up too
+    assert b"message_stop" in run.send() and [request.data for request in api.requests] == [b"{", run.sent]
