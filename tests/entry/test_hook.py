@@ -9,7 +9,7 @@ import pytest
 from tests.support.tools import run, status
 from tray_app.core.settings import LARGE_TOKENS
 from tray_app.exchange.atomic import write_atomic
-from tray_app.exchange.timer import EditTimer
+from tray_app.exchange.timer import EditTimer, timestamp
 
 DEFAULTS = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_ENTRYPOINT": "cli"}
 
@@ -113,6 +113,14 @@ def test_a_cold_send_gets_a_note_for_the_user_alone(claude):
 def test_the_hooks_quick_look_agrees_with_the_core_on_what_is_large(claude):
     sessions = [claude.expiring(-3600, tokens) for tokens in (LARGE_TOKENS - 1, LARGE_TOKENS)]
     assert [bool(hook(session, "UserPromptSubmit", prompt="hi")) for session in sessions] == [False, True]
+
+
+@pytest.mark.parametrize(("age", "has_note"), [(310, True), (200, False)])
+def test_the_note_goes_by_the_start_of_a_slow_reply(claude, age, has_note):
+    session, sent_at = claude.session(), time.time() - age
+    session.prompt(sent_at).raw(f'{{"type":"api-request","id":"r1","timestamp":"{timestamp(sent_at)}"}}\n'.encode())
+    session.reply(time.time() - 10, ttl=300, requestRef="r1")
+    assert bool(hook(session, "UserPromptSubmit", prompt="hi")) == has_note
 
 
 def test_no_note_when_warm_small_compacted_or_off(claude):

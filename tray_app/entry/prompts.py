@@ -74,11 +74,20 @@ def _is_clearly_fine(tail: bytes, now: float) -> bool:
             return False
         if record.get("type") != "assistant" or record.get("isSidechain"):
             continue
-        usage, stamp = record["message"]["usage"], record.get("timestamp") or ""
+        usage = record["message"]["usage"]
         tokens = sum(usage.get(kind + "input_tokens") or 0 for kind in ("", "cache_read_", "cache_creation_"))
         if tokens:
             split = usage.get("cache_creation") or {}
             ttl = 3600 if split.get("ephemeral_1h_input_tokens") and not split.get("ephemeral_5m_input_tokens") else 300
-            recent = stamp.endswith("Z") and stamp > timestamp(now - ttl + _LONGEST_REPLY_SECONDS)
-            return recent or tokens < _LARGE_TOKENS
+            return tokens < _LARGE_TOKENS or _started_after(now - ttl, record, tail)
     return False
+
+
+def _started_after(instant: float, reply: "dict[str, Any]", tail: bytes) -> bool:
+    """False on any doubt. Older clients do not record when a request was sent."""
+    stamp = reply.get("timestamp") or ""
+    if reference := reply.get("requestRef"):
+        stamp = tail.partition(f'"id":"{reference}","timestamp":"'.encode())[2][:24].decode("latin-1")
+    else:
+        instant += _LONGEST_REPLY_SECONDS
+    return stamp.endswith("Z") and stamp > timestamp(instant)
