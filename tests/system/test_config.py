@@ -31,7 +31,7 @@ from tray_app.system.jsonfile import FileProblem, edited
 def test_a_mistake_is_named_and_the_last_good_settings_stay(claude, content, named):
     config = Config(str(claude.config(cold_ttl=5)))
     claude.write("cache-countdown.json", content)
-    assert config.reload()
+    config.reload()
     assert config.settings.cold_ttl == 5
     assert named in config.problems[0]
 
@@ -60,7 +60,8 @@ def test_an_alert_that_can_never_fire_is_pointed_out(claude):
 def test_a_starting_config_means_the_defaults_and_never_overwrites(claude):
     config = Config(claude.places.config)
     defaults = config.settings
-    assert config.create() and config.reload()
+    assert config.create()
+    config.reload()
     assert (config.settings, config.problems, config.create()) == (defaults, [], False)
 
 

@@ -8,6 +8,7 @@ import ssl
 import sys
 import threading
 import time
+from pathlib import Path
 
 import brotli
 import msgspec
@@ -69,7 +70,7 @@ def test_2_the_schedule_follows_the_ttl(api, claude, ttl, age, warms):
         upstream = Upstream(api.url, {})
         keeper = Keeper("s1", claude.places, upstream, Schedule(None, None, 4, 540), print)
         keeper.credential = {"x-api-key": KEY}
-        keeper.agent_seen("a1", time.time(), finished=False)
+        keeper.demand.agent_seen("a1", time.time(), finished=False)
         keeper.main_answered(
             Exchange("/v1/messages", keeper.credential, data, time.time() - age), parse_body(data), usage
         )
@@ -340,13 +341,17 @@ def test_a_warm_asks_for_one_token_where_the_api_refuses_none(fields, max_tokens
     assert json.loads(as_warm(data, parse_body(data))) == body | {"max_tokens": max_tokens}
 
 
-def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing(start, api, claude):
+def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing_until_it_is_mended(start, api, claude):
     claude.config(warm_budget_usd=1)
     run = start()
     run.send(), time.sleep(0.2)
-    claude.config(warm_budget_usd=0, sound="maybe")
+    claude.config(warm_budget_usd=5, sound="maybe")
     run.agent()
-    assert settled_warms(api, 0) == 0
+    events = Path(claude.places.log("proxy", "s1", "events.jsonl"))
+    until(lambda: events.exists() and "config has a mistake" in events.read_text())
+    assert not api.warms
+    claude.config(warm_budget_usd=5)
+    assert until(lambda: api.warms)
 
 
 def test_pings_that_the_hook_left_open_count_for_nothing_after_real_work(start, api, claude):

@@ -32,21 +32,19 @@ class Config:
         self._overrides = overrides or {}
         self.settings = Settings(**self._overrides)
         self.problems: list[str] = []
-        self.is_applied = True
+        self.is_applied = True  # while it is not, nothing is spent: the file may hold a lower budget
         self._stamp: Stamp | None = None
-        self._has_loaded = False
         with open(bundled("assets", "prices.json"), "rb") as file:
             self.prices = Prices(msgspec.json.decode(file.read(), type=PriceTable), {})
         self.reload()
 
-    def reload(self) -> bool:
-        """True if the file has changed."""
+    def reload(self) -> None:
         stamp = stamp_of(self.path)
         if stamp == self._stamp:
-            return False
+            return
         self._stamp = stamp
         if stamp and not stamp[1]:
-            return False  # an editor has emptied it and is about to write
+            return  # an editor has emptied it and is about to write
         try:
             values, data = read_object(self.path)
             values, repeated = _meaningful(values), repeated_keys(data)
@@ -54,14 +52,11 @@ class Config:
         except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
             self.problems, self.is_applied = [f"Config not applied: {_explain(error)}"], False
             self._stamp = READ_AGAIN if isinstance(error, OSError) else stamp
-            if not self._has_loaded:  # the file may hold a lower budget than the default
-                self.settings = replace(self.settings, warm_budget_usd=0)
-            return True
+            return
         self.settings = replace(settings, **self._overrides)
-        self.is_applied = self._has_loaded = True
+        self.is_applied = True
         self.prices = Prices(self.prices.table, settings.prices)
         self.problems = [f"Config: {warning}" for warning in _warnings(values, repeated, settings, self.prices)]
-        return True
 
     def set(self, **changes: Any) -> None:
         """Changes these keys and keeps the rest of the file."""

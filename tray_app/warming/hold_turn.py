@@ -48,7 +48,7 @@ def next_step(places: Places, session_id: str, transcript: str, pid: int, now: f
         return {"step": "leave"}
     if now < cache.warm_at:
         return wait(cache.warm_at)
-    if not row.holding or row.clock.state is not State.WARM:
+    if not row.holding or row.clock.state is not State.WARM or not engine.config.is_applied:
         return wait(cache.expires_at)
     # In a turn or behind a dialog the text would be queued, and land in the middle of real work. A proxy may give up.
     if row.mid_turn or row.activity is Activity.WAITING or (session and is_compacting(session)) or has_proxy:

@@ -27,7 +27,7 @@ class Observer:
 
     def _began(self, exchange: Exchange) -> None:
         if _is_message(exchange) and (keeper := self.keepers.get(exchange.headers.get(calls.SESSION_HEADER, ""))):
-            keeper.in_flight.add(exchange)
+            keeper.demand.in_flight.add(exchange)
             keeper.credential = calls.api_key_headers(exchange.headers)
 
     def _ended(self, exchange: Exchange) -> None:
@@ -35,7 +35,7 @@ class Observer:
             return
         headers, reply = exchange.headers, exchange.reply
         for one in self.keepers.values():
-            one.in_flight.discard(exchange)
+            one.demand.in_flight.discard(exchange)
         kind = calls.kind_by_headers(headers)
         needs_body = kind in (None, Kind.MAIN) or calls.SESSION_HEADER not in headers
         body = calls.parse_body(exchange.body) if needs_body else None
@@ -48,7 +48,7 @@ class Observer:
             return  # a warm, from a proxy that runs inside this one
         if kind is Kind.SUBAGENT:
             finished = reply is not None and reply.stop_reason == "end_turn"
-            keeper.agent_seen(headers.get(calls.AGENT_HEADER, ""), time.time(), finished=finished)
+            keeper.demand.agent_seen(headers.get(calls.AGENT_HEADER, ""), time.time(), finished=finished)
         elif exchange.status != 200 or reply is None:
             return  # a failed request leaves the cache as it was
         elif kind is Kind.COMPACTION:
@@ -66,7 +66,7 @@ class Observer:
         if len(self.keepers) > _MOST_SESSIONS:
             # A `claude -p` that a tool starts comes through here too, and must not push out its parent.
             older = list(self.keepers)[:-1]
-            idle = next((one for one in older if not self.keepers[one].has_work(time.time())), None)
+            idle = next((one for one in older if not self.keepers[one].demand.has_work(time.time())), None)
             self.keepers.pop(idle or older[0]).drop(None if idle else f"more than {_MOST_SESSIONS} sessions need it")
         return keeper
 
