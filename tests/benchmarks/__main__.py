@@ -81,9 +81,8 @@ def commands(options):
     for count in options.sessions:
         with scratch() as (claude, _):
             add_history(claude, options.history, options)
-            add_sessions(claude, max(count - 1, 0), options)
-            session = add_sessions(claude, 1, options)[0] if count else claude.expiring(-90_000, 5000)
-            cold = claude.expiring(-90_000)
+            sessions = add_sessions(claude, count, options)
+            session, cold = sessions[0] if count else claude.expiring(-90_000, 5000), claude.expiring(-90_000)
 
             def given(program, who, event, **fields):
                 return partial(once, [program], json.dumps(who.payload(event, **fields)).encode())
@@ -103,6 +102,9 @@ def commands(options):
             lines = ["--version", "status", "status --json", "watch --once", "mute", "unmute", "hold --off"]
             lines += ["install --yes --no-autostart", "uninstall --yes"] + [f"check {session.id}"] * bool(count)
             runs |= {line.removesuffix(session.id): partial(once, ["warmtray", *line.split()]) for line in lines}
+            if count > 1:
+                claude.timer(sessions[1].id, time.time(), waiter_pid=os.getpid())
+                runs["hold --for"] = partial(once, ["warmtray", "hold", sessions[1].id, "--for", "2h"])
             runs["doctor"] = partial(once, ["sh", "-c", "warmtray doctor || true"])
             costs = alternating(runs, options.rounds)
             print(
@@ -119,6 +121,12 @@ def tray(options):
             desktop = Desktop(os.environ["HOME"], spawn, os.environ.__setitem__)
             desktop.start_panel()
             time.sleep(3)
+            if not count:
+                began, demo = time.perf_counter(), spawn("warmtray", "demo", stdout=subprocess.DEVNULL)
+                until(desktop.item, pause=0.005)
+                print(f"demo: icon after {(time.perf_counter() - began) * 1000:.0f} ms")
+                demo.terminate()
+                until(lambda desktop=desktop: not desktop.item())
             began, app = time.perf_counter(), spawn("warmtray")
             until(desktop.item, pause=0.005)
             start = time.perf_counter() - began
