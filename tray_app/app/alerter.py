@@ -14,6 +14,7 @@ from tray_app.core.messages import Message, buttons, compose
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import View
 from tray_app.outputs.channels import Notifier, Speaker
+from tray_app.system.names import SENT_ALERTS
 from tray_app.system.places import Places
 from tray_app.system.store import Store
 
@@ -39,7 +40,7 @@ class Alerter:
         self.next_at = 0.0
         self._notifier, self._speaker = notifier, speaker
         self._is_our_turn, self._announce = is_our_turn, announce
-        self._sent = Store(places.state("sent-alerts.json"), _SentFile)
+        self._sent = Store(places.state(SENT_ALERTS), _SentFile)
         self._started_at = time.time()
         self._view: View | None = None
         self._keys = itertools.count(1)

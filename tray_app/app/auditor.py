@@ -10,6 +10,7 @@ from tray_app.app.delivery import Worker
 from tray_app.app.engine import Engine
 from tray_app.outputs.channels import ChannelError
 from tray_app.system import children
+from tray_app.system.names import REPORT
 
 _SHORTEST_PAUSE_SECONDS = 30
 _RETRY_SECONDS = 1800
@@ -46,7 +47,7 @@ class Auditor:
         self._worker.submit(self._write_and_open, _LONGEST_RUN_SECONDS)
 
     def _write_and_open(self) -> None:
-        path = self._engine.places.cache("report.html")
+        path = self._engine.places.cache(REPORT)
         self._run("--html", path)
         try:
             children.open_file(path)

@@ -24,6 +24,7 @@ from tray_app.audit.summary import Summary
 from tray_app.exchange.paths import Stamp, stamp_of
 from tray_app.system.config import Config
 from tray_app.system.jsonfile import FileProblem
+from tray_app.system.names import INDEX
 from tray_app.system.places import Places
 
 T = TypeVar("T")
@@ -173,7 +174,7 @@ class Index:
 def with_index(places: Places, config: Config, progress: Progress, use: Callable[[Index], T]) -> tuple[T, str | None]:
     """What `use` makes of an up-to-date index, and a warning if it could not be kept."""
     folders = places.all_claude_dirs(config.settings.claude_dirs)
-    path = places.cache(f"index-{crc32(os.fsencode(str(sorted(folders)))):08x}.sqlite")
+    path = places.cache(INDEX.format(f"{crc32(os.fsencode(str(sorted(folders)))):08x}"))
 
     def attempt(location: str) -> T:
         with closing(sqlite3.connect(location, timeout=_WAIT_SECONDS)) as database:

@@ -5,6 +5,7 @@ import click
 from tray_app.cli.options import with_places
 from tray_app.core.wording import plain
 from tray_app.install.checks import findings
+from tray_app.system.names import LOG
 from tray_app.system.places import Places
 
 
@@ -19,6 +20,6 @@ def doctor(places: Places) -> None:
         click.echo(f"{verdict:<5}{finding.subject + ':':<15}{plain(finding.text, 500)}")
         if finding.fix:
             click.echo(f"{'':<5}{'Fix:':<15}{plain(finding.fix, 500)}")
-    click.echo(f"The tray's log is {places.log('warmtray.log')}")
+    click.echo(f"The tray's log is {places.log(LOG)}")
     if failed:
         raise SystemExit(1)

@@ -21,6 +21,7 @@ from tray_app.cli.options import warn, with_places
 from tray_app.core.projects import Project
 from tray_app.exchange.atomic import write_atomic
 from tray_app.system.config import Config
+from tray_app.system.names import DAILY_LOG
 from tray_app.system.places import Places, absolute
 from tray_app.system.roots import find_project
 from tray_app.system.stores import Stores, Today
@@ -56,7 +57,7 @@ def report(
     start, end = _window("today" if background else since, until, everything, today)
     config, stores = Config(places.config), Stores(places)
     warn([*config.problems, *filter(None, [stores.ledger.problem])])
-    folders, log = places.all_claude_dirs(config.settings.claude_dirs), places.state("daily.jsonl")
+    folders, log = places.all_claude_dirs(config.settings.claude_dirs), places.state(DAILY_LOG)
 
     for folder in places.claude_dirs if not places.adds_config_dirs else ():
         if os.path.isdir(folder) and not os.path.isdir(os.path.join(folder, "projects")):

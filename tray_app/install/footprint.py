@@ -12,15 +12,16 @@ from tray_app.exchange.atomic import remove_scratch, try_to_remove, write_atomic
 from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, own_config_path, sharing_mark
 from tray_app.exchange.timer import load_object
 from tray_app.install import autostart
+from tray_app.system import names
 from tray_app.system.instance import running_tray_pid
-from tray_app.system.places import RECEIPT, Places, Receipt
+from tray_app.system.places import Places, Receipt
 
 # Each by name, since $WARMTRAY_HOME may hold other things too.
-_USER_STORES = ("mutes.json", "holds.json", "warming.json")
-_WORKING_STORES = (RECEIPT, "sent-alerts.json", "today.json")
-_USER_DATA = (*_USER_STORES, *(f"{name}.unreadable" for name in _USER_STORES), "daily.jsonl")
+_USER_STORES = (names.MUTES, names.HOLDS, names.LEDGER)
+_WORKING_STORES = (names.RECEIPT, names.SENT_ALERTS, names.TODAY)
+_USER_DATA = (*_USER_STORES, *(f"{name}.unreadable" for name in _USER_STORES), names.DAILY_LOG)
 _WORKING_FILES = (*(f"{name}*" for name in _WORKING_STORES), *(f"{name}.lock" for name in _USER_STORES))
-_CACHE_AND_LOGS = ("index-????????.sqlite*", "report.html", "warmtray.log*")
+_CACHE_AND_LOGS = (names.INDEX.format("?" * 8) + "*", names.REPORT, names.LOG + "*")
 
 
 def record_install(places: Places, claude_dirs: Collection[str], other_folders: Iterable[str]) -> None:
@@ -81,17 +82,17 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
             _remove([config])
         data.append(config)
         scratch_folders += [folder, state]
-    _remove(_matching(places.state(), (*_WORKING_FILES, "tray.pid", "tray.lock")))
+    _remove(_matching(places.state(), (*_WORKING_FILES, names.TRAY_PID, names.TRAY_LOCK)))
     for folder in scratch_folders:
         remove_scratch(folder, 0)
     _remove(path for folder in (places.cache(), places.log()) for path in _matching(folder, _CACHE_AND_LOGS))
     if purge:
         _remove(data)
-        shutil.rmtree(places.log("proxy"), ignore_errors=True)
+        shutil.rmtree(places.log(names.PROXY_LOGS), ignore_errors=True)
     for folder in sorted({*created, places.state(), places.cache(), places.log()}, reverse=True):
         with suppress(OSError):
             os.rmdir(folder)
-    return [path for path in (*data, places.log("proxy")) if os.path.exists(path)]
+    return [path for path in (*data, places.log(names.PROXY_LOGS)) if os.path.exists(path)]
 
 
 def _matching(folder: str, patterns: Iterable[str]) -> list[str]:

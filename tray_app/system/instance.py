@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from tray_app.system.names import TRAY_LOCK, TRAY_PID
 from tray_app.system.places import Places
 
 
@@ -15,14 +16,14 @@ class AlreadyRunning(Exception):
 
 @contextmanager
 def only_tray(places: Places) -> Iterator[None]:
-    lock = FileLock(places.state("tray.lock"))
+    lock = FileLock(places.state(TRAY_LOCK))
     try:
         lock.acquire(timeout=0.3)  # long enough to outlast someone who is only asking
     except Timeout:
         raise AlreadyRunning from None
     except OSError:
         pass  # a read-only disk is no reason to go without a countdown
-    with suppress(OSError), open(places.state("tray.pid"), "w", encoding="ascii") as file:
+    with suppress(OSError), open(places.state(TRAY_PID), "w", encoding="ascii") as file:
         file.write(str(os.getpid()))
     try:
         yield
@@ -31,13 +32,13 @@ def only_tray(places: Places) -> Iterator[None]:
 
 
 def running_tray_pid(places: Places) -> int | None:
-    if not os.path.exists(places.state("tray.pid")):
+    if not os.path.exists(places.state(TRAY_PID)):
         return None
     try:
-        with FileLock(places.state("tray.lock"), timeout=0):
+        with FileLock(places.state(TRAY_LOCK), timeout=0):
             return None
     except Timeout:
-        with suppress(OSError, ValueError), open(places.state("tray.pid"), encoding="ascii") as file:
+        with suppress(OSError, ValueError), open(places.state(TRAY_PID), encoding="ascii") as file:
             return int(file.read())
     except OSError:
         pass

@@ -4,6 +4,7 @@ import logging
 import os
 from logging.handlers import RotatingFileHandler
 
+from tray_app.system.names import LOG
 from tray_app.system.places import Places
 
 
@@ -11,7 +12,7 @@ def start_log(places: Places) -> None:
     handler: logging.Handler = logging.NullHandler()
     try:
         os.makedirs(places.log(), exist_ok=True)
-        handler = RotatingFileHandler(places.log("warmtray.log"), "a", 2**18, 1, "utf-8", delay=True)
+        handler = RotatingFileHandler(places.log(LOG), "a", 2**18, 1, "utf-8", delay=True)
     except OSError:
         pass
     logging.raiseExceptions = False  # a full disk

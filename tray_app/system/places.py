@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tray_app.exchange.paths import config_path, default_claude_dir
+from tray_app.system.names import RECEIPT
 from tray_app.system.store import Store
 
-RECEIPT = "install.json"
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.view import Stored
 from tray_app.core.warming import Halt, Hold, Holds, Ledger
+from tray_app.system.names import HOLDS, LEDGER, MUTES, TODAY
 from tray_app.system.places import Places
 from tray_app.system.store import Store
 
@@ -24,10 +25,10 @@ class Today(Struct, frozen=True):
 class Stores:
     def __init__(self, places: Places) -> None:
         folder = places.state()
-        self.mutes = Store(os.path.join(folder, "mutes.json"), Mutes)
-        self.holds = Store(os.path.join(folder, "holds.json"), Holds)
-        self.ledger = Store(os.path.join(folder, "warming.json"), Ledger)
-        self.today = Store(os.path.join(folder, "today.json"), Today)
+        self.mutes = Store(os.path.join(folder, MUTES), Mutes)
+        self.holds = Store(os.path.join(folder, HOLDS), Holds)
+        self.ledger = Store(os.path.join(folder, LEDGER), Ledger)
+        self.today = Store(os.path.join(folder, TODAY), Today)
 
     def value(self, now: float) -> Stored:
         today = self.today.value

@@ -16,6 +16,7 @@ from tray_app.core.warming import Ledger
 from tray_app.exchange.paths import stamp_of
 from tray_app.sources.lines import RecordReader
 from tray_app.sources.transcript import Conversation
+from tray_app.system.names import HOLDS
 from tray_app.system.places import Places
 from tray_app.system.stores import Stores
 from tray_app.warming.booking import book_ping, end_hold_if_prompted, end_overtaken, settle
@@ -24,7 +25,7 @@ _RETRY_SECONDS = 3
 
 
 def next_step(places: Places, session_id: str, transcript: str, pid: int, now: float) -> dict[str, Any]:
-    watched = [places.state("holds.json"), places.config]
+    watched = [places.state(HOLDS), places.config]
     stamps = [stamp_of(path) for path in watched]
     stores = Stores(places)
     end_hold_if_prompted(stores.holds, session_id, transcript, now)

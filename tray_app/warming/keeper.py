@@ -14,6 +14,7 @@ from tray_app.exchange.paths import TIMER_PREFIX, state_path
 from tray_app.exchange.ping import SET_BACK_SECONDS
 from tray_app.exchange.timer import EditTimer, add_refresh
 from tray_app.sources.records import Usage
+from tray_app.system.names import PROXY_LOGS
 from tray_app.system.places import Places
 from tray_app.warming import calls
 from tray_app.warming.booking import book_ping, end_overtaken, settle
@@ -40,7 +41,7 @@ class Keeper:
     def __init__(
         self, session_id: str, places: Places, upstream: Upstream, schedule: Schedule, say: Callable[[str], None]
     ) -> None:
-        self.journal = Journal(places.log("proxy", session_id))
+        self.journal = Journal(places.log(PROXY_LOGS, session_id))
         self.credential: Mapping[str, str] | None = None
         self.demand = Demand(session_id, places, schedule.max_cycles, schedule.subagent_window_seconds)
         self._session_id, self._places, self._upstream = session_id, places, upstream

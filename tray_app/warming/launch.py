@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from tray_app.core import wording
 from tray_app.exchange.timer import load_object
+from tray_app.system.names import PROXY_LOGS
 from tray_app.system.places import Places
 from tray_app.warming.journal import prune_journals
 from tray_app.warming.keeper import Keeper, Schedule
@@ -59,7 +60,7 @@ async def _launch(command: Sequence[str], places: Places, schedule: Schedule | N
         observer = Observer(lambda session_id: Keeper(session_id, places, upstream, schedule, note))
         relay = Relay(upstream, observer.began, observer.ended)
         base_url = await relay.start()
-        prune_journals(places.log("proxy"))
+        prune_journals(places.log(PROXY_LOGS))
     except (OSError, ValueError) as error:
         say(f"the proxy cannot start ({error}), so Claude Code runs without it.")
         return await _run_child(command, os.environ)
@@ -75,7 +76,7 @@ async def _launch(command: Sequence[str], places: Places, schedule: Schedule | N
         for session_id, keeper in observer.keepers.items():
             keeper.drop()
             if warms := int(keeper.journal.totals["warms_fired"]):
-                say(f"{wording.plural(warms, 'warm')}; see {places.log('proxy', session_id, 'summary.json')}")
+                say(f"{wording.plural(warms, 'warm')}; see {places.log(PROXY_LOGS, session_id, 'summary.json')}")
         await upstream.close()
 
 

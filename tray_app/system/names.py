@@ -1,0 +1,18 @@
+"""The names of our own files, by folder. A new one needs its place in `install/footprint.py` too."""
+
+# State
+MUTES = "mutes.json"
+HOLDS = "holds.json"
+LEDGER = "warming.json"
+DAILY_LOG = "daily.jsonl"
+RECEIPT = "install.json"
+SENT_ALERTS = "sent-alerts.json"
+TODAY = "today.json"
+TRAY_LOCK = "tray.lock"
+TRAY_PID = "tray.pid"
+# Cache
+INDEX = "index-{}.sqlite"  # eight hex digits, which stand for the Claude folders
+REPORT = "report.html"
+# Log
+LOG = "warmtray.log"
+PROXY_LOGS = "proxy"
