@@ -12,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.claude import Claude
+from tests.support.clock import Clock
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -67,6 +68,11 @@ def home(monkeypatch, safe_path):
 @pytest.fixture
 def claude(home):
     return Claude(home / ".claude")
+
+
+@pytest.fixture
+def clock(tmp_path):
+    return Clock(tmp_path)
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import subprocess
 import threading
@@ -8,7 +7,7 @@ import time
 import pytest
 
 from tests.support.servers import Server
-from tests.support.tools import posix_only, require, run, status, until, warmtray
+from tests.support.tools import posix_only, status, until, warmtray
 from tray_app import __version__
 
 
@@ -123,28 +122,6 @@ def test_with_no_desktop_the_reminder_is_pushed_at_once(claude, spawn):
         sent = until(lambda: server.requests)[0].data.decode()
     assert "myapp" in sent and "300k tokens ($2.34)" in sent and "PRIVATE" not in sent
     assert "already running" in warmtray().stderr
-
-
-@posix_only
-def test_tmux_shows_names_as_text_and_gets_its_bar_back(claude, spawn, home):
-    require("tmux")
-    claude.expiring(2000, project="#{pid}#(id)#[bold]%Y;")
-
-    def tmux(server, *arguments):
-        return run("tmux", "-S", home / server, "-f", os.devnull, *arguments).stdout
-
-    try:
-        tmux("inner", "new-session", "-d", "sleep 100", ";", "set", "status-right", "mine #S")
-        # A second server shows what a client of the first really draws.
-        tmux("outer", "new-session", "-d", "-x", "120", f"env -u TMUX tmux -u -S {home / 'inner'} attach")
-        watch = spawn("warmtray", "watch", "--quiet", env=os.environ | {"TMUX": f"{home / 'inner'},0,0"})
-        until(lambda: "$2.34 #{pid}#(id)#[bold]%Y;" in tmux("outer", "capture-pane", "-p"))
-        watch.terminate()
-        assert watch.wait(10) == 0
-        assert tmux("inner", "show-options") == 'status-right "mine #S"\n'
-    finally:
-        for server in ("outer", "inner"):
-            run("tmux", "-S", home / server, "kill-server", code=None)
 
 
 def test_unmute_names_the_folder_whose_mute_it_lifts(home):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.servers import Api
-from tests.warming.programs import QUICK, Clock, Run
+from tests.warming.programs import QUICK, Run
 
 
 @pytest.fixture
@@ -13,8 +13,3 @@ def api():
 @pytest.fixture
 def start(spawn, api):
     return lambda *flags, **env: Run(spawn, api, flags or QUICK, env)
-
-
-@pytest.fixture
-def clock(tmp_path):
-    return Clock(tmp_path)

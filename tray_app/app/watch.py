@@ -20,11 +20,11 @@ from tray_app.outputs.channels.desktop import system_notifier
 from tray_app.outputs.channels.sound import SystemSpeaker
 from tray_app.outputs.terminal.displays import TerminalSpeaker, plain_lines, terminal_title
 from tray_app.outputs.terminal.live import LiveTable
-from tray_app.outputs.terminal.tmux import tmux_bar
+from tray_app.outputs.terminal.tmux import TmuxBar
 from tray_app.system.log import start_log
 
 
-def open_display(name: str, *, once: bool) -> Display:
+def open_display(name: str, *, interval: float, once: bool) -> Display:
     on_terminal = sys.stdout.isatty()
     if name == "auto":
         name = "tmux" if os.environ.get("TMUX") else "ansi" if on_terminal else "stdout"
@@ -39,7 +39,7 @@ def open_display(name: str, *, once: bool) -> Display:
     if name == "windows":
         raise ChannelError("--display windows works only on Windows")
     if name == "tmux":
-        return tmux_bar(restores=not once)
+        return TmuxBar(restores=not once, plans_ahead=not once and interval <= 1)
     if name == "ansi":
         return terminal_title(sys.stdout, restores=not once)
     return LiveTable(sys.stdout) if on_terminal else plain_lines(sys.stdout)

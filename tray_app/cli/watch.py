@@ -61,7 +61,7 @@ def watch(
         rules = [rule for rule in config.settings.alerts_in_force if config.settings.sound or rule.type == "notify"]
         click.echo("\n  ".join(["Alerts in force:", *(map(describe, rules) if rules else ["none"])]), err=True)
     try:
-        shown = open_display(display, once=once)
+        shown = open_display(display, interval=interval, once=once)
         return run_watch(Engine(places, config, Stores(places)), shown, interval=interval, once=once, quiet=quiet)
     except ChannelError as error:
         raise Refusal(str(error)) from None

@@ -1,0 +1,87 @@
+"""`watch` in a real tmux."""
+
+import os
+import re
+import shutil
+import time
+
+import pytest
+
+from tests.support.tools import posix_only, require, run, script, until, warmtray
+
+pytestmark = posix_only
+
+
+@pytest.fixture
+def tmux(home, monkeypatch):
+    def tmux(*arguments, server="inner", **options):
+        return run("tmux", "-u", "-S", home / server, "-f", os.devnull, *arguments, **options).stdout
+
+    require("tmux")
+    tmux("new-session", "-d", "sleep 100", ";", "set", "status-right", "mine #S")
+    monkeypatch.setenv("TMUX", f"{home / 'inner'},0,0")
+    yield tmux
+    for server in ("outer", "inner"):
+        tmux("kill-server", server=server, code=None)
+
+
+def seconds_shown(tmux):
+    found = re.search(r"(\d+):(\d\d)", tmux("show-options", "-v", "status-right"))
+    return int(found[1]) * 60 + int(found[2]) if found else 0
+
+
+def watch_ticks(tmux, count):
+    shown = until(lambda: seconds_shown(tmux))
+    until(lambda: 0 < seconds_shown(tmux) <= shown - count, pause=0.2)
+
+
+def test_names_stay_text_and_the_bar_comes_back_for_good(claude, spawn, home, tmux):
+    claude.expiring(2000, project="#{pid}#(id)#[bold]%Y;")
+    # A second server shows what a client of the first really draws.
+    tmux("new-session", "-d", "-x", "120", f"env -u TMUX tmux -u -S {home / 'inner'} attach", server="outer")
+    watch = spawn("warmtray", "watch", "--quiet")
+    watch_ticks(tmux, 2)
+    until(lambda: "$2.34 #{pid}#(id)#[bold]%Y;" in tmux("capture-pane", "-p", server="outer"))
+    watch.terminate()
+    assert watch.wait(10) == 0
+    time.sleep(1.5)
+    assert tmux("show-options") == 'status-right "mine #S"\n'
+
+
+@pytest.mark.parametrize("can_pause", [True, False])
+def test_it_ticks_with_no_process_for_each_second_where_tmux_can_pause(claude, spawn, home, tmux, can_pause):
+    body = f"import os, sys\nprint(file=open({str(home / 'calls')!r}, 'a'), flush=True)\n"
+    body += "if 'run-shell' in sys.argv: sys.exit('unknown option -- d')\n" * (not can_pause)
+    script(home / "bin" / "tmux", body + f"os.execv({shutil.which('tmux')!r}, sys.argv)")
+    for number in range(6):
+        claude.expiring(2000 + number, project="🙂" * 60)  # as long as a plan can get
+    spawn("warmtray", "watch", "--quiet", env=os.environ | {"PATH": f"{home}/bin:{os.environ['PATH']}"})
+    watch_ticks(tmux, 1)
+    before = (home / "calls").stat().st_size
+    watch_ticks(tmux, 4)
+    calls = (home / "calls").stat().st_size - before
+    assert calls <= 2 if can_pause else calls >= 2
+
+
+def test_a_change_or_a_sleep_ends_the_ticks_that_were_planned(claude, spawn, tmux, clock):
+    session = claude.expiring(3000)
+    spawn("warmtray", "watch", "--quiet", env=os.environ | clock.env)
+    watch_ticks(tmux, 1)
+    clock.set(1000)
+    until(lambda: seconds_shown(tmux) <= 2000)
+    session.prompt(time.time() + 1000)
+    until(lambda: not seconds_shown(tmux))
+    time.sleep(1.5)
+    assert tmux("show-options", "-v", "status-right") == "🔥 HOT myapp\n"
+
+
+def test_once_leaves_nothing_running_and_the_next_run_restores_the_bar(claude, spawn, tmux):
+    claude.expiring(2000)
+    warmtray("watch", "--once")
+    shown = seconds_shown(tmux)
+    time.sleep(1.5)
+    assert seconds_shown(tmux) == shown > 0
+    watch = spawn("warmtray", "watch", "--quiet")
+    watch_ticks(tmux, 1)
+    watch.terminate()
+    assert (watch.wait(10), tmux("show-options")) == (0, 'status-right "mine #S"\n')
