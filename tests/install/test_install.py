@@ -110,6 +110,51 @@ def test_only_events_that_the_client_knows_are_registered(claude, home, version,
     ]
 
 
+def test_newer_events_stay_when_the_client_cannot_be_asked(claude):
+    claude.write("settings.json", entries.with_ours({}, (2, 1, 358), status_line=False, hold=False))
+    install("--hold")
+    assert {"StopFailure", "Interrupt", "PostModelSwitch"} < settings(claude)["hooks"].keys()
+
+
+@posix_only
+@pytest.mark.parametrize("original", [b"{}", THEIRS.encode()], ids=range(2))
+@pytest.mark.parametrize("in_hook", [False, True])
+def test_what_the_user_typed_after_one_of_our_commands_is_never_lost(claude, home, original, in_hook):
+    claude.write("settings.json", original)
+    install("--statusline")
+    values = settings(claude)
+    (values["hooks"]["Stop"][-1]["hooks"][0] if in_hook else values["statusLine"])["command"] += " && ~/extra.sh"
+    claude.write("settings.json", values)
+    before = tree(home)
+    for done in (install(code=1), warmtray("uninstall", "--yes", code=1)):
+        assert "`&& ~/extra.sh` follows" in done.stderr and "settings.json" in done.stderr
+    assert tree(home) == before
+
+
+def test_the_backup_outlives_settings_that_were_wiped(claude):
+    claude.write("settings.json", THEIRS.encode())
+    install(), claude.write("settings.json", b""), install()
+    backup = claude.path / "settings.json.warmtray-backup"
+    assert str(backup) in warmtray("uninstall", "--yes").stdout and backup.read_bytes() == THEIRS.encode()
+    warmtray("uninstall", "--yes", "--purge")
+    assert not backup.exists()
+
+
+def test_a_plain_install_serves_every_folder_and_shares_the_config_that_there_is(claude, home, monkeypatch):
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    work = type(claude)(home / "work")
+    claude.config(assumed_ttl=111), work.timer("a", time.time())
+    install("--claude-dir", work.path), install("--statusline")
+    assert [row["ttl_seconds"] for row in (*status(), *status("--claude-dir", work.path))] == [111, 111]
+    ours = settings(work)
+    assert ours == settings(claude)
+    work.write("settings.json", ours | {"statusLine": {"command": "/gone/warmtray-statusline"}}), work.config()
+    said = warmtray("doctor", code=1).stdout
+    assert f"{work.path}: /gone/warmtray-statusline is gone" in said and "not to the tray" in said
+    install()
+    assert entries.our_status_line(settings(work)) == entries.our_status_line(ours)
+
+
 def test_only_the_waiter_may_wake_the_client(claude):
     install("--hold")
     waking = [

@@ -16,6 +16,7 @@ from tray_app.system.config import Config
 from tray_app.system.instance import running_tray_pid
 from tray_app.system.places import Places
 
+_USER_DATA = "your config, mutes, holds, daily log and warming records"
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
@@ -27,7 +28,8 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @with_places
 def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hold: bool) -> None:
     """Register the hooks, and start the tray now and at every login."""
-    folders = places.claude_dirs[:1] if places.adds_config_dirs else places.claude_dirs
+    first, *further = places.claude_dirs
+    folders = [first, *(filter(os.path.isdir, further) if places.adds_config_dirs else further)]
     client, files, steps = client_version(), [SettingsFile(folder) for folder in folders], []
     for file in files:
         planned = file.planned(client, status_line=statusline, hold=hold)
@@ -59,7 +61,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
         config.set(cold_send="confirm")
     if not no_autostart:
-        command = tray_command(known[0])
+        command = tray_command(places.installed()[0])
         autostart.enable(command)
         footprint.stop_tray(places)  # it may be an older version
         start_detached(command)
@@ -70,7 +72,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
 
 @click.command()
 @_yes_option
-@click.option("--purge", is_flag=True, help="Also delete the config, mutes, holds and logs.")
+@click.option("--purge", is_flag=True, help=f"Also delete {_USER_DATA}.")
 @with_places
 def uninstall(places: Places, yes: bool, purge: bool) -> None:
     """Undo `warmtray install` and stop the tray."""
@@ -86,15 +88,15 @@ def uninstall(places: Places, yes: bool, purge: bool) -> None:
     steps = [f"Take our entries out of {file.path}" for file in files if file.has_ours()]
     if autostart.is_enabled():
         steps.append(f"Remove the login entry {autostart.location()}")
-    steps.append("Stop the tray and delete its working files" + ", config, mutes, holds and logs" * purge)
-    if not purge:
-        steps.append("Keep your config, mutes, holds and logs; --purge deletes them")
+    steps.append("Stop the tray and delete its working files")
+    steps.append(f"Delete {_USER_DATA}" if purge else f"Keep {_USER_DATA}; --purge deletes them")
     _ask(steps, yes)
     for file in files:
-        file.uninstall()
+        file.uninstall(purge=purge)
     autostart.disable()
     footprint.stop_tray(places)
     kept = footprint.remove_files(places, folders, purge=purge)
+    kept += filter(os.path.exists, (file.backup_path for file in files))
     click.echo("\n  ".join(["Uninstalled." + " These are yours, and stay:" * bool(kept), *kept]))
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tray_app.app.engine import Engine
 from tray_app.core.wording import plural
 from tray_app.exchange.atomic import SCRATCH_PREFIX, write_atomic
+from tray_app.exchange.paths import config_path
 from tray_app.install import autostart, entries
 from tray_app.install.programs import client_version
 from tray_app.install.settings_file import SettingsFile
@@ -39,13 +40,24 @@ def findings(places: Places) -> Iterator[Finding]:
     engine = Engine.load(places, time.time())
     yield from _folders(engine)
     yield from _disks([os.path.join(places.claude_dirs[0], "state"), places.state()])
-    yield _hooks(places.claude_dirs[0])
+    first, *further = places.with_installed().claude_dirs
+    folders = [first, *filter(os.path.isdir, further)]
+    for folder in folders:
+        found = _hooks(folder)
+        if len(folders) > 1:
+            fix = found.fix and found.fix.replace("warmtray install", f"warmtray install --claude-dir {folder}")
+            found = found._replace(text=f"{folder}: {found.text}", fix=fix)
+        yield found
     yield from (
         Finding("Config", problem.removeprefix("Config: "), f"Correct {places.config}.")
         for problem in engine.config.problems
     )
     if not engine.config.problems:
         yield Finding("Config", places.config if os.path.exists(places.config) else "none; the defaults apply")
+    for path in map(config_path, folders):
+        if os.path.exists(path) and os.path.realpath(path) != os.path.realpath(places.config):
+            fix = f"Move its settings into {places.config}, and delete it."
+            yield Finding("Config", f"{path} applies to its folder's hooks and pings, and not to the tray", fix, True)
     yield from _desktop()
     pid = running_tray_pid(places)
     yield (
@@ -99,7 +111,8 @@ def _hooks(claude_dir: str) -> Finding:
     events, waiters = entries.installed(settings, entries.HOOK), entries.installed(settings, entries.WAITER)
     if not events:
         return Finding("Hooks", "not registered; the countdown works without them", "Run `warmtray install`.", True)
-    if missing := [path for path in (*events.values(), *waiters.values()) if not shutil.which(path)]:
+    line = entries.our_status_line(settings)
+    if missing := [path for path in (*events.values(), *waiters.values(), line) if path and not shutil.which(path)]:
         return Finding("Hooks", f"{missing[0]} is gone", "Run `warmtray install` again.")
     if settings.get("disableAllHooks"):
         return Finding("Hooks", "switched off by disableAllHooks", "Remove that key from settings.json.")
@@ -108,7 +121,7 @@ def _hooks(claude_dir: str) -> Finding:
         return Finding(
             "Hooks", f"this Claude Code also has {', '.join(lacking)}", "Run `warmtray install` again.", True
         )
-    extras = ["the hold's waiter"] * bool(waiters) + ["the status line"] * entries.has_our_status_line(settings)
+    extras = ["the hold's waiter"] * bool(waiters) + ["the status line"] * bool(line)
     return Finding("Hooks", ", ".join([*events, *extras]))
 
 

@@ -23,12 +23,13 @@ _EXEC_FORM_SINCE = (2, 1, 139)
 
 def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold: bool) -> Json:
     """What was installed before stays installed."""
+    _refuse_additions(settings)
     hold = hold or bool(installed(settings, WAITER))
     listed = read_json(bundled("hooks", "hooks.json"))
     wanted: Json = {}
     for event, groups in listed["hooks"].items():
         since = parse_version(listed["since"].get(event, ""))
-        if not since or (client and client >= since):
+        if not since or (client >= since if client else event in installed(settings, HOOK)):
             for entry in (entry for group in groups for entry in group["hooks"]):
                 entry.update(_command(HOOK, client))
             wanted[event] = groups
@@ -45,8 +46,8 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
             hooks[event] = theirs + ours
             if not hooks[event]:
                 del hooks[event]
-    if status_line or has_our_status_line(settings):
-        line = _unwrapped(settings["statusLine"]) if has_our_status_line(settings) else settings.get("statusLine") or {}
+    if status_line or our_status_line(settings):
+        line = _unwrapped(settings["statusLine"]) if our_status_line(settings) else settings.get("statusLine") or {}
         if not isinstance(line, dict) or not isinstance(line.get("command", ""), str):
             raise FileProblem('"statusLine" must be an object with a "command"')
         command = _command_line(STATUS_LINE, *(("--wrap", line["command"]) if line.get("command") else ()))
@@ -57,6 +58,7 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
 
 def without_ours(settings: Json, original: Json) -> Json:
     """`original` says which empty lists and defaults were the user's own."""
+    _refuse_additions(settings)
     result = copy.deepcopy(settings)
     if installed(settings, HOOK) or installed(settings, WAITER):
         hooks = result["hooks"]
@@ -67,7 +69,7 @@ def without_ours(settings: Json, original: Json) -> Json:
                 _restore(hooks, event, original.get("hooks") or {})
         if not hooks:
             _restore(result, "hooks", original)
-    if has_our_status_line(settings):
+    if our_status_line(settings):
         result["statusLine"] = line = _unwrapped(settings["statusLine"])
         line_before = original.get("statusLine") or {}
         if line.get("refreshInterval") == _REFRESH_SECONDS and "refreshInterval" not in line_before:
@@ -87,8 +89,20 @@ def installed(settings: Json, program: str) -> dict[str, str]:
     }
 
 
-def has_our_status_line(settings: Json) -> bool:
-    return bool(_program(settings.get("statusLine"), STATUS_LINE))
+def our_status_line(settings: Json) -> str | None:
+    """The program's path, if it is ours."""
+    return _program(settings.get("statusLine"), STATUS_LINE)
+
+
+def _refuse_additions(settings: Json) -> None:
+    """Our commands are replaced whole, which would lose what the user has typed after one."""
+    hooks = (entry for groups in _hooks(settings).values() for entry in _entries(groups or []))
+    for entry in (settings.get("statusLine", {}), *hooks):
+        if any(_program(entry, name) for name in (HOOK, WAITER, STATUS_LINE)) and "args" not in entry:
+            words = _words(entry["command"])
+            if added := " ".join(words[3 if words[1:2] == ["--wrap"] else 1 :]):
+                place = "the quotes after --wrap" if STATUS_LINE in words[0] else "a hook of its own"
+                raise FileProblem(f"`{added}` follows warmtray's command and would be lost. Move it into {place}")
 
 
 def _restore(parent: Json, key: str, before: Json) -> None:

@@ -32,12 +32,16 @@ def record_install(places: Places, claude_dirs: Collection[str], other_folders: 
         while os.path.isabs(path) and not os.path.lexists(path) and path != os.path.dirname(path):
             missing.append(path)
             path = os.path.dirname(path)
-    (record := places.receipt()).update(
-        lambda old: Receipt(
-            tuple(dict.fromkeys((*old.claude_dirs, *claude_dirs))), tuple(sorted({*old.created, *missing}))
-        )
-    )
+
+    def extended(old: Receipt) -> Receipt:
+        # The first one's config is shared, so one that has a config goes before those that have none.
+        known = dict.fromkeys((*old.claude_dirs, *claude_dirs))
+        ordered = sorted(known, key=lambda folder: not os.path.exists(own_config_path(folder)))
+        return Receipt(tuple(ordered), tuple(sorted({*old.created, *missing})))
+
+    (record := places.receipt()).update(extended)
     first, *further = record.value.claude_dirs
+    try_to_remove(sharing_mark(first))
     for folder in further:
         if folder in claude_dirs or os.path.isdir(folder):
             write_atomic(sharing_mark(folder), os.fsencode(own_config_path(first)))

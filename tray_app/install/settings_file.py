@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tray_app.exchange.atomic import write_atomic
+from tray_app.exchange.atomic import try_to_remove, write_atomic
 from tray_app.install import entries
 from tray_app.install.programs import Version
 from tray_app.system.jsonfile import FileProblem, edited, read_object
@@ -25,10 +25,12 @@ class SettingsFile:
 
     def has_ours(self) -> bool:
         values = self.read()
-        return entries.without_ours(values, {}) != values
+        with self._explained():
+            return entries.without_ours(values, {}) != values
 
     def needs_backup(self) -> bool:
-        return os.path.exists(self.path) and not self.has_ours()
+        is_wiped = os.path.exists(self.backup_path) and not self.read()
+        return os.path.exists(self.path) and not self.has_ours() and not is_wiped
 
     def planned(self, client: Version | None, *, status_line: bool, hold: bool) -> entries.Json:
         values = self.read()
@@ -44,7 +46,8 @@ class SettingsFile:
             write_atomic(self.backup_path, data, durable=True)
         write_atomic(self.path, edited(data, wanted), durable=True)
 
-    def uninstall(self) -> None:
+    def uninstall(self, *, purge: bool) -> None:
+        """The backup stays if the settings have been wiped since, as it may be their only copy."""
         original: entries.Json = {}
         backup = None
         if os.path.exists(self.backup_path):
@@ -59,8 +62,8 @@ class SettingsFile:
                 write_atomic(self.path, edited(data, rest), durable=True)
             else:
                 os.unlink(self.path)
-        with suppress(FileNotFoundError):
-            os.unlink(self.backup_path)
+        if purge or not original or self.read():
+            try_to_remove(self.backup_path)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
