@@ -63,6 +63,7 @@ def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     claude.session().turn(T - 30)
     assert [rig.tick(), rig.tick(jump=-7200), rig.tick(jump=7200), rig.tick(jump=3300)] == ["59m", "60m?", "59m", "4m"]
     assert rig.tick(jump=1000) == ""
+    until(lambda: rig.notified)
     rig.alerter.close()
     assert rig.notified == 1
 
@@ -79,7 +80,7 @@ def test_a_failed_push_is_forgotten_with_its_url(claude, rig):
 def test_turns_still_chime_after_the_clock_is_set_back(claude, rig):
     rig.tick(), rig.tick(jump=-7200)
     rig.tick(2, paths=[claude.session().turn(rig.now + 1, ttl=300).path])
-    assert until(lambda: rig.played, 2)[0].at == "stop"
+    assert until(lambda: rig.played)[0].at == "stop"
 
 
 @posix_only

@@ -3,15 +3,17 @@ import os
 import shutil
 import subprocess
 import time
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 
 from tests.support.claude import MODEL, Claude
 from tests.support.tools import posix_only, report, run, warmtray
+from tray_app.audit.analysis import midnight
 from tray_app.exchange.ping import PING_TEXT
 
-T = time.time() - 5 * 86400
+T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
 
 
 def index_file(claude):

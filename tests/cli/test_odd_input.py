@@ -133,13 +133,12 @@ def test_cold_and_headless_sessions_are_silent_and_those_due_together_ring_once(
 
 
 @posix_only
-def test_a_warning_that_fell_due_in_a_sleep_past_the_expiry_is_dropped(claude, spawn, home):
+def test_a_warning_that_fell_due_in_a_sleep_past_the_expiry_is_dropped(claude, spawn, clock):
     claude.config(alerts=[{"at": 1, "type": "notify"}])
-    expires_at = time.time() + 4
-    claude.expiring(4, ttl=300)
-    watch = spawn("warmtray", "watch", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    claude.expiring(200, ttl=300)
+    watch = spawn("warmtray", "watch", stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ | clock.env)
     watch.stdout.readline(), watch.send_signal(signal.SIGSTOP)
-    time.sleep(max(0, expires_at + 0.2 - time.time()))
+    clock.set(201)
     watch.send_signal(signal.SIGCONT)
     next(line for line in watch.stdout if b"COLD" in line)
     watch.terminate()

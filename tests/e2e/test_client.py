@@ -22,6 +22,8 @@ def api(claude, home, monkeypatch):
         pytest.skip("needs Linux")
     require(PROGRAM, "tmux")
     with Api() as server:
+        # An instant reply can reach the transcript before the record of its request.
+        server.answer = lambda *call: time.sleep(0.4) or Api.answer(server, *call)
         prepare(claude, home, server, monkeypatch.setenv)
         yield server
 

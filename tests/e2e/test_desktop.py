@@ -31,14 +31,18 @@ def test_the_icon_appears_and_a_mouse_click_mutes_the_row_that_was_shown(claude,
     claude.timer("first", time.time() - 20, project="R&D_notes")
     start_tray(desktop, spawn)
     until(lambda: shows_colour(desktop, screenshots / "icon.png", (0x00, 0x7A, 0x5A)))
-    desktop.pointer("mousemove", *ICON, "click", 1, "sleep", 1, "mousemove", *FIRST_PROJECT_ROW, "sleep", 0.3)
-    desktop.screenshot(screenshots / "menu.png")
+
+    def session_row(name):
+        desktop.screenshot(screenshots / name)
+        return Image.open(screenshots / name).convert("RGB").crop((30, 88, 200, 110))
+
+    desktop.pointer("mousemove", *ICON, "click", 1, "sleep", 1)
+    until(lambda: len(session_row("menu.png").getcolors(9999)) > 9)  # there is text
+    desktop.pointer("mousemove", *FIRST_PROJECT_ROW, "sleep", 0.3)
     claude.timer("sooner", time.time() - 100, project="newcomer")
     until(lambda: desktop.label().startswith("3:"))
-    time.sleep(1.2)
-    desktop.screenshot(screenshots / "menu-later.png")
-    before, after = (Image.open(screenshots / name).crop((30, 88, 200, 110)) for name in ("menu.png", "menu-later.png"))
-    assert before.tobytes() != after.tobytes()  # it ticks while open
+    before = session_row("menu-later.png").tobytes()
+    until(lambda: session_row("menu-later.png").tobytes() != before)  # it ticks while open
     desktop.pointer("click", 1)
     assert until(lambda: [row["project"] for row in status() if row["muted"]]) == ["R&D_notes"]
     until(lambda: desktop.has_row("newcomer"))
@@ -104,14 +108,14 @@ def test_it_follows_a_folder_that_comes_late_or_again_the_config_and_todays_loss
     for minutes in (47, 30):
         shutil.rmtree(claude.path, ignore_errors=True)
         session = claude.expiring(minutes * 60 + 50)
-        until(lambda expected=f"{minutes}m": desktop.label() == expected, 5)
+        until(lambda expected=f"{minutes}m": desktop.label() == expected)
         session.turn(time.time() - 2)
-        until(lambda: desktop.label() == "59m", 2)
+        until(lambda: desktop.label() == "59m")
     until(lambda: desktop.has_row("Lost today: $0.00"))
     desktop.choose("Sound: on")
     until(lambda: desktop.has_row("Sound: off"))
     claude.config(cold_ttl="long")
-    until(lambda: desktop.has_row("cold_ttl") and desktop.has_row("Sound: off"), 2)
+    until(lambda: desktop.has_row("cold_ttl") and desktop.has_row("Sound: off"))
 
 
 def test_the_tray_serves_every_folder_that_was_installed_into(claude, desktop, home):

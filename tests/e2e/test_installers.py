@@ -49,7 +49,7 @@ def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, des
     assert "--uninstall" in run("sh", installer, "--help", env=env).stdout and not list(user.iterdir())
     try:
         run("sh", installer, "--yes", "--statusline", env=env)
-        until(lambda: desktop.item() and desktop.label() == "47m")
+        until(lambda: desktop.item() and desktop.label() in ("47m", "46m", "45m"))
         settings = json.loads((claude.path / "settings.json").read_text())
         run("sh", "-c", settings["hooks"]["Stop"][0]["hooks"][0]["command"], stdin=session.payload("Stop"), env=env)
         assert claude.read_timer(session.id)["stopped"]

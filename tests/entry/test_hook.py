@@ -81,14 +81,14 @@ def test_hooks_at_once_lose_nothing(claude, spawn):
 
 def test_a_hook_waits_for_a_slow_holder_of_the_timer_but_not_for_a_dead_one(claude, spawn):
     session = claude.expiring(100)
-    code = "import sys, time; from tray_app.exchange.timer import EditTimer\n"
-    code += "with EditTimer(sys.argv[1]) as timer: print(flush=True); time.sleep(1); timer['slow'] = True"
+    code = "import sys, time; from tray_app.exchange.timer import EditTimer; began = time.monotonic()\n"
+    code += "with EditTimer(sys.argv[1]) as timer:\n"
+    code += "    print(time.monotonic() - began, flush=True); time.sleep(1); timer['slow'] = True"
     holding = (sys.executable, "-c", code, claude.timer(session.id, 1))
     dead = spawn(*holding, stdout=subprocess.PIPE)
     dead.stdout.readline(), dead.kill(), dead.wait()
-    began = time.monotonic()
-    (slow := spawn(*holding, stdout=subprocess.PIPE)).stdout.readline()
-    assert time.monotonic() - began < 3
+    slow = spawn(*holding, stdout=subprocess.PIPE)
+    assert float(slow.stdout.readline()) < 3
     hook(session, "Stop")
     slow.wait()
     assert claude.read_timer(session.id).keys() >= {"slow", "finished"}

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import os
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -109,11 +110,11 @@ def test_an_overflow_of_the_kernels_queue_asks_for_a_rescan(claude, rig, monkeyp
 
 def test_a_watch_that_could_not_start_is_tried_again(claude, rig, monkeypatch):
     claude.session().turn(1)
-    monkeypatch.setattr("tray_app.sources.watcher._RETRY_SECONDS", 0.2)
     with monkeypatch.context() as limit:
         limit.setattr("watchdog.observers.api.BaseObserver.start", lambda _: os.close(-1))
         assert (rig.watch(), rig.watch(), rig.watcher.working) == (True, False, False)
-    until(lambda: rig.watch() and rig.watcher.working)
+    monkeypatch.setattr("time.monotonic", lambda real=time.monotonic: real() + 3600)
+    assert rig.watch() and rig.watcher.working
 
 
 def test_a_folder_that_comes_while_the_watch_starts_asks_for_a_rescan(claude, rig, monkeypatch):

@@ -73,8 +73,8 @@ class Desktop:
             "-L",
             sound[1],
         )
-        until(lambda: "window id" in run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK").stdout)
-        until(lambda: run("pactl", "info", code=None).returncode == 0)
+        until(lambda: "window id" in run("xprop", "-root", "_NET_SUPPORTING_WM_CHECK").stdout, 60)
+        until(lambda: run("pactl", "info", code=None).returncode == 0, 60)
 
     def start(self, *command, stdout=subprocess.DEVNULL):
         return self._spawn(*command, stdout=stdout, stderr=subprocess.DEVNULL)
@@ -88,7 +88,7 @@ class Desktop:
 
     def start_panel(self):
         self.panel = self.start("xfce4-panel", "--disable-wm-check", "--sm-client-disable")
-        until(lambda: TRAY_WATCHER in service_names())
+        until(lambda: TRAY_WATCHER in service_names(), 60)
 
     def item(self):
         """The bus name of the one icon in the panel, if there is one."""

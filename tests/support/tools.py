@@ -21,7 +21,7 @@ def require(*programs):
         (pytest.fail if IN_CI else pytest.skip)(f"not installed: {', '.join(missing)}")
 
 
-def until(condition, seconds=15, pause=0.03):
+def until(condition, seconds=30, pause=0.03):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -58,7 +58,8 @@ def test_a_mute_holds_in_memory_when_the_disk_refuses(claude, home, monkeypatch)
 
 
 WRITER = """
-import sys
+import os, sys, time
+os.fsync = lambda _: time.sleep(0.002)  # on a slow disk two of them could keep the third waiting too long
 from tray_app.core.projects import Project
 from tray_app.system.places import Places
 from tray_app.system.stores import Stores

@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 from tests.support.tools import until
 from tray_app.core.warming import Day, Episode, Ledger
-from tray_app.exchange.atomic import write_atomic
 from tray_app.system.stores import Stores
 
 KEY = "made-up-SECRET-key"
@@ -57,11 +56,16 @@ class Run:
     def agent(self, **headers):
         return self.send("an agent", headers={"x-claude-code-agent-id": "a1", **headers})
 
+    def catch_up(self):
+        """The proxy looks at a reply after it has gone out, and before it serves another request."""
+        self.send(path="/v1/messages/count_tokens")
+
     def finish(self):
         return self.process.communicate(timeout=20)[1]
 
 
 def settled_warms(api, count):
+    """Time for one too many to show."""
     until(lambda: len(api.warms) >= count)
     time.sleep(1.2)
     return len(api.warms)
@@ -69,6 +73,11 @@ def settled_warms(api, count):
 
 def summary(claude):
     return json.loads(Path(claude.places.log("proxy", "s1", "summary.json")).read_text())
+
+
+def journal(claude):
+    path = Path(claude.places.log("proxy", "s1", "events.jsonl"))
+    return path.read_text() if path.exists() else ""
 
 
 def start_waiter(session, spawn, **env):
@@ -82,24 +91,6 @@ def start_waiter(session, spawn, **env):
 def waiter_pid(session):
     path = session.claude.path / "state" / f"cache-timer-{session.id}.json"
     return path.exists() and session.claude.read_timer(session.id).get("waiter_pid")
-
-
-class Clock:
-    """Moves the wall clock of the programs that get `env`. Their timers run on, as in a sleep or a correction."""
-
-    def __init__(self, folder):
-        self._offset, self.env = folder / "offset", {"PYTHONPATH": str(folder)}
-        self.set(0)
-        (folder / "sitecustomize.py").write_text(
-            "import json, os, pathlib, time\n"
-            "def now(real=time.time):\n"
-            f"    seconds, path = json.loads(pathlib.Path({str(self._offset)!r}).read_text())\n"
-            "    return real() + seconds * os.path.exists(path)\n"
-            "time.time = now\n"
-        )
-
-    def set(self, seconds_ahead, once_there_is=os.curdir):
-        write_atomic(str(self._offset), json.dumps([seconds_ahead, once_there_is]).encode())
 
 
 def hold(claude, session_id="s1", seconds=7200):

@@ -46,7 +46,7 @@ def test_on_a_full_disk_the_proxy_relays_and_sends_no_warm(start, api):
     fill_disk(run.process)
     assert b"message_stop" in run.send()
     run.agent()
-    assert settled_warms(api, 0) == 0 and "not warming" in run.finish()
+    assert "not warming" in run.process.stderr.readline() and settled_warms(api, 0) == 0
 
 
 @pytest.mark.parametrize("mishap", [lock_out, lambda claude: claude.write(claude.places.state("warming.json"), b"{")])
@@ -98,11 +98,11 @@ def test_after_a_sleep_past_the_expiry_neither_mechanism_pings(start, api, claud
 def test_after_the_clock_is_set_back_neither_mechanism_trusts_the_expiry(start, api, claude, spawn, clock):
     run, (session, waiter) = start("-n", "4", **clock.env), waiting(claude, spawn, 700, **clock.env)
     run.send(), hold(claude), hold(claude, session.id)
-    time.sleep(1.5)
+    run.catch_up(), time.sleep(1.5)
     clock.set(-3600)
-    time.sleep(6)
-    clock.set(275)  # an hour has passed
+    until(lambda: not claude.read_timer("s1")["proxy_pid"])
     assert waiter.wait(15) == 0
+    clock.set(275)  # an hour has passed
     time.sleep(5)
     assert (api.warms, booked(claude)) == ([], Day())
 
@@ -116,7 +116,7 @@ def test_a_waiter_that_sleeps_between_booking_and_waking_sends_nothing(claude, s
 
 def test_a_warm_that_cannot_connect_in_time_is_given_up_before_the_expiry(claude):
     data = b'{"model": "claude-opus-5-6", "messages": [], "cache_control": {}}'
-    exchange = Exchange("/v1/messages", {}, data, time.time() - 297)
+    exchange = Exchange("/v1/messages", {}, data, time.time() - 291)
     replay = Replay(exchange, parse_body(data), Usage(cache_read_input_tokens=200_000))
 
     async def send(port):
@@ -133,10 +133,10 @@ def test_a_ping_that_could_not_be_booked_costs_nothing_and_goes_out_once_it_can(
     lock_out(claude)
     run = start()
     run.send(), run.agent()
-    assert settled_warms(api, 0) == 0
+    assert "cannot be recorded" in run.process.stderr.readline() and not api.warms
     os.rmdir(claude.places.state("warming.json.lock"))
-    assert (settled_warms(api, 2), booked(claude)) == (2, Day(2, 0.08, 0))
-    assert "cannot be recorded" in run.finish()
+    until(lambda: booked(claude) == Day(2, 0.08, 0))
+    assert settled_warms(api, 2) == 2
 
 
 def test_the_waiter_pings_once_a_proxy_or_a_refusing_disk_is_out_of_the_way(claude, sleeper):

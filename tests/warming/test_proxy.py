@@ -8,7 +8,6 @@ import ssl
 import sys
 import threading
 import time
-from pathlib import Path
 
 import brotli
 import msgspec
@@ -16,7 +15,7 @@ import pytest
 
 from tests.support.servers import Server
 from tests.support.tools import posix_only, require, run, until, warmtray
-from tests.warming.programs import KEY, booked, hold, left_open, settled_warms, summary
+from tests.warming.programs import KEY, booked, hold, journal, left_open, settled_warms, summary
 from tray_app.core.warming import Day
 from tray_app.sources.records import Usage
 from tray_app.warming.calls import as_warm, parse_body
@@ -28,7 +27,7 @@ from tray_app.warming.upstream import Upstream
 
 def test_1_traffic_is_relayed_unchanged_and_streamed(start, api):
     run = start()
-    reply = run.open("@slow 2", headers={"x-unknown": "kept"})
+    reply = run.open("@slow 5", headers={"x-unknown": "kept"})
     assert reply.readline() == b"event: message_start\n" and not hasattr(api.calls[0], "finished")
     assert b"message_stop" in reply.read()
     (call,) = api.calls
@@ -49,7 +48,7 @@ def test_a_warm_is_the_latest_main_request_with_no_output_up_to_the_cap(start, a
         key: value for key, value in main.body.items() if key not in ("stream", "fallback_credit_token")
     } | {"max_tokens": 0}
     assert (warm.path, warm.headers["x-api-key"]) == (main.path, KEY)  # 3
-    assert len(claude.read_timer("s1")["refreshes"]) == 2
+    until(lambda: len(claude.read_timer("s1")["refreshes"]) == 2)
     run.send("@big 200000 PRIVATE")
     said = run.finish()
     result = summary(claude)
@@ -75,6 +74,7 @@ def test_2_the_schedule_follows_the_ttl(api, claude, ttl, age, warms):
             Exchange("/v1/messages", keeper.credential, data, time.time() - age), parse_body(data), usage
         )
         await asyncio.sleep(1)
+        await asyncio.to_thread(until, lambda: len(api.warms) >= warms)
         await upstream.close()
 
     asyncio.run(keep())
@@ -108,6 +108,7 @@ def test_5_a_warm_that_reads_nothing_is_not_counted_or_repeated(start, api, clau
     run.send()
     api.cache.clear()
     run.agent()
+    until(lambda: "warm_failed" in journal(claude))
     assert settled_warms(api, 1) == 1 and summary(claude)["warms_fired"] == 0
     assert summary(claude)["net_savings_usd"] == pytest.approx(-1, abs=0.01)
 
@@ -224,11 +225,10 @@ def test_the_clients_own_dashes_pass_through(arguments):
 
 @pytest.mark.parametrize(("agents", "warms"), [(0, 0), (1, 2), (None, 2)])
 def test_a_sub_agent_that_was_stopped_gets_no_warms(start, api, claude, agents, warms):
-    run = start("--idle", "2", "--interval", "0.4", "-n", "2")
-    run.send(), run.agent()
-    time.sleep(0.1)
-    claude.timer("s1", time.time(), agents=agents)
-    time.sleep(2)
+    run = start("--idle", "6", "--interval", "0.4", "-n", "2")
+    run.send(), run.agent(), run.catch_up()
+    claude.timer("s1", time.time() + 0.001, agents=agents)  # its time is rounded
+    time.sleep(6)
     assert settled_warms(api, warms) == warms
 
 
@@ -287,24 +287,25 @@ def test_the_child_uses_the_claude_folder_that_the_proxy_reads(home):
 @posix_only
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGHUP", 1)])
 def test_signals_pass_through(start, number):
-    process = start().process
-    time.sleep(0.2)
-    process.send_signal(number)
-    assert process.wait(10) == 128 + number
+    (run := start()).catch_up()
+    run.process.send_signal(number)
+    assert run.process.wait(10) == 128 + number
 
 
 def test_a_short_interval_is_still_bound_by_the_budget(start, api, claude):
     claude.config(warm_budget_usd=0.13)
     run = start("--idle", "0.01", "--interval", "0.01", "-n", "auto")
     run.send(), run.agent()
+    until(lambda: "budget" in journal(claude))
     assert (settled_warms(api, 3), booked(claude)) == (3, Day(3, 0.12, 0))
 
 
 def test_warms_come_once_per_lifetime_and_save_one_rewrite_between_them(start, api, claude, clock):
     run = start("-n", "4", **clock.env)
-    run.send(), hold(claude)
+    run.send(), hold(claude), run.catch_up()
     for count, seconds in enumerate((275, 550), 1):
         clock.set(seconds)
+        until(lambda count=count: len(claude.read_timer("s1").get("refreshes", ())) == count)
         assert settled_warms(api, count) == count
     assert booked(claude) == Day(2, 0.08, 0)
     assert claude.read_timer("s1")["refreshes"][-1] > time.time() + 540
@@ -344,11 +345,10 @@ def test_a_warm_asks_for_one_token_where_the_api_refuses_none(fields, max_tokens
 def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing_until_it_is_mended(start, api, claude):
     claude.config(warm_budget_usd=1)
     run = start()
-    run.send(), time.sleep(0.2)
+    run.send(), run.catch_up()
     claude.config(warm_budget_usd=5, sound="maybe")
     run.agent()
-    events = Path(claude.places.log("proxy", "s1", "events.jsonl"))
-    until(lambda: events.exists() and "config has a mistake" in events.read_text())
+    until(lambda: "config has a mistake" in journal(claude))
     assert not api.warms
     claude.config(warm_budget_usd=5)
     assert until(lambda: api.warms)
@@ -411,7 +411,7 @@ def test_a_reply_of_several_passes_is_sized_by_the_first(start, api):
     run.send(stream=False)
     del api.usage
     run.agent()
-    assert settled_warms(api, 1) == 2
+    assert settled_warms(api, 2) == 2
 
 
 @pytest.mark.parametrize(("opening", "read"), [(0, 900), (400, 400)])
