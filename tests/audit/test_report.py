@@ -264,6 +264,51 @@ def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_
     assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
 
 
+def daily_log(claude, *keys):
+    lines = Path(claude.places.state("daily.jsonl")).read_text().splitlines()
+    return [tuple(json.loads(line)[key] for key in keys) for line in lines]
+
+
+def test_the_daily_log_is_corrected_for_as_long_as_a_days_transcripts_are_whole(claude):
+    rates = {"input": 4, "write_5m": 5, "write_1h": 8, "read": 0.2, "output": 0}
+    first = claude.session().turn(T, model="claude-new").turn(T + 4000, read=0, model="claude-new")
+    claude.session().turn(T + 86400)
+    assert report() and daily_log(claude, "requests", "lost_usd") == [(2, None), (1, 0)]
+    claude.config(prices={"claude-new": rates})
+    assert report() and daily_log(claude, "requests", "lost_usd") == [(2, 2.34), (1, 0)]
+    claude.session().turn(T + 9)  # restored from a backup
+    assert report() and daily_log(claude, "requests", "lost_usd") == [(3, 2.34), (1, 0)]
+    claude.write("cache-countdown.json", b"{oops")
+    assert report() and daily_log(claude, "requests", "lost_usd") == [(3, 2.34), (1, 0)]
+    claude.config(), first.path.unlink()
+    assert report() and daily_log(claude, "requests", "lost_usd") == [(3, 2.34), (1, 0)]
+    shutil.rmtree(claude.path / "projects")
+    assert "2 days that only the daily log remembers, with $2.34 lost" in warmtray("report").stdout
+
+
+@posix_only
+def test_the_daily_log_counts_a_request_once_across_time_zones_and_a_moved_folder(claude, home):
+    gone = claude.session().turn(T - 20 * 86400)
+    for hours in (0, 1, 2, 22, 25, 48):
+        claude.session().turn(T + hours * 3600)
+    report(), gone.path.unlink()
+    for zone in ("WEST8", "EAST-9", "UTC0"):
+        warmtray("report", env={"TZ": zone})
+        assert sum(requests for (requests,) in daily_log(claude, "requests")) == 7
+    before = daily_log(claude, "day")
+    claude.path.symlink_to(claude.path.rename(home / "dotfiles"))
+    assert len(report()["logged_days"]) == 1 and daily_log(claude, "day") == before
+
+
+@pytest.mark.parametrize("change", [{"day": "0001-01-01"}, {"span": 1}, {"cost_usd": "x"}, {"claude_dirs": ["\0"]}])
+def test_a_damaged_line_of_the_daily_log_stays_and_harms_nothing(claude, change):
+    claude.session().turn(T), report()
+    path = Path(claude.places.state("daily.jsonl"))
+    line = path.read_text()
+    path.write_text(damaged := json.dumps(json.loads(line) | change) + "\n")
+    assert report()["totals"]["requests"] == 1 and path.read_text() == damaged + line
+
+
 def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):
     session = claude.session("<script>x").turn(time.time() - 9000).record("custom-title", customTitle="PRIVATE")
     session.prompt(time.time() - 9, isMeta=True, origin={"kind": "peer", "name": '"><img src=x>', "body": "PRIVATE"})

@@ -40,6 +40,10 @@ def ttl_verdicts(report: Json) -> str | None:
 def caveats(report: Json) -> Iterator[str]:
     if unpriced := [plain(row["model"]) for row in report["by_model"] if row["unpriced_requests"]]:
         yield f"Dollars leave out {', '.join(unpriced)}: price unknown. The config's prices key can supply it."
+    if gone := report["logged_days"]:
+        days, lost_usd = len({row["day"] for row in gone}), [row["lost_usd"] for row in gone if row.get("lost_usd")]
+        lost = f", with {money(sum(lost_usd))} lost" if lost_usd else ""
+        yield f"Totals leave out {plural(days, 'day')} that only the daily log remembers{lost}."
     if report["unreadable_lines"]:
         yield f"{plural(report['unreadable_lines'], 'unreadable line')} skipped."
     yield from (f"Not read: {plain(problem, 300)}" for problem in report["unreadable_files"])
@@ -50,7 +54,7 @@ def render_text(report: Json) -> str:
         return "\n".join(
             [
                 "No requests were found"
-                + (" in this period. --all covers the whole history." if report["since"] else "."),
+                + (" in this period. --all covers every transcript on disk." if report["since"] else "."),
                 *caveats(report),
             ]
         )

@@ -14,7 +14,7 @@ from datetime import date, datetime, timedelta
 import click
 
 from tray_app.audit.analysis import midnight
-from tray_app.audit.daily import append_finished_days, remembered
+from tray_app.audit.daily import log_finished_days, remembered
 from tray_app.audit.index import Index, with_index
 from tray_app.audit.report import Findings, Json, build_report
 from tray_app.cli.options import warn, with_places
@@ -70,7 +70,7 @@ def report(
         result = build_report(findings, None if project else stores.ledger.value.days)
         result |= {"logged_days": [], "partly_deleted_days": []}
         try:
-            append_finished_days(log, folders, index, today)
+            log_finished_days(log, folders, index, today, corrects=config.is_applied)
             result |= {} if project else remembered(log, folders, result["by_day"], start, end)
         except OSError as error:
             warn([f"cannot keep the daily log: {error}"])
