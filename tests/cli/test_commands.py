@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import threading
 import time
@@ -9,6 +10,7 @@ import pytest
 from tests.support.servers import Server
 from tests.support.tools import posix_only, status, until, warmtray
 from tray_app import __version__
+from tray_app.system.stores import Stores
 
 
 def test_version_and_usage_errors():
@@ -128,6 +130,18 @@ def test_unmute_names_the_folder_whose_mute_it_lifts(home):
     (home / "work" / "app").mkdir(parents=True)
     warmtray("mute", home / "work")
     assert f"as a part of {home / 'work'}," in warmtray("unmute", home / "work" / "app").stdout
+
+
+def test_mute_and_unmute_never_take_one_project_for_another(claude, home):
+    for name in ("api", "old/api", "web", "web/pkg"):
+        claude.write(f"../{name}/.git/HEAD", b"")
+    claude.expiring(1000, project=home / "old" / "api")
+    assert "Several projects" in warmtray("mute", "api", code=2).stderr
+    for name in ("old/api", "web", "web/pkg"):
+        warmtray("mute", name)
+    shutil.rmtree(home / "web/pkg/.git"), shutil.rmtree(home / "old")
+    warmtray("unmute", "web/pkg"), warmtray("unmute", "~/old/api")
+    assert Stores(claude.places).mutes.value.projects == {str(home / "web")}
 
 
 def test_an_empty_report_names_the_cause(claude):

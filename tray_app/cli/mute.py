@@ -64,9 +64,21 @@ def _missed(view: View, store: Stores, project: Project) -> list[str]:
     return sorted(root for root in loud if root.startswith(inside) or root in project.parents)
 
 
+def _stored_project(root: str) -> Project:
+    """It keeps its root even if the folder has since become part of another project."""
+    found = find_project(root)
+    return found if found.root == root else Project(root, os.path.basename(root))
+
+
 def _named(view: View, store: Stores, text: str, muting: bool) -> Project:
-    known = [*map(find_project, store.mutes.value.projects), *(row.project for row in view.rows)]
-    matches = {project.root: project for project in known if text in (project.name, project.root)}
+    known = [*map(_stored_project, store.mutes.value.projects), *(row.project for row in view.rows)]
+    path = os.path.realpath(absolute(text)) if text else ""
+    here = find_project(path) if os.path.isdir(path) else None
+    matches = {
+        project.root: project
+        for project in (*known, *filter(None, [here]))
+        if text in (project.name, project.root) or project.root == path
+    }
     if not muting:
         matches = {root: project for root, project in matches.items() if store.mutes.value.covering(project)} or matches
     if len(matches) > 1:
@@ -74,6 +86,6 @@ def _named(view: View, store: Stores, text: str, muting: bool) -> Project:
         raise Refusal(f"Several projects are called {plain(text)}. Give one of these paths:{paths}")
     if matches:
         return matches.popitem()[1]
-    if text and os.path.isdir(absolute(text)):
-        return find_project(absolute(text))
+    if here:
+        return here
     raise Refusal(f"{plain(text, 300)} is neither a folder nor the project of a recent session.")
