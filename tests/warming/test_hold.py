@@ -148,6 +148,16 @@ def test_a_hold_that_could_send_nothing_is_refused_and_a_running_one_says_why(cl
     assert reason in warmtray("hold", "--for", "2h", code=1).stderr
 
 
+def test_a_session_that_nothing_can_ping_is_not_shown_as_kept_warm(claude):
+    session, now = claude.expiring(3595), time.time()
+    claude.session("script", entrypoint="sdk-cli").turn(now - 5)
+    warmtray("install", "--yes", "--no-autostart", "--hold")
+    assert "scripted run" in warmtray("hold", "script", "--for", "2h", code=1).stderr
+    warmtray("hold", "myapp", "--for", "2h")
+    assert session.row(now).held  # its waiter may be about to start
+    assert "no hook is waiting" in session.row(now + 40).holding.halt
+
+
 def test_hold_says_what_it_found(claude):
     assert "No session is warm" in warmtray("hold", "--for", "2h", code=2).stderr
     claude.expiring(3000), claude.expiring(2000), claude.expiring(-15_000, project="old")

@@ -53,6 +53,8 @@ def hold(places: Places, session: str | None, length: str | None, until: str | N
     row = _find(view, session)
     name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
     has_hook = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
+    if row.headless and not row.holdable_until:
+        raise click.ClickException(f"{name} is a scripted run, where no hook waits. `warmtray run` can hold one.")
     if not (row.holdable_until or has_hook):
         raise click.ClickException("Holding needs a hook. Run `warmtray install --hold`, then finish one turn.")
     if row.clock.reason and not row.in_flight:

@@ -13,7 +13,7 @@ from tray_app.core.warming import Cache, Halt, Holds, Ledger, Limits
 
 # A ping this late is not coming.
 _OVERDUE_SECONDS = 10
-# A turn can still end, or a waiter start, so that is only a fault this close to the time for a ping.
+# A missing waiter is a fault this long after a turn. In mid-turn it is one only this close to the time for a ping.
 _PATIENCE_SECONDS = 30
 
 
@@ -59,17 +59,21 @@ def holding(
         halt = None
     elif cache and state is State.WARM:
         halt = obstacle or warming.halt(cache, ledger, session.session_id, limits, now)
-        instants += [cache.warm_at - _PATIENCE_SECONDS, cache.warm_at + _OVERDUE_SECONDS]
+        sender_due_at = cache.warm_at - _PATIENCE_SECONDS
+        if doing is Activity.IDLE and session.request:
+            rested_at = max(session.request.answered_at, session.sent_at, session.stopped_at, timer.at if timer else 0)
+            sender_due_at = min(sender_due_at, rested_at + _PATIENCE_SECONDS)
+        overdue_at = max(cache.warm_at, limits.since) + _OVERDUE_SECONDS
+        instants += [sender_due_at, overdue_at]
         if halt is Halt.DEADLINE:
             halt = None
-        elif halt is None and now >= instants[1]:
+        elif halt is None and now >= sender_due_at:
             unable = Halt.NO_WAITER if doing is Activity.IDLE else Halt.MID_TURN
             # The waiter leaves as it sends its ping.
             has_sender = timer and (timer.has_waiter or timer.has_proxy or episode.pinged_at >= cache.warm_at)
             if not has_sender:
                 halt = unable
-            elif now >= max(instants[2], limits.since + _OVERDUE_SECONDS):
+            elif now >= overdue_at:
                 halt = Halt.ERROR if doing is Activity.IDLE else unable
-            instants.append(limits.since + _OVERDUE_SECONDS)
     changes_at = min((at for at in instants if at > now), default=math.inf)
     return Holding(limits, halt, episode.warms, episode.spent_usd, changes_at)
