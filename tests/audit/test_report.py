@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -286,18 +287,34 @@ def test_the_daily_log_is_corrected_for_as_long_as_a_days_transcripts_are_whole(
     assert "2 days that only the daily log remembers, with $2.34 lost" in warmtray("report").stdout
 
 
+def test_a_correction_never_takes_the_place_of_what_only_the_daily_log_remembers(claude):
+    costly = claude.session().turn(T)
+    report(), costly.path.unlink()
+    claude.session().turn(T + 5, 1000).turn(T + 9, 1000)
+    assert report() and daily_log(claude, "cache_write_tokens") == [(300_000,)]
+
+
 @posix_only
-def test_the_daily_log_counts_a_request_once_across_time_zones_and_a_moved_folder(claude, home):
-    gone = claude.session().turn(T - 20 * 86400)
-    for hours in (0, 1, 2, 22, 25, 48):
-        claude.session().turn(T + hours * 3600)
-    report(), gone.path.unlink()
+@pytest.mark.parametrize("has_spans", [True, False])
+def test_a_change_of_time_zone_rewrites_no_line_and_doubles_no_request(claude, has_spans):
+    start = T // 86400 * 86400 - 9 * 86400
+    # The last two have a day to themselves, and move to a day with no line.
+    sessions = [claude.session().turn(start + hours * 3600) for hours in (1, 20, 20, 26, 26, 39, 122, 190)]
+    warmtray("report", env={"TZ": "UTC0"})
+    path = Path(claude.places.state("daily.jsonl"))
+    before = path.read_text() if has_spans else re.sub(r'"span": \[.*?\], ', "", path.read_text())
+    path.write_text(before), sessions[0].path.unlink()
     for zone in ("WEST8", "EAST-9", "UTC0"):
         warmtray("report", env={"TZ": zone})
-        assert sum(requests for (requests,) in daily_log(claude, "requests")) == 7
-    before = daily_log(claude, "day")
+        assert path.read_text() == before if has_spans else set(before.split("\n")) <= set(path.read_text().split("\n"))
+
+
+@posix_only
+def test_the_daily_log_follows_a_folder_that_has_moved_behind_a_link(claude, home):
+    gone, _ = claude.session().turn(T - 86400), claude.session().turn(T)
+    report(), gone.path.unlink()
     claude.path.symlink_to(claude.path.rename(home / "dotfiles"))
-    assert len(report()["logged_days"]) == 1 and daily_log(claude, "day") == before
+    assert len(report()["logged_days"]) == 1 and len(daily_log(claude, "day")) == 2
 
 
 @pytest.mark.parametrize("change", [{"day": "0001-01-01"}, {"span": 1}, {"cost_usd": "x"}, {"claude_dirs": ["\0"]}])

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cache
 from typing import Annotated
@@ -20,6 +20,7 @@ from tray_app.exchange.atomic import write_atomic
 from tray_app.system.store import FORMAT_VERSION
 
 OnDisk = Mapping[tuple[str, str], list[Usage]]  # by day and folder
+_COUNTS = ("requests", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens")
 _real_path = cache(os.path.realpath)
 
 
@@ -27,8 +28,13 @@ class _Checked(Struct):
     """The fields of a line that we work with."""
 
     day: Annotated[str, Meta(pattern=r"^(19[7-9]|2[01]\d)\d-")]
-    requests: int
     claude_dirs: list[str]
+    requests: int
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_read_tokens: int = 0
+    unpriced_requests: int = 0
     cost_usd: float | None = None
     lost_usd: float | None = None
     span: tuple[float, float] = (0, 0)
@@ -59,41 +65,44 @@ def log_finished_days(path: str, claude_dirs: Sequence[str], index: Index, today
     kept = [
         (line, entry)
         for line, entry in old
-        if not (entry and correctable.issuperset(entry["claude_dirs"]) and _is_outdated(entry, on_disk, index))
+        if not (entry and correctable.issuperset(entry["claude_dirs"]) and _is_outdated(entry, on_disk))
     ]
-    logged = {(entry["day"], folder) for _, entry in kept if entry for folder in entry["claude_dirs"]}
-    missing: dict[tuple[str, ...], set[str]] = {}  # the folders that have no line yet, and the days
-    for day, _ in on_disk.keys() - logged:
-        if day < today.isoformat():
-            missing.setdefault(tuple(one for one in claude_dirs if (day, one) not in logged), set()).add(day)
+    logged = {(entry["day"], one): entry.get("span") for _, entry in kept if entry for one in entry["claude_dirs"]}
+    # The whole days of the same folders are read together. One that has been cut short is read alone.
+    missing: dict[tuple[tuple[str, ...], str], dict[str, list[float]]] = {}
+    for day in {day for day, _ in on_disk.keys() - logged.keys() if day < today.isoformat()}:
+        folders = tuple(one for one in claude_dirs if (day, one) not in logged)
+        span = _free_span(day, (span for (_, one), span in logged.items() if span and one in folders))
+        missing.setdefault((folders, "" if span == _bounds(day) else day), {})[day] = span
     new = [
-        {"version": FORMAT_VERSION, **row, "span": _bounds(row["day"]), "claude_dirs": folders}
-        for folders, days in missing.items()
-        for row in days_for_log(Findings(index, folders, _bounds(min(days))[0], _bounds(max(days))[1]))
-        if row["day"] in days
+        {"version": FORMAT_VERSION, **row, "span": spans[row["day"]], "claude_dirs": folders}
+        for (folders, _), spans in missing.items()
+        for row in days_for_log(Findings(index, folders, spans[min(spans)][0], spans[max(spans)][1]))
+        if row["day"] in spans
     ]
-    if new or kept != old:  # not an append, which a full disk would cut off in the middle of a line
+    if new:  # not an append, which a full disk would cut off in the middle of a line
         lines = [*kept, *((json.dumps(entry).encode(), entry) for entry in new)]
         lines.sort(key=lambda line: line[1]["day"] if line[1] else "")
         write_atomic(path, b"".join(line + b"\n" for line, _ in lines), durable=True)
 
 
-def _is_outdated(entry: Json, on_disk: OnDisk, index: Index) -> bool:
-    """Whether the transcripts still hold all its requests, and now have more, other prices or another time zone."""
-    day, folders = date.fromisoformat(entry["day"]), entry["claude_dirs"]
+def _is_outdated(entry: Json, on_disk: OnDisk) -> bool:
+    """Whether the transcripts still hold all that it counts, and now have more requests or other prices."""
+    parts = [usage for folder in entry["claude_dirs"] for usage in on_disk.get((entry["day"], folder), ())]
+    if not parts or entry.get("span") != _bounds(entry["day"]):
+        return False
+    found, logged = Usage.total(parts), msgspec.convert(entry, _Checked)
+    is_whole = all(getattr(found, name) >= getattr(logged, name) for name in _COUNTS)
+    is_same = found.requests == logged.requests and abs(found.cost_usd - (logged.cost_usd or 0)) < 1e-4
+    return is_whole and not is_same and found.unpriced_requests <= logged.unpriced_requests
 
-    def total(*offsets: int) -> Usage:
-        days = [str(day + timedelta(offset)) for offset in offsets]
-        return Usage.total([Usage(), *(one for d in days for f in folders for one in on_disk.get((d, f), ()))])
 
-    if entry.get("span", here := _bounds(entry["day"])) == here:
-        found = total(0)
-        is_same = found.requests == entry["requests"] and abs(found.cost_usd - (entry.get("cost_usd") or 0)) < 1e-4
-        return found.requests >= entry["requests"] and not is_same
-    if total(-1, 0, 1).requests < entry["requests"]:
-        return False  # the usual case, and a quick one: its transcripts have gone
-    parts = Findings(index, folders, entry["span"][0], entry["span"][1]).parts
-    return bool(sum(one.requests for *_, summary in parts for one in summary.usage.values()) >= entry["requests"])
+def _free_span(day: str, taken: Iterable[Sequence[float]]) -> list[float]:
+    """The part of a day that no line has counted. A line from another time zone can reach into it."""
+    since, until = _bounds(day)
+    for start, end in taken:
+        since, until = end if start <= since < end else since, start if start < until <= end else until
+    return [since, until]
 
 
 def _bounds(day: str) -> list[float]:
