@@ -118,16 +118,16 @@ def test_newer_events_stay_when_the_client_cannot_be_asked(claude):
 
 @posix_only
 @pytest.mark.parametrize("original", [b"{}", THEIRS.encode()], ids=range(2))
-@pytest.mark.parametrize("in_hook", [False, True])
-def test_what_the_user_typed_after_one_of_our_commands_is_never_lost(claude, home, original, in_hook):
+@pytest.mark.parametrize(("in_hook", "joint"), [(False, " &&"), (True, ";")])
+def test_what_the_user_typed_after_one_of_our_commands_is_never_lost(claude, home, original, in_hook, joint):
     claude.write("settings.json", original)
     install("--statusline")
     values = settings(claude)
-    (values["hooks"]["Stop"][-1]["hooks"][0] if in_hook else values["statusLine"])["command"] += " && ~/extra.sh"
+    (values["hooks"]["Stop"][-1]["hooks"][0] if in_hook else values["statusLine"])["command"] += f"{joint} ~/extra.sh"
     claude.write("settings.json", values)
     before = tree(home)
     for done in (install(code=1), warmtray("uninstall", "--yes", code=1)):
-        assert "`&& ~/extra.sh` follows" in done.stderr and "settings.json" in done.stderr
+        assert f"`{joint.strip()} ~/extra.sh` follows" in done.stderr and "settings.json" in done.stderr
     assert tree(home) == before
 
 
@@ -144,7 +144,9 @@ def test_a_plain_install_serves_every_folder_and_shares_the_config_that_there_is
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
     work = type(claude)(home / "work")
     claude.config(assumed_ttl=111), work.timer("a", time.time())
-    install("--claude-dir", work.path), install("--statusline")
+    install("--claude-dir", work.path)
+    assert f"warming settings, to {work.path} too" in install("--statusline").stdout
+    assert "warming settings" not in install().stdout
     assert [row["ttl_seconds"] for row in (*status(), *status("--claude-dir", work.path))] == [111, 111]
     ours = settings(work)
     assert ours == settings(claude)
@@ -267,6 +269,8 @@ def test_powershell_gets_apostrophes_in_its_own_way(monkeypatch):
     command = "& 'C:/O''Brien’’s PC/warmtray-statusline.exe' '--wrap' 'echo ''mine'' '''''"
     assert ours["statusLine"]["command"] == command
     assert entries.without_ours(ours, theirs) == theirs
+    ours["statusLine"]["command"] = "& " + shlex.join(["C:/O'B/warmtray-statusline.exe", "--wrap", "echo 'mine' ''"])
+    assert entries.without_ours(ours, theirs) == theirs  # as 0.1.0 wrote it
 
 
 @pytest.mark.parametrize("git", ["cmd/git.exe", "mingw64/bin/git.exe", None])

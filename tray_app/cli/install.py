@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from tray_app.cli.options import Refusal, warn, with_places
-from tray_app.exchange.paths import config_path
+from tray_app.exchange.paths import config_path, own_config_path
 from tray_app.install import autostart, entries, footprint
 from tray_app.install.programs import client_version, tray_command
 from tray_app.install.settings_file import SettingsFile
@@ -43,6 +43,11 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
             steps.append("Add the countdown to the status line" + ", after yours" * ("statusLine" in file.read()))
         if file.needs_backup():
             steps.append(f"Keep a backup in {file.backup_path}")
+    lead, *sharing = footprint.sharing_order((*places.installed(), *folders))
+    shared = own_config_path(lead)
+    for folder in sharing if os.path.exists(shared) else ():
+        if config_path(folder) != shared and not os.path.exists(own_config_path(folder)):
+            steps.append(f"Apply {shared}, with its warming settings, to {folder} too")
     if not no_autostart:
         steps.append(f"Start the tray now, and at every login through {autostart.location()}")
     if client is None:
@@ -61,7 +66,7 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
         config.set(cold_send="confirm")
     if not no_autostart:
-        command = tray_command(places.installed()[0])
+        command = tray_command(lead)
         autostart.enable(command)
         footprint.stop_tray(places)  # it may be an older version
         start_detached(command)

@@ -8,6 +8,7 @@ import time
 import wave
 from collections.abc import Iterator
 from datetime import date
+from shlex import quote
 from typing import NamedTuple
 
 from tray_app.app.engine import Engine
@@ -45,7 +46,7 @@ def findings(places: Places) -> Iterator[Finding]:
     for folder in folders:
         found = _hooks(folder)
         if len(folders) > 1:
-            fix = found.fix and found.fix.replace("warmtray install", f"warmtray install --claude-dir {folder}")
+            fix = found.fix and found.fix.replace("warmtray install", f"warmtray install --claude-dir {quote(folder)}")
             found = found._replace(text=f"{folder}: {found.text}", fix=fix)
         yield found
     yield from (

@@ -174,7 +174,10 @@ def _command_line(name: str, *arguments: str) -> str:
 
 
 def _words(command: str) -> list[str]:
-    if not command.startswith("& "):
-        return shlex.split(command)
+    # Release 0.1.0 left a POSIX shell's apostrophes in the settings, even for PowerShell.
+    if not command.startswith("& ") or "'\"'\"'" in command:
+        lexer = shlex.shlex(command.removeprefix("& "), posix=True, punctuation_chars=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        return list(lexer)
     found = re.findall(r"'((?:[^']|'')*)'|(\S+)", command[2:])
     return [bare or re.sub(r"(['‘’‚‛])\1", r"\1", quoted) for quoted, bare in found]

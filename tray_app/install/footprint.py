@@ -24,6 +24,11 @@ _WORKING_FILES = (*(f"{name}*" for name in _WORKING_STORES), *(f"{name}.lock" fo
 _CACHE_AND_LOGS = (names.INDEX.format("?" * 8) + "*", names.REPORT, names.LOG + "*")
 
 
+def sharing_order(claude_dirs: Iterable[str]) -> tuple[str, ...]:
+    """The first one's config is shared, so one that has a config goes before those that have none."""
+    return tuple(sorted(dict.fromkeys(claude_dirs), key=lambda folder: not os.path.exists(own_config_path(folder))))
+
+
 def record_install(places: Places, claude_dirs: Collection[str], other_folders: Iterable[str]) -> None:
     """Call it before anything is written."""
     folders = [places.state(), places.cache(), places.log(), *other_folders]
@@ -32,14 +37,9 @@ def record_install(places: Places, claude_dirs: Collection[str], other_folders: 
         while os.path.isabs(path) and not os.path.lexists(path) and path != os.path.dirname(path):
             missing.append(path)
             path = os.path.dirname(path)
-
-    def extended(old: Receipt) -> Receipt:
-        # The first one's config is shared, so one that has a config goes before those that have none.
-        known = dict.fromkeys((*old.claude_dirs, *claude_dirs))
-        ordered = sorted(known, key=lambda folder: not os.path.exists(own_config_path(folder)))
-        return Receipt(tuple(ordered), tuple(sorted({*old.created, *missing})))
-
-    (record := places.receipt()).update(extended)
+    (record := places.receipt()).update(
+        lambda old: Receipt(sharing_order((*old.claude_dirs, *claude_dirs)), tuple(sorted({*old.created, *missing})))
+    )
     first, *further = record.value.claude_dirs
     try_to_remove(sharing_mark(first))
     for folder in further:
