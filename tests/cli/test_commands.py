@@ -140,6 +140,7 @@ def test_mute_and_unmute_never_take_one_project_for_another(claude, home):
     for name in ("old/api", "web", "web/pkg"):
         warmtray("mute", name)
     shutil.rmtree(home / "web/pkg/.git"), shutil.rmtree(home / "old")
+    assert "Already muted: web" in warmtray("mute", "web/pkg").stdout
     warmtray("unmute", "web/pkg"), warmtray("unmute", "~/old/api")
     assert Stores(claude.places).mutes.value.projects == {str(home / "web")}
 

@@ -63,13 +63,13 @@ def test_it_ticks_with_no_process_for_each_second_where_tmux_can_pause(claude, s
     assert calls <= 2 if can_pause else calls >= 2
 
 
-def test_a_change_or_a_sleep_ends_the_ticks_that_were_planned(claude, spawn, tmux, clock):
+def test_a_change_or_a_clock_that_is_set_ends_the_ticks_that_were_planned(claude, spawn, tmux, clock):
     session = claude.expiring(3000)
     spawn("warmtray", "watch", "--quiet", env=os.environ | clock.env)
     watch_ticks(tmux, 1)
-    clock.set(1000)
-    until(lambda: seconds_shown(tmux) <= 2000)
-    session.prompt(time.time() + 1000)
+    clock.set(-300)
+    until(lambda: seconds_shown(tmux) > 3100)
+    session.prompt(time.time() - 300)
     until(lambda: not seconds_shown(tmux))
     time.sleep(1.5)
     assert tmux("show-options", "-v", "status-right") == "🔥 HOT myapp\n"

@@ -156,6 +156,11 @@ def test_a_session_that_nothing_can_ping_is_not_shown_as_kept_warm(claude):
     warmtray("hold", "myapp", "--for", "2h")
     assert session.row(now).held  # its waiter may be about to start
     assert "no hook is waiting" in session.row(now + 40).holding.halt
+    claude.timer(session.id, now - 6, stopped=False)  # the reply is still being written
+    assert session.row(now + 40).held
+    claude.timer(session.id, now - 6)
+    session.reply(now + 1, tool="Bash")
+    assert session.row(now + 40).held
 
 
 def test_hold_says_what_it_found(claude):

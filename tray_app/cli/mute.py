@@ -71,7 +71,8 @@ def _stored_project(root: str) -> Project:
 
 
 def _named(view: View, store: Stores, text: str, muting: bool) -> Project:
-    known = [*map(_stored_project, store.mutes.value.projects), *(row.project for row in view.rows)]
+    muted = map(find_project if muting else _stored_project, store.mutes.value.projects)
+    known = [*muted, *(row.project for row in view.rows)]
     path = os.path.realpath(absolute(text)) if text else ""
     here = find_project(path) if os.path.isdir(path) else None
     matches = {

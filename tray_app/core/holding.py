@@ -60,7 +60,7 @@ def holding(
     elif cache and state is State.WARM:
         halt = obstacle or warming.halt(cache, ledger, session.session_id, limits, now)
         sender_due_at = cache.warm_at - _PATIENCE_SECONDS
-        if doing is Activity.IDLE and session.request:
+        if doing is Activity.IDLE and session.request and not (timer and timer.stopped is False):
             rested_at = max(session.request.answered_at, session.sent_at, session.stopped_at, timer.at if timer else 0)
             sender_due_at = min(sender_due_at, rested_at + _PATIENCE_SECONDS)
         overdue_at = max(cache.warm_at, limits.since) + _OVERDUE_SECONDS

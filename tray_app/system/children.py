@@ -14,10 +14,10 @@ def run(command: Sequence[str], timeout: float) -> subprocess.CompletedProcess[b
     )
 
 
-def start_detached(command: Sequence[str]) -> None:
+def start_detached(command: Sequence[str]) -> subprocess.Popen[bytes]:
     quiet = subprocess.DEVNULL
-    home = os.path.expanduser("~")
-    subprocess.Popen(
+    home = folder if os.path.isdir(folder := os.path.expanduser("~")) else None
+    return subprocess.Popen(
         command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=home, start_new_session=True, creationflags=NO_WINDOW
     )
 

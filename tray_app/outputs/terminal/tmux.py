@@ -36,6 +36,7 @@ class TmuxBar:
         self._session, self._restores = _tmux("display-message", "-p", "#{session_id}"), restores
         self._plans_ahead = plans_ahead and _can_pause()
         self._rows: Sequence[Row] = ()
+        self._plan: subprocess.Popen[bytes] | None = None
         self._steps = _PLAN_STEPS_AFTER_A_CHANGE
         self._planned_until = self._clock_offset = 0.0
         self._saved = json.loads(self._read(_SAVED) or json.dumps({one: self._read(one) for one in (_BAR, _LENGTH)}))
@@ -45,11 +46,12 @@ class TmuxBar:
         rows, offset = lead_first(view)[:_MOST_ROWS], time.time() - time.monotonic()
         # tmux's pauses stand still while the machine sleeps, and know nothing of a clock that is set.
         has_jumped, text = abs(offset - self._clock_offset) > 0.5, _text(rows, now)
-        if (has_changed := has_jumped or text != _text(self._rows, now)) or now >= self._planned_until:
+        was_ended = self._plan is not None and bool(self._plan.poll())  # as by another `watch`
+        if (has_changed := has_jumped or was_ended or text != _text(self._rows, now)) or now >= self._planned_until:
             self._steps = _PLAN_STEPS_AFTER_A_CHANGE if has_changed else min(self._steps * 3, _MOST_PLAN_STEPS)
             plan_id = os.urandom(4).hex()
             self._assign({_PLAN: plan_id, _BAR: text} if self._plans_ahead else {_BAR: text})
-            self._rows, self._clock_offset = rows, offset
+            self._rows, self._clock_offset, self._plan = rows, offset, None
             is_ticking = any(row.counting for row in rows)
             self._planned_until = self._start_plan(plan_id, view, now) if is_ticking else math.inf
         return self._planned_until
@@ -74,7 +76,7 @@ class TmuxBar:
             steps += step
             since, at = max(at, since), view.next_tick_at(at + _PAST_TICK_SECONDS, by_second=True)
         if steps:
-            children.start_detached(["tmux", "-u", *steps])
+            self._plan = children.start_detached(["tmux", "-u", *steps])
         return at
 
     def _read(self, option: str) -> str | None:
