@@ -34,6 +34,8 @@ def test_it_runs_again_only_after_a_possible_rewrite_or_on_a_new_day(claude):
     dormant.turn(T + 201, read=0)
     assert (rig.runs_by(T + 300), rig.runs_by(T + 86400)) == (2, 3)
     assert rig.runs_by(T - 86400, T - 86400 + 31) == 4  # the clock was set back
+    claude.config(prices={"claude-opus-5-6": {"read": 1}})
+    assert rig.runs_by(T - 86400 + 99) == 5
 
 
 def test_a_failed_run_is_tried_again_later(claude):

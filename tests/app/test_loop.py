@@ -21,6 +21,7 @@ from tray_app.app.loop import Loop
 from tray_app.core.commands import Action
 from tray_app.core.warming import Day, Ledger
 from tray_app.entry.hook import handle
+from tray_app.outputs.channels import NoService
 from tray_app.outputs.tray.frame import TrayDisplay
 from tray_app.outputs.tray.items import walk
 from tray_app.sources.watcher import Watcher
@@ -31,6 +32,8 @@ T = 1_790_000_000
 
 
 class Rig:
+    has_no_service = False
+
     def __init__(self, claude, monkeypatch):
         self.now, self.monotonic, self.frame, self.notified, self.played = T, 0, None, 0, []
         clock = types.SimpleNamespace(**vars(time) | {"time": lambda: self.now, "monotonic": lambda: self.monotonic})
@@ -43,8 +46,10 @@ class Rig:
         backend = types.SimpleNamespace(show=lambda frame: setattr(self, "frame", frame), stop=lambda: None)
         self.loop = Loop(self.engine, self.inbox, TrayDisplay(backend), self.alerter)
 
-    def notify(self, *_):
-        self.notified += 1
+    def notify(self, key, message, seconds, buttons):
+        if self.has_no_service:
+            raise NoService("none")
+        self.notified, self.message, self.buttons = self.notified + 1, message, buttons
 
     def tick(self, seconds=0.0, jump=0, paths=()):
         self.now, self.monotonic = self.now + seconds + jump, self.monotonic + seconds
@@ -66,6 +71,29 @@ def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     until(lambda: rig.notified)
     rig.alerter.close()
     assert rig.notified == 1
+
+
+def test_a_warning_that_found_no_service_is_shown_once_there_is_one_if_it_is_still_true(claude, rig):
+    answered, _ = claude.session("answered").turn(T - 3000), claude.session("waiting").turn(T - 3000)
+    rig.has_no_service = True
+    rig.tick()
+    until(lambda: rig.alerter.problems)
+    rig.has_no_service = False
+    rig.tick(120, paths=[answered.turn(T + 100).path])
+    until(lambda: not rig.alerter.problems)
+    rig.tick(60), rig.alerter.close()
+    assert (rig.notified, rig.message.title) == (1, "waiting: cache expires in 8 minutes")
+
+
+def test_a_merged_warnings_button_holds_only_the_sessions_that_still_wait(claude, rig):
+    answered, switched, waiting = sessions = [claude.session().turn(T - 3000) for _ in range(3)]
+    for session in sessions:
+        claude.timer(session.id, T - 2999, waiter_pid=os.getpid())
+    rig.tick()
+    until(lambda: rig.notified)
+    rig.tick(9, paths=[answered.turn(T + 5).path, switched.command(T + 5, "/model", "Set model to Sonnet 5.6").path])
+    rig.loop.tick([rig.buttons[0][1]], rig.now)
+    assert list(Stores(claude.places).holds.value.sessions) == [waiting.id]
 
 
 def test_a_failed_push_is_forgotten_with_its_url(claude, rig):

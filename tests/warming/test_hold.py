@@ -45,6 +45,31 @@ def alerts(claude, now):
     return [str(alert.topic) for alert in due.alerts if alert.channel == "desktop"]
 
 
+def test_a_hold_that_ends_with_its_cache_leaves_time_for_the_last_warning(claude):
+    session = held(claude, 3599)
+    assert (alerts(claude, T + 3010), session.row(T + 3010).changes_at) == ([], T + 3480)
+    assert (alerts(claude, T + 3539), alerts(claude, T + 3540)) == ([], ["expiry"])
+
+
+def test_a_ping_that_is_on_its_way_raises_no_alarm(claude):
+    claude.config(warm_budget_usd=0.1)  # enough for one
+    session = held(claude, 4 * 3600)
+    (engine := claude.engine(T + 10)).start_over(T + 3120)  # a sleep past the time for the ping
+    assert engine.row(session.id, T + 3121).held and step(session, T + 3122) == "ping"
+    assert alerts(claude, T + 3123) == [] and "hold_halted" in alerts(claude, T + 3140)
+
+
+def test_keep_all_warm_fits_the_budget_and_shortens_no_hold(claude):
+    long_hold = held(claude, 5 * 3600)  # five pings of $0.0614
+    sessions = [claude.session().turn(T, 300_000 + number) for number in range(9)]
+    for session in sessions:
+        claude.timer(session.id, T + 1, waiter_pid=os.getpid())
+    offers = {item.label: item.command for item in walk(build_menu(claude.view(T + 10), T + 10))}
+    assert long_hold.id not in offers["Keep 9 sessions warm for 1 h, about $0.55"].session_ids
+    dearest = offers["Keep 6 of 9 sessions warm for 4 h, about $1.47"].session_ids
+    assert set(dearest) == {session.id for session in sessions[3:]}
+
+
 def test_nothing_is_sent_unasked(claude):
     assert pings_until_it_stops(claude.session().turn(T)) == 0
 
@@ -69,7 +94,7 @@ def test_the_budget_is_shared_by_all_sessions(claude):
     claude.config(warm_budget_usd=0.1)
     first, second = held(claude), held(claude)
     assert (step(first, T + 3000), step(second, T + 3000)) == ("ping", 3600)
-    assert alerts(claude, T + 3001).count("hold_halted") == 2
+    assert alerts(claude, T + 3001).count("hold_halted") == 1  # the other one's ping is on its way
 
 
 def test_a_ping_that_reads_nothing_back_ends_it_and_is_a_loss(claude):

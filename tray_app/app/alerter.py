@@ -3,23 +3,25 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
 
 from tray_app.app.delivery import Worker
 from tray_app.core.alerts import Alert, Channel, Due, Fired, Topic, due_alerts, may_notify, same_expiry
-from tray_app.core.messages import Message, buttons, compose
+from tray_app.core.messages import Message, compose
+from tray_app.core.offers import buttons
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import View
-from tray_app.outputs.channels import Notifier, Speaker
+from tray_app.outputs.channels import NoService, Notifier, Speaker
 from tray_app.system.names import SENT_ALERTS
 from tray_app.system.places import Places
 from tray_app.system.store import Store
 
 _TEST = Message("warmtray test alert", "This is how a warning looks when a cache is about to expire.")
 _NOTICE_SECONDS = 15
+_RETRY_SECONDS = 3
 
 
 class _SentFile(Struct, frozen=True):
@@ -45,6 +47,8 @@ class Alerter:
         self._view: View | None = None
         self._keys = itertools.count(1)
         self._showing: dict[int, dict[str, float]] = {}  # notification, then session id to the expiry it warns of
+        self._unshown: dict[int, Sequence[Alert]] = {}  # for want of a service, which may be starting
+        self._retry_at = 0.0
         names = {Channel.DESKTOP: "Notification", Channel.SOUND: "Sound", Channel.PUSH: "Push"}
         self._workers = {channel: Worker(name, wake) for channel, name in names.items()}
 
@@ -53,6 +57,8 @@ class Alerter:
         return [worker.problem for worker in self._workers.values() if worker.problem]
 
     def has_work(self, view: View, now: float) -> bool:
+        if self._unshown and not 0 < self._retry_at - now <= _RETRY_SECONDS:
+            self._show_again(view, now)
         if view is self._view and now < self.next_at:
             return False
         if self._view and self._view.settings.push != view.settings.push:
@@ -82,7 +88,8 @@ class Alerter:
             logging.warning("cannot record sent alerts: %s", error)
         # Of sounds that are due together, only the most urgent plays.
         if sounds := [alert for alert in alerts if alert.channel is Channel.SOUND]:
-            self._play((loudest := min(sounds, key=lambda alert: alert.topic is Topic.STOP)).rules)
+            loudest = min(sounds, key=lambda alert: (alert.topic is Topic.STOP, alert.rules[0].type == "countdown"))
+            self._play(loudest.rules)
             # A terminal says why it rang, unless a notification is about to.
             if len(sounds) == len(alerts) and loudest.rules[0].type != "countdown":
                 self._announce(compose([alert for alert in sounds if alert.topic is loudest.topic], now))
@@ -123,11 +130,30 @@ class Alerter:
             for sessions, session_id in itertools.product(self._showing.values(), about):
                 sessions.pop(session_id, None)
             self._close_outdated(view)
-        key, seconds = next(self._keys), max(about.values()) - now
-        self._showing[key] = about
+        self._showing[key := next(self._keys)] = about
         self._announce(message)
-        show = partial(self._notifier.show, key, message, seconds, buttons(alerts, now))
-        return self._workers[Channel.DESKTOP].submit(show, seconds)
+        return self._show(key, alerts, view, now)
+
+    def _show(self, key: int, alerts: Sequence[Alert], view: View, now: float) -> None:
+        rows = [alert.row for alert in alerts]
+        message, offers = compose(alerts, now), buttons(rows, view, now)
+        seconds = max(row.clock.expires_at or 0 for row in rows) - now
+
+        def show() -> None:
+            try:
+                self._notifier.show(key, message, seconds, offers)
+            except NoService:
+                self._unshown[key] = alerts
+                raise
+
+        self._workers[Channel.DESKTOP].submit(show, seconds)
+
+    def _show_again(self, view: View, now: float) -> None:
+        self._retry_at = now + _RETRY_SECONDS
+        for key in list(self._unshown):
+            alerts, still_true = self._unshown.pop(key), _still_true(self._showing.get(key, {}), view)
+            if alerts := [alert for alert in alerts if alert.row.session_id in still_true]:
+                self._show(key, alerts, view, now)
 
     def _play(self, rules: Sequence[AlertRule]) -> None:
         # A late tick would be a wrong one.
@@ -141,13 +167,16 @@ class Alerter:
         self._workers[Channel.PUSH].submit(partial(push, view.settings.push, message), stale_after_seconds)
 
     def _close_outdated(self, view: View) -> None:
-        if not self._showing:
-            return
-        rows = {row.session_id: row for row in view.listed if may_notify(row, view)}
         for key, sessions in list(self._showing.items()):
-            if not any(one in rows and same_expiry(rows[one], at) for one, at in sessions.items()):
+            if not _still_true(sessions, view):
                 self._withdraw(key)
 
     def _withdraw(self, key: int) -> None:
         del self._showing[key]
         self._workers[Channel.DESKTOP].submit(partial(self._notifier.close, key), 3600, proves_health=False)
+
+
+def _still_true(warnings: Mapping[str, float], view: View) -> set[str]:
+    """Of session ids with the expiries that they were warned of."""
+    rows = (row for row in view.listed if row.session_id in warnings and may_notify(row, view))
+    return {row.session_id for row in rows if same_expiry(row, warnings[row.session_id])}

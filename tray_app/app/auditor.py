@@ -22,20 +22,23 @@ class Auditor:
         self._engine = engine
         self._worker = Worker("Report", wake)
         self._not_before = 0.0
-        self._audited: tuple[date, int] | None = None
+        self._audited: object = None
 
     @property
     def problem(self) -> str | None:
         return self._worker.problem
 
     def keep_current(self, now: float) -> float:
-        """Runs once a day, and again only after a request that can have been a rewrite. Returns when to ask again."""
+        """Runs once a day, and again only after a request that can have been a rewrite, or new prices.
+
+        Returns when to ask again.
+        """
         self._not_before = self._not_before or now + 2  # the icon comes first
         self._not_before = min(self._not_before, now + _SHORTEST_PAUSE_SECONDS)  # the clock may have been set back
         if self.problem and now > self._not_before + _RETRY_SECONDS:
             self._audited = None
         tracker = self._engine.tracker
-        basis = date.fromtimestamp(now), tracker.large_writes
+        basis = date.fromtimestamp(now), tracker.large_writes, self._engine.config.settings.prices
         if basis == self._audited or not tracker.has_transcripts:
             return math.inf
         if now >= self._not_before:

@@ -33,6 +33,7 @@ class Engine:
         self._rows: dict[str, Row] = {}
         self._view: View | None = None
         self._basis: object = None
+        self._awake_at = 0.0
 
     @classmethod
     def load(cls, places: Places, now: float, *, hidden_too: bool = True) -> "Engine":
@@ -91,7 +92,8 @@ class Engine:
 
     def stored(self, now: float) -> Stored:
         stored = self.stores.value(now) if self.stores else Stored()
-        return stored if self.config.is_applied else replace(stored, obstacle=Halt.CONFIG)
+        obstacle = stored.obstacle if self.config.is_applied else Halt.CONFIG
+        return replace(stored, obstacle=obstacle, awake_at=self._awake_at)
 
     def prune(self, now: float) -> None:
         """Forgets what has been quiet for a day, and looks up projects afresh, since repositories come and go."""
@@ -103,7 +105,7 @@ class Engine:
         self._find_project.cache_clear()
 
     def start_over(self, now: float) -> None:
-        self.tracker, self._rows, self._view = Tracker(), {}, None
+        self.tracker, self._rows, self._view, self._awake_at = Tracker(), {}, None, now
         self.scan(now)
 
     def watched_folders(self) -> dict[str, bool]:

@@ -126,7 +126,10 @@ class Loop:
                 case Snooze() if engine.stores:
                     engine.stores.snooze(command.seconds and now + command.seconds)
                 case KeepWarm() if engine.stores:
-                    engine.stores.hold(command.session_ids, now, now + command.seconds)
+                    wanted = set(command.session_ids)
+                    if offered_at := command.offered_at:
+                        wanted &= {r.session_id for r in self._view(now).at_risk if r.active_at <= offered_at}
+                    engine.stores.hold(wanted, now, now + command.seconds)
                 case Action.OPEN_REPORT if self._auditor:
                     self._auditor.open_report()
                 case Configure():

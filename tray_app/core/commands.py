@@ -19,6 +19,7 @@ class Snooze(Struct, frozen=True):
 class KeepWarm(Struct, frozen=True):
     session_ids: tuple[str, ...]
     seconds: float  # 0 ends the hold
+    offered_at: float | None = None  # by a button, which stays: sessions that have worked since then are left out
 
 
 class Configure(Struct, frozen=True):

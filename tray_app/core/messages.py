@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from tray_app.core import wording
 from tray_app.core.alerts import Alert, Channel, Topic
-from tray_app.core.commands import Command, KeepWarm, Mute, Snooze
+from tray_app.core.commands import Command
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import Row
 
@@ -54,24 +54,6 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
         # The title comes last, because GNOME shows a single line.
         lines = [*filter(None, (_label(first), *lines, row.title and f"Session: {wording.plain(row.title, 100)}"))]
     return Message(f"{_names(alerts)}: cache expires in {_left(row, now)}", "\n".join(lines))
-
-
-def buttons(alerts: Sequence[Alert], now: float) -> tuple[Button, ...]:
-    projects = {alert.row.project for alert in alerts}
-    quiet = ("Snooze for 1 h", Snooze(3600)) if len(projects) > 1 else ("Mute project", Mute(projects.pop(), True))
-    offer = keep_warm([alert.row for alert in alerts], 3600, now)
-    return (offer, quiet) if offer else (quiet,)
-
-
-def keep_warm(rows: Sequence[Row], seconds: int, now: float) -> Button | None:
-    """The offer of a hold with its price, for those sessions that need one and can be held for that long."""
-    until = now + seconds
-    rows = [row for row in rows if (row.clock.expires_at or 0) < until <= row.holdable_until]
-    if not rows:
-        return None
-    which = f"{len(rows)} sessions " if len(rows) > 1 else ""
-    label = f"Keep {which}warm for {wording.duration(seconds)}{wording.hold_estimate(rows, until)}"
-    return label, KeepWarm(tuple(row.session_id for row in rows), seconds)
 
 
 def describe(rule: AlertRule) -> str:

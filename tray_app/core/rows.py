@@ -67,7 +67,8 @@ def build_row(
         holdable_until = reach(cache, stored.ledger, session.session_id, hold_limits(settings), now)[0]
         holdable_until = cache.expires_at if stored.obstacle else holdable_until
     if doing is not Activity.ENDED and (limits := limits_for(session.session_id, session, stored.holds, settings, now)):
-        hold = holding(session, limits, cache, clock.state, in_flight, doing, stored.ledger, stored.obstacle, now)
+        warm = cache if clock.state is State.WARM else None
+        hold = holding(session, limits, warm, in_flight, doing, stored.ledger, stored.obstacle, stored.awake_at, now)
 
     title = session.title.title if session.title else None
     if process and process.named_by_person and not (session.title and session.title.by_person):

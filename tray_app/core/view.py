@@ -32,6 +32,7 @@ class Stored(Struct, frozen=True):
     ledger: Ledger = Ledger()
     lost_today_usd: float | None = None
     obstacle: Halt | None = None  # to any ping at all
+    awake_at: float = 0  # the end of the machine's last sleep
 
 
 class Row(Struct, frozen=True, gc=False):

@@ -60,6 +60,10 @@ class Cache(Struct, frozen=True):
     def rewrite_usd(self) -> float:
         return self.rates.rewrite_usd(self.tokens_at_risk, self.ttl_seconds)
 
+    def pings_usd(self, until: float) -> float:
+        """Pings stop before they cost more than the rewrite."""
+        return min(pings_needed(self.expires_at, self.ttl_seconds, until) * self.ping_usd, self.rewrite_usd)
+
     @property
     def warm_at(self) -> float:
         return self.expires_at - self.ttl_seconds + interval_seconds(self.ttl_seconds)

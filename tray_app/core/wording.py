@@ -6,7 +6,7 @@ from datetime import datetime
 
 from tray_app.core.events import Activity, Reason
 from tray_app.core.view import Look, Row
-from tray_app.core.warming import Day, pings_needed
+from tray_app.core.warming import Day
 
 LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
 REASONS = {
@@ -103,9 +103,7 @@ def hold_estimate(rows: Sequence[Row], until: float) -> str:
     """Such as ", about $0.06"; empty if a price is unknown."""
     if any(row.cost_at_risk_usd is None for row in rows):
         return ""
-    caches = [row.cache for row in rows if row.cache]
-    pings_usd = (pings_needed(c.expires_at, c.ttl_seconds, until) * c.ping_usd for c in caches)
-    return f", about {dollars(sum(map(min, pings_usd, (cache.rewrite_usd for cache in caches))))}"
+    return f", about {dollars(sum(row.cache.pings_usd(until) for row in rows if row.cache))}"
 
 
 def hold_status(row: Row) -> str | None:

@@ -11,6 +11,10 @@ class ChannelError(Exception):
     """Its text is shown to the user, so it must hold no secret."""
 
 
+class NoService(ChannelError):
+    """Nothing was there to take it, so trying again cannot show it twice."""
+
+
 class Notifier(Protocol):
     @property
     def available(self) -> bool:

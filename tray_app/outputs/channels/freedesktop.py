@@ -16,7 +16,7 @@ from jeepney.wrappers import unwrap_msg
 from tray_app.core.commands import Command
 from tray_app.core.messages import Button, Message
 from tray_app.outputs.bus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
-from tray_app.outputs.channels import ChannelError, Notifier
+from tray_app.outputs.channels import ChannelError, NoService, Notifier
 from tray_app.system.places import bundled
 
 _PATH = "/org/freedesktop/Notifications"
@@ -66,7 +66,7 @@ class FreedesktopNotifier:
                 return unwrap_msg(reply), reply.header.fields[HeaderFields.sender]
             except DBusErrorResponse as error:
                 if error.name.startswith("org.freedesktop.DBus.Error."):
-                    raise ChannelError("no notification service is running") from None
+                    raise NoService("no notification service is running") from None
                 raise ChannelError(f"the notification service refused ({error.name.rpartition('.')[2]})") from None
             except TimeoutError:
                 raise ChannelError("the notification service does not answer") from None
@@ -75,7 +75,7 @@ class FreedesktopNotifier:
                     self._router = None
                     router.close()
                     router.conn.close()
-        raise ChannelError("there is no session bus")
+        raise NoService("there is no session bus")
 
     def _connected(self) -> Any:
         if not self._router:

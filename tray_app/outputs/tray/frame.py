@@ -57,7 +57,7 @@ def build_frame(view: View, now: float) -> Frame:
             tooltip += f"\n{stake} would be sent again"
     if silenced:
         face = Face(Shape.MUTED)
-        tooltip = f"Alerts are snoozed\n{tooltip}" if view.snoozed_until else "Every project is muted"
+        tooltip = f"Alerts are snoozed\n{tooltip}" if view.snoozed_until else "Every active project is muted"
     elif lead is None:
         face = Face(Shape.EMPTY)
     elif not lead.counting:

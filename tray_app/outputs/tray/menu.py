@@ -15,7 +15,7 @@ def build_menu(view: View, now: float, *, compact: bool = False, blank_pages: bo
 
     With `blank_pages`, the pages of a long list are left for the backend to fill as they are opened.
     """
-    items = [Item("total", wording.total_at_risk(view.at_risk) if view.rows else "No Claude Code sessions yet")]
+    items = [Item("total", wording.total_at_risk(view.at_risk) if view.rows else "No recent Claude Code sessions")]
     if view.lost_today_usd is not None:
         items.append(Item("lost", f"Lost today: {wording.dollars(view.lost_today_usd)}"))
     if view.warming_today.spent_usd or view.warming_today.saved_usd:

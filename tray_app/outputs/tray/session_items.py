@@ -1,5 +1,6 @@
 """The part of the menu that lists sessions and offers to keep them warm."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from tray_app.core import wording
 from tray_app.core.commands import KeepWarm, Mute
 from tray_app.core.expiry import State
-from tray_app.core.messages import keep_warm
+from tray_app.core.offers import budget_left, keep_warm
 from tray_app.core.projects import labels
 from tray_app.core.settings import LARGE_TOKENS
 from tray_app.core.view import Look, Row, View
@@ -48,7 +49,7 @@ def session_items(view: View, now: float, compact: bool, blank_pages: bool) -> l
 def keep_all_warm(view: View, now: float) -> Iterator[Item]:
     rows = [row for row in view.listed if row.attended]
     large = [row for row in rows if (row.clock.context_tokens or 0) >= LARGE_TOKENS]
-    if offers := _offers("hold all", large, now):
+    if offers := _offers("hold all", large, now, budget_left(view)):
         yield Item("hold all", "Keep all large sessions warm", children=offers)
     if held := tuple(row.session_id for row in rows if row.holding and row.holding.limits.since):
         yield Item("release all", "Stop keeping sessions warm", KeepWarm(held, 0))
@@ -60,8 +61,9 @@ def _hold_items(row: Row, now: float) -> Menu:
     return _offers(f"hold:{row.session_id}", [row], now) if row.holdable_until else ()
 
 
-def _offers(key: str, rows: Sequence[Row], now: float) -> Menu:
-    return tuple(Item(f"{key}:{seconds}", *offer) for seconds in _HOLDS if (offer := keep_warm(rows, seconds, now)))
+def _offers(key: str, rows: Sequence[Row], now: float, budget_usd: float = math.inf) -> Menu:
+    offers = {seconds: keep_warm(rows, seconds, now, budget_usd) for seconds in _HOLDS}
+    return tuple(Item(f"{key}:{seconds}", *offer) for seconds, offer in offers.items() if offer)
 
 
 def _by_project(rows: Sequence[Row]) -> list[list[Row]]:
