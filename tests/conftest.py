@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-KEPT = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR", "PYTEST_CURRENT_TEST")
+if sys.platform != "win32":  # elsewhere on the globe, the tests' fixed instants can lie at midnight
+    os.environ["TZ"] = "UTC0"
+    time.tzset()
+
+KEPT = ("TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR", "PYTEST_CURRENT_TEST")
 
 
 def pytest_addoption(parser):

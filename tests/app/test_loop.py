@@ -138,7 +138,7 @@ def test_it_follows_a_new_time_zone_and_a_new_day(claude, rig, monkeypatch):
             monkeypatch.setenv("TZ", zone)
             assert f"Expires at {expiry}" in labels(61)
     finally:
-        monkeypatch.delenv("TZ")
+        monkeypatch.setenv("TZ", "UTC0")
         time.tzset()
     assert "Warming today" not in labels(86400)
 
