@@ -27,7 +27,7 @@ def keep_warm(
     A row knows only what it could do with the whole budget. Of several, those with the most at risk go first.
     """
     until, chosen = now + seconds, []
-    able = [row for row in rows if max(row.clock.expires_at or 0, _held_until(row)) < until <= row.holdable_until]
+    able = [row for row in rows if row.holdable_until >= until > max(row.clock.expires_at or 0, _held_until(row))]
     for row in sorted(able, key=lambda row: row.cost_at_risk_usd or 0, reverse=True):
         more_usd = row.cache.pings_usd(until) - row.cache.pings_usd(_held_until(row)) if row.cache else 0
         if more_usd <= budget_usd:
