@@ -2,8 +2,11 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -12,7 +15,9 @@ import pytest
 from tests.support.claude import MODEL, Claude
 from tests.support.tools import posix_only, report, run, warmtray
 from tray_app.audit.analysis import midnight
+from tray_app.audit.index import Index
 from tray_app.exchange.ping import PING_TEXT
+from tray_app.system.config import Config
 
 T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
 
@@ -230,6 +235,21 @@ def test_runs_at_once_killed_runs_and_a_full_disk_give_the_right_totals(claude, 
         killed.kill()
     runs = [spawn("warmtray", "report", "--json", stdout=subprocess.PIPE) for _ in range(3)]
     assert [json.load(one.stdout)["totals"]["requests"] for one in runs] == [600] * 3
+
+
+def test_a_run_that_waits_for_the_index_holds_no_lock_that_the_other_needs(claude):
+    def open_index():
+        with closing(sqlite3.connect("index", timeout=30)) as database:
+            Index(database, Config(claude.places.config))
+            database.commit()
+
+    open_index()
+    with closing(sqlite3.connect("index", timeout=10)) as first, ThreadPoolExecutor() as pool:
+        first.execute("BEGIN IMMEDIATE")  # half way to its exclusive lock
+        second = pool.submit(open_index)
+        time.sleep(0.5)
+        first.execute("CREATE TABLE other (x)"), first.commit()
+        assert second.exception() is None
 
 
 def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(claude):

@@ -60,10 +60,12 @@ class Index:
         self._db, self._config = database, config
         settings = config.settings
         basis = (__version__, _FORMAT, settings.wake_prefixes, settings.prices, config.prices.table, _time_zone())
-        # Exclusive until closed: a second run waits, and then finds the work done.
-        for pragma in ("locking_mode=EXCLUSIVE", "page_size=8192", "cache_size=-2000", "synchronous=OFF"):
+        for pragma in ("page_size=8192", "cache_size=-2000", "synchronous=OFF"):
             database.execute(f"PRAGMA {pragma}")
         database.execute("BEGIN EXCLUSIVE")
+        # Kept until closed: a second run waits, and then finds the work done.
+        # Set any earlier, two runs would each keep a read lock while they waited for the other.
+        database.execute("PRAGMA locking_mode=EXCLUSIVE")
         if database.execute("PRAGMA user_version").fetchone()[0] != (version := crc32(_pack(basis)) >> 1):
             for table in ("entries", "requests", "transcripts", "flags"):
                 database.execute(f"DROP TABLE IF EXISTS {table}")
