@@ -46,10 +46,17 @@ class Engine:
 
     @classmethod
     def for_session(
-        cls, places: Places, session_id: str, transcript: str, pid: int, now: float, stores: Stores | None = None
+        cls,
+        places: Places,
+        session_id: str,
+        transcript: str,
+        pid: int,
+        now: float,
+        stores: Stores | None = None,
+        config: Config | None = None,
     ) -> "Engine":
         """An engine that has read one session's files, however many others there are."""
-        engine, folder = cls(places, Config(places.config), stores, math.inf), places.claude_dirs[0]
+        engine, folder = cls(places, config or Config(places.config), stores, math.inf), places.claude_dirs[0]
         paths = [state_path(folder, prefix, session_id) for prefix in (TIMER_PREFIX, STATUS_LINE_PREFIX)]
         engine.tracker.notice([*paths, registry_path(folder, pid), transcript], now)
         return engine

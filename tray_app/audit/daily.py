@@ -40,9 +40,11 @@ class _Checked(Struct):
     span: tuple[float, float] = (0, 0)
 
 
-def remembered(path: str, claude_dirs: Sequence[str], by_day: Sequence[Json], since: float, until: float) -> Json:
+def remembered(
+    log: Iterable[Json], claude_dirs: Sequence[str], by_day: Sequence[Json], since: float, until: float
+) -> Json:
     """What the log knows beyond the transcripts: days that have gone altogether, and days that have gone in part."""
-    entries = (entry for _, entry in _lines(path) if entry and not set(claude_dirs).isdisjoint(entry["claude_dirs"]))
+    entries = (entry for entry in log if not set(claude_dirs).isdisjoint(entry["claude_dirs"]))
     inside = sorted((one for one in entries if since <= _bounds(one["day"])[0] < until), key=lambda one: one["day"])
     comparable = [e for e in inside if set(claude_dirs).issuperset(e["claude_dirs"]) and _bounds(e["day"])[1] <= until]
     left, logged = {row["day"]: row["requests"] for row in by_day}, Counter[str]()
@@ -54,17 +56,22 @@ def remembered(path: str, claude_dirs: Sequence[str], by_day: Sequence[Json], si
     }
 
 
-def log_finished_days(path: str, claude_dirs: Sequence[str], index: Index, today: date, *, corrects: bool) -> None:
-    """A folder is in one line for each day, so lines add up. The index's lock keeps two runs from both writing it."""
+def log_finished_days(
+    path: str, claude_dirs: Sequence[str], index: Index, today: date, *, corrects: bool
+) -> list[Json]:
+    """Returns the whole log. A folder is in one line for each day, so lines add up.
+
+    The index's lock keeps two runs from both writing it.
+    """
     on_disk: dict[tuple[str, str], list[Usage]] = {}
     for folder in claude_dirs:
         for transcript in index.inside([folder]).values():
             for (day, _, _), usage in transcript.summary.usage.items():
                 on_disk.setdefault((day, folder), []).append(usage)
-    old, correctable = _lines(path), set(claude_dirs if corrects else ())
+    lines, correctable = _lines(path), set(claude_dirs if corrects else ())
     kept = [
         (line, entry)
-        for line, entry in old
+        for line, entry in lines
         if not (entry and correctable.issuperset(entry["claude_dirs"]) and _is_outdated(entry, on_disk))
     ]
     logged = {(entry["day"], one): entry.get("span") for _, entry in kept if entry for one in entry["claude_dirs"]}
@@ -84,6 +91,7 @@ def log_finished_days(path: str, claude_dirs: Sequence[str], index: Index, today
         lines = [*kept, *((json.dumps(entry).encode(), entry) for entry in new)]
         lines.sort(key=lambda line: line[1]["day"] if line[1] else "")
         write_atomic(path, b"".join(line + b"\n" for line, _ in lines), durable=True)
+    return [entry for _, entry in lines if entry]
 
 
 def _is_outdated(entry: Json, on_disk: OnDisk) -> bool:

@@ -28,8 +28,7 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @with_places
 def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hold: bool) -> None:
     """Register the hooks, and start the tray now and at every login."""
-    first, *further = places.claude_dirs
-    folders = [first, *(filter(os.path.isdir, further) if places.adds_config_dirs else further)]
+    folders = places.present_dirs() if places.adds_config_dirs else list(places.claude_dirs)
     client, files, steps = client_version(), [SettingsFile(folder) for folder in folders], []
     for file in files:
         planned = file.planned(client, status_line=statusline, hold=hold)

@@ -70,8 +70,8 @@ def report(
         result = build_report(findings, None if project else stores.ledger.value.days)
         result |= {"logged_days": [], "partly_deleted_days": []}
         try:
-            log_finished_days(log, folders, index, today, corrects=config.is_applied)
-            result |= {} if project else remembered(log, folders, result["by_day"], start, end)
+            days = log_finished_days(log, folders, index, today, corrects=config.is_applied)
+            result |= {} if project else remembered(days, folders, result["by_day"], start, end)
         except OSError as error:
             warn([f"cannot keep the daily log: {error}"])
         return result

@@ -41,8 +41,7 @@ def findings(places: Places) -> Iterator[Finding]:
     engine = Engine.load(places, time.time())
     yield from _folders(engine)
     yield from _disks([os.path.join(places.claude_dirs[0], "state"), places.state()])
-    first, *further = places.with_installed().claude_dirs
-    folders = [first, *filter(os.path.isdir, further)]
+    folders = places.with_installed().present_dirs()
     for folder in folders:
         found = _hooks(folder)
         if len(folders) > 1:

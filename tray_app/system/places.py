@@ -44,6 +44,11 @@ class Places(Struct, frozen=True):
             return self
         return Places(tuple(dict.fromkeys((*self.claude_dirs, *self.installed()))), self.config)
 
+    def present_dirs(self) -> list[str]:
+        """The first counts even if it is still to be made."""
+        first, *further = self.claude_dirs
+        return [first, *filter(os.path.isdir, further)]
+
     def receipt(self) -> Store[Receipt]:
         return Store(self.state(RECEIPT), Receipt)
 

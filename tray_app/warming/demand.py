@@ -50,7 +50,7 @@ class Demand:
             found = (one.path for one in transcripts(self._places.claude_dirs[0]) if one.name[:-6] == self._session_id)
             self._transcript = next(found, "")
         end_hold_if_prompted(self.stores.holds, self._session_id, self._transcript, now)
-        engine = Engine.for_session(self._places, self._session_id, self._transcript, 0, now)
+        engine = Engine.for_session(self._places, self._session_id, self._transcript, 0, now, config=self.config)
         row = engine.row(self._session_id, now)
         if row and (row.activity is Activity.ENDED or row.clock.reason in _PREFIX_CHANGED):
             return None
