@@ -22,11 +22,11 @@ if (-not (Test-Path -LiteralPath (Join-Path $bin 'warmtray.exe'))) {
 }
 $warmtray = Join-Path $bin 'warmtray.exe'
 
-# Windows cannot replace or delete the files of a running program, such as the tray or a hold's waiter.
+# Windows cannot replace or delete the files of a running program, such as the tray.
 function Stop-Warmtray {
     if (Test-Path -LiteralPath $warmtray) {
         Get-CimInstance Win32_Process -Filter "Name LIKE 'python%' OR Name LIKE 'warmtray%'" |
-            Where-Object { $_.CommandLine -match 'pythonw\.exe"? -P -m tray_app|warmtray-waiter\.exe' } |
+            Where-Object { $_.CommandLine -match 'pythonw\.exe"? -P -m tray_app' } |
             ForEach-Object { Stop-Process -Id $_.ProcessId -ErrorAction SilentlyContinue }
     }
 }

@@ -19,7 +19,7 @@ from tray_app.app.engine import Engine
 from tray_app.app.inbox import Inbox
 from tray_app.app.loop import Loop
 from tray_app.core.commands import Action
-from tray_app.core.warming import Day, Ledger
+from tray_app.core.ledger import Day, Ledger
 from tray_app.entry.hook import handle
 from tray_app.outputs.channels import NoService
 from tray_app.outputs.tray.frame import TrayDisplay
@@ -88,7 +88,7 @@ def test_a_warning_that_found_no_service_is_shown_once_there_is_one_if_it_is_sti
 def test_a_merged_warnings_button_holds_only_the_sessions_that_still_wait(claude, rig):
     answered, switched, waiting = sessions = [claude.session().turn(T - 3000) for _ in range(3)]
     for session in sessions:
-        claude.timer(session.id, T - 2999, waiter_pid=os.getpid())
+        session.with_mod()
     rig.tick()
     until(lambda: rig.notified)
     rig.tick(9, paths=[answered.turn(T + 5).path, switched.command(T + 5, "/model", "Set model to Sonnet 5.6").path])

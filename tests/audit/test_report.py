@@ -16,7 +16,6 @@ from tests.support.claude import MODEL, Claude
 from tests.support.tools import posix_only, report, run, warmtray
 from tray_app.audit.analysis import midnight
 from tray_app.audit.index import Index
-from tray_app.exchange.ping import PING_TEXT
 from tray_app.system.config import Config
 
 T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
@@ -151,7 +150,7 @@ def test_wakes_are_told_apart_by_sender(claude):
     session.prompt(T + 10, **peer).reply(T + 11, tool="Bash").result(T + 12).reply(T + 13)
     session.prompt(T + 9000, **peer).reply(T + 9001, read=0)
     session.prompt(T + 9010, isMeta=True, turnOrigin="scheduled").reply(T + 9011)
-    for number, text in enumerate(("<task-notification><event>", f"<task-notification>{PING_TEXT}", "[bot] hi", "hi")):
+    for number, text in enumerate(("<task-notification><event>", "<task-notification>", "[bot] hi", "hi")):
         session.prompt(T + 9020 + number, text).reply(T + 9020.5 + number)
     result = report()
     senders = {
@@ -160,7 +159,7 @@ def test_wakes_are_told_apart_by_sender(claude):
     }
     assert senders == {
         "beta": (1, 2, 1, 4),
-        **dict.fromkeys(("cron", "watcher notices", "warmtray hold", "[bot]"), (1, 0, 0, 1)),
+        **dict.fromkeys(("cron", "watcher notices", "task notices", "[bot]"), (1, 0, 0, 1)),
     }
     assert any("beta" in row["text"] for row in result["advice"])
 

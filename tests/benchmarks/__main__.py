@@ -103,7 +103,9 @@ def commands(options):
             lines += ["install --yes --no-autostart", "uninstall --yes"] + [f"check {session.id}"] * bool(count)
             runs |= {line.removesuffix(session.id): partial(once, ["warmtray", *line.split()]) for line in lines}
             if count > 1:
-                claude.timer(sessions[1].id, time.time(), waiter_pid=os.getpid())
+                for session in sessions:
+                    session.with_mod(ask_at=time.time() + 3600)
+                runs["hold --all"] = partial(once, ["warmtray", "hold", "--all", "--for", "2h"])
                 runs["hold --for"] = partial(once, ["warmtray", "hold", sessions[1].id, "--for", "2h"])
             runs["doctor"] = partial(once, ["sh", "-c", "warmtray doctor || true"])
             costs = alternating(runs, options.rounds)

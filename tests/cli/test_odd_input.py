@@ -68,9 +68,8 @@ def test_a_share_is_read_beside_a_local_folder(claude, home):
     assert [row["project"] for row in status()] == ["myapp", "linux"]
 
 
-@pytest.mark.parametrize("program", ["warmtray-waiter", "warmtray-statusline"])
-def test_a_wrong_argument_or_payload_never_wakes_the_client(program):
-    assert run(program, "--wrap", stdin="{").stderr == ""
+def test_the_status_line_says_nothing_of_a_wrong_argument_or_payload():
+    assert run("warmtray-statusline", "--wrap", stdin="{").stderr == ""
 
 
 def test_a_line_separator_inside_a_record_does_not_split_it(claude):

@@ -1,8 +1,32 @@
 import sys
+import time
 
 import pytest
 
+from tests.support.client import PROGRAM, Client, prepare
+from tests.support.servers import Api
 from tests.support.tools import require
+
+
+@pytest.fixture
+def api(claude, home, monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("needs Linux")
+    require(PROGRAM, "tmux")
+    with Api() as server:
+        # An instant reply can reach the transcript before the record of its request.
+        server.answer = lambda *call: time.sleep(0.4) or Api.answer(server, *call)
+        prepare(claude, home, server, monkeypatch.setenv)
+        yield server
+
+
+@pytest.fixture
+def start(claude, home, api):
+    clients = []
+    yield lambda *command: clients.append(Client(claude, home, len(clients), *command)) or clients[-1]
+    for client in clients:
+        client.close()
+    time.sleep(1)
 
 
 @pytest.fixture

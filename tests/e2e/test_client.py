@@ -3,42 +3,14 @@
 import json
 import os
 import signal
-import sys
 import time
 from datetime import datetime
 
 import pytest
 
-from tests.support.client import PROGRAM, Client, prepare
-from tests.support.servers import Api
-from tests.support.tools import report, require, run, until, warmtray
-from tray_app.exchange.ping import PING_TEXT
+from tests.support.client import install
+from tests.support.tools import report, run, until, warmtray
 from tray_app.exchange.timer import timestamp
-
-
-@pytest.fixture
-def api(claude, home, monkeypatch):
-    if sys.platform != "linux":
-        pytest.skip("needs Linux")
-    require(PROGRAM, "tmux")
-    with Api() as server:
-        # An instant reply can reach the transcript before the record of its request.
-        server.answer = lambda *call: time.sleep(0.4) or Api.answer(server, *call)
-        prepare(claude, home, server, monkeypatch.setenv)
-        yield server
-
-
-@pytest.fixture
-def start(claude, home, api):
-    clients = []
-    yield lambda *command: clients.append(Client(claude, home, len(clients), *command)) or clients[-1]
-    for client in clients:
-        client.close()
-    time.sleep(1)
-
-
-def install(*flags):
-    warmtray("install", "--yes", "--no-autostart", *flags)
 
 
 def backdate(claude, session_id, seconds):
@@ -123,7 +95,7 @@ def test_a_cold_send(claude, api, start, home, mode):
     assert not any(b"warmtray" in request.data or b"probably expired" in request.data for request in api.requests)
 
 
-def test_the_waiter_does_not_hold_up_a_scripted_run_and_the_proxy_relays_one(api, home):
+def test_the_mod_does_not_hold_up_a_scripted_run_and_the_proxy_relays_one(api, home):
     install("--hold")
     assert warmtray("run", "-p", "hello", cwd=home / "myapp").stdout.strip() == "ok"
     assert api.calls[-1].headers["x-claude-code-request-class"] == "main"
@@ -136,42 +108,24 @@ def main_calls(api):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("mechanism", ["none", "hold", "proxy for an agent", "proxy for a permission"])
-def test_through_a_real_five_minute_expiry(api, start, mechanism, monkeypatch):
+@pytest.mark.parametrize("mechanism", ["proxy for an agent", "proxy for a permission"])
+def test_the_proxy_through_a_real_five_minute_expiry(api, start, mechanism, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
     install("--hold")
-    client = start(*(("warmtray", "run") if "proxy" in mechanism else ()))
+    client = start("warmtray", "run")
     client.turn("@big 150000")
     if "permission" in mechanism:
         client.type("@bash touch made.txt")
         client.shows(activity="waiting")
-    if mechanism in ("hold", "proxy for a permission"):
         warmtray("hold", "--for", "8m")
     if "agent" in mechanism:
         client.type("@agent @bash sleep 320")
     time.sleep(312)
-    assert client.row()["state"] == ("cold" if mechanism == "none" else "warm")
+    assert client.row()["state"] == "warm"
     sent = len(main_calls(api))
     if "permission" in mechanism:
         client.key("Enter")
-    elif "agent" not in mechanism:
-        client.type("back again")
     usage = until(lambda: main_calls(api)[sent:], 60)[0].usage
-    assert (usage["cache_read_input_tokens"] > 150_000) == (mechanism != "none")
-    assert len(api.warms) == ("proxy" in mechanism)
-    if mechanism != "none":
-        until(lambda: report()["warming"]["net_usd"] > 0.6)
-        assert report()["warming"]["warms"] == 1
-
-
-@pytest.mark.slow
-@pytest.mark.timeout(3400)
-def test_a_hook_can_wait_fifty_minutes(api, start, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")
-    install("--hold")
-    start().turn("@big 150000")
-    warmtray("hold", "--for", "90m")
-    time.sleep(2980)
-    ping = until(lambda: [call for call in main_calls(api) if PING_TEXT.encode() in call.data], 60)[0]
-    assert ping.at - main_calls(api)[0].at == pytest.approx(3000, abs=8)
-    assert ping.usage["cache_read_input_tokens"] > 150_000
+    assert usage["cache_read_input_tokens"] > 150_000 and len(api.warms) == 1
+    until(lambda: report()["warming"]["net_usd"] > 0.6)
+    assert (report()["warming"]["warms"], report()["mod_calls"]) == (1, [])

@@ -73,10 +73,11 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
     assert desktop.notifications() == 0
 
 
-@pytest.mark.parametrize(("has_waiter", "outcome"), [(False, "muted"), (True, "held")])
-def test_the_reminders_first_button_keeps_warm_or_mutes(claude, desktop, spawn, has_waiter, outcome):
+@pytest.mark.parametrize(("has_mod", "outcome"), [(False, "muted"), (True, "held")])
+def test_the_reminders_first_button_keeps_warm_or_mutes(claude, desktop, spawn, has_mod, outcome):
     session = claude.expiring(590)
-    claude.timer(session.id, time.time() - 3000, waiter_pid=has_waiter * os.getpid())
+    if has_mod:
+        session.with_mod()
     start_tray(desktop, spawn)
     until(desktop.notifications)
     run("dunstctl", "context")

@@ -111,7 +111,7 @@ def test_only_events_that_the_client_knows_are_registered(claude, home, version,
 
 
 def test_newer_events_stay_when_the_client_cannot_be_asked(claude):
-    claude.write("settings.json", entries.with_ours({}, (2, 1, 358), status_line=False, hold=False))
+    claude.write("settings.json", entries.with_ours({}, (2, 1, 358), status_line=False, mod_folder=None))
     install("--hold")
     assert {"StopFailure", "Interrupt", "PostModelSwitch"} < settings(claude)["hooks"].keys()
 
@@ -155,18 +155,6 @@ def test_a_plain_install_serves_every_folder_and_shares_the_config_that_there_is
     assert f"{work.path}: /gone/warmtray-statusline is gone" in said and "not to the tray" in said
     install()
     assert entries.our_status_line(settings(work)) == entries.our_status_line(ours)
-
-
-def test_only_the_waiter_may_wake_the_client(claude):
-    install("--hold")
-    waking = [
-        entry
-        for groups in settings(claude)["hooks"].values()
-        for group in groups
-        for entry in group["hooks"]
-        if entry.get("asyncRewake")
-    ]
-    assert [entries.WAITER in entry["command"] for entry in waking] == [True]
 
 
 def test_a_custom_claude_folder_is_remembered(claude, home, monkeypatch):
@@ -265,7 +253,7 @@ def test_powershell_gets_apostrophes_in_its_own_way(monkeypatch):
     monkeypatch.setattr(entries, "client_shell", lambda: None)
     monkeypatch.setattr(entries, "own_program", lambda name: f"C:/O'Brien’s PC/{name}.exe")
     theirs = {"statusLine": {"type": "command", "command": "echo 'mine' ''"}}
-    ours = entries.with_ours(theirs, (2, 1, 100), status_line=True, hold=False)
+    ours = entries.with_ours(theirs, (2, 1, 100), status_line=True, mod_folder=None)
     command = "& 'C:/O''Brien’’s PC/warmtray-statusline.exe' '--wrap' 'echo ''mine'' '''''"
     assert ours["statusLine"]["command"] == command
     assert entries.without_ours(ours, theirs) == theirs

@@ -74,6 +74,28 @@ class Transcript:
         entry |= {"startedAt": started_at * 1000} if started_at != 1 else {}
         return self.claude.write(f"sessions/{pid}.json", entry | fields)
 
+    def with_mod(self, **status):
+        self.claude.write(f"state/warmtray-mod-{self.id}.json", {"loaded_at": time.time(), **status})
+        return self
+
+    def mod_call(self, at, read=300_000, write=0, plugin="warmtray", model=MODEL, origin=(("runs", []),)):
+        usage = {"cache_read_input_tokens": read, "cache_creation_input_tokens": write, "output_tokens": 5}
+        usage["cache_creation"] = {"ephemeral_5m_input_tokens": write, "ephemeral_1h_input_tokens": 0}
+        call = {"type": "model_call", "source": "fork", "plugin": plugin}
+        sent = {"model": model} | ({"from": dict(origin)} if origin else {})
+        records = [
+            {"type": "attachment", "attachment": call | {"sent": sent}, "timestamp": timestamp(at)},
+            {"type": "user", "message": {"content": "PRIVATE-PING"}, "timestamp": timestamp(at)},
+            {"type": "attachment", "attachment": call | {"came": {"usage": usage}}, "timestamp": timestamp(at + 40)},
+        ]
+        path = self.path.with_suffix("") / "subagents" / "model-calls" / "calls.jsonl.record"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        ids = [None, *(str(uuid.uuid4()) for _ in records)]
+        with path.open("a") as file:
+            for index, record in enumerate(records):
+                print(json.dumps(record | {"parentUuid": ids[index], "uuid": ids[index + 1]}), file=file)
+        return self
+
     def payload(self, event, **fields):
         base = {"session_id": self.id, "transcript_path": str(self.path), "cwd": self.cwd}
         return base | {"hook_event_name": event, **fields}

@@ -5,7 +5,7 @@ import os
 import shlex
 import time
 
-from tests.support.tools import ROOT, run, status, until
+from tests.support.tools import ROOT, run, status, until, warmtray
 
 PROGRAM = ROOT / "build/client/node_modules/@anthropic-ai/claude-code-linux-x64/claude"
 KEY = "made-up-key-for-the-loopback-mock"
@@ -26,6 +26,10 @@ def prepare(claude, home, api, setenv):
     first_run |= {"customApiKeyResponses": {"approved": [KEY[-20:]], "rejected": []}}
     claude.write(".claude.json", first_run | {"projects": {str(home / "myapp"): {"hasTrustDialogAccepted": True}}})
     claude.write("settings.json", {"permissions": {"defaultMode": "default", "allow": ["Bash(sleep:*)"]}})
+
+
+def install(*flags):
+    warmtray("install", "--yes", "--no-autostart", *flags)
 
 
 class Client:

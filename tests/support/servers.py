@@ -155,9 +155,9 @@ class Api(Server):
             time.sleep(1)
             handler.event("ping")
         handler.event("content_block_stop", index=0)
-        handler.event(
-            "message_delta", delta={"stop_reason": "tool_use" if tool else "end_turn"}, usage={"output_tokens": 5}
-        )
+        # The API repeats the counts here, which is where a mod's fork reads them.
+        counts = {name: count for name, count in request.usage.items() if name.endswith("_tokens")}
+        handler.event("message_delta", delta={"stop_reason": "tool_use" if tool else "end_turn"}, usage=counts)
         handler.event("message_stop")
         request.finished = True
         return handler.wfile.write(b"0\r\n\r\n")

@@ -10,10 +10,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from tray_app.core.rows import build_row
+from tray_app.core.stops import StopReason
 from tray_app.core.view import HISTORY_SECONDS, Row, Stored, View, build_view
-from tray_app.core.warming import Halt
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, TIMER_PREFIX, registry_path, state_path
-from tray_app.sources.tracker import Tracker, projects
+from tray_app.exchange.paths import MOD_PREFIX, STATUS_LINE_PREFIX, TIMER_PREFIX, registry_path, state_path
+from tray_app.sources.tracker import Tracker, projects, registry_files
 from tray_app.system.config import Config
 from tray_app.system.places import Places
 from tray_app.system.roots import find_project
@@ -50,15 +50,16 @@ class Engine:
         places: Places,
         session_id: str,
         transcript: str,
-        pid: int,
+        pid: int | None,
         now: float,
         stores: Stores | None = None,
         config: Config | None = None,
     ) -> "Engine":
         """An engine that has read one session's files, however many others there are."""
         engine, folder = cls(places, config or Config(places.config), stores, math.inf), places.claude_dirs[0]
-        paths = [state_path(folder, prefix, session_id) for prefix in (TIMER_PREFIX, STATUS_LINE_PREFIX)]
-        engine.tracker.notice([*paths, registry_path(folder, pid), transcript], now)
+        paths = [state_path(folder, prefix, session_id) for prefix in (TIMER_PREFIX, STATUS_LINE_PREFIX, MOD_PREFIX)]
+        paths += registry_files(folder) if pid is None else [registry_path(folder, pid)]
+        engine.tracker.notice([*paths, transcript], now)
         return engine
 
     def row(self, session_id: str, now: float) -> Row | None:
@@ -99,7 +100,7 @@ class Engine:
 
     def stored(self, now: float) -> Stored:
         stored = self.stores.value(now) if self.stores else Stored()
-        obstacle = stored.obstacle if self.config.is_applied else Halt.CONFIG
+        obstacle = stored.obstacle if self.config.is_applied else StopReason.CONFIG
         return replace(stored, obstacle=obstacle, awake_at=self._awake_at)
 
     def prune(self, now: float) -> None:

@@ -13,7 +13,9 @@ from tray_app.app.auditor import Auditor
 from tray_app.app.engine import Engine
 from tray_app.app.inbox import Inbox, Mail
 from tray_app.app.poller import Poller
-from tray_app.core.commands import Action, Command, Configure, KeepWarm, Mute, Snooze
+from tray_app.core.commands import Action, Command, Configure, KeepWarm, Mute, Snooze, StopKeepingWarm
+from tray_app.core.holding import Hold
+from tray_app.core.plans import plan_away
 from tray_app.core.view import View
 from tray_app.system.children import open_file
 from tray_app.system.jsonfile import FileProblem
@@ -126,10 +128,13 @@ class Loop:
                 case Snooze() if engine.stores:
                     engine.stores.snooze(command.seconds and now + command.seconds)
                 case KeepWarm() if engine.stores:
-                    wanted = set(command.session_ids)
-                    if offered_at := command.offered_at:
-                        wanted &= {r.session_id for r in self._view(now).at_risk if r.active_at <= offered_at}
-                    engine.stores.hold(wanted, now, now + command.seconds)
+                    view = self._view(now)
+                    rows = [row for row in view.listed if row.session_id in command.session_ids]
+                    if command.offered_at:
+                        rows = [row for row in rows if row.active_at <= command.offered_at]
+                    engine.stores.start_holds(plan_away(rows, view, Hold(now, now + command.seconds)))
+                case StopKeepingWarm() if engine.stores:
+                    engine.stores.end_holds(command.session_ids, now)
                 case Action.OPEN_REPORT if self._auditor:
                     self._auditor.open_report()
                 case Configure():

@@ -8,18 +8,22 @@ from functools import reduce
 from itertools import pairwise
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from tray_app.audit.steps import MAIN, Step, Transcript
 from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS, Forecast, Rewrite, Summary, Usage, Wakes, WhatIf
 from tray_app.core import events as e
-from tray_app.core import warming
 from tray_app.core.activity import ASKING_TOOLS
-from tray_app.core.expiry import State, expiry, is_hit, read_clock
+from tray_app.core.expiry import State, expiry, is_hit, read_clock, renewals
 from tray_app.core.models import is_claude, same_model
+from tray_app.core.pings import Cache, pings_to_cover, usual_interval_seconds
 from tray_app.core.pricing import Prices, Rates
 from tray_app.core.session import Session, apply
 from tray_app.core.settings import LARGE_TOKENS, Settings
+from tray_app.sources.model_calls import ModelCall
 
 _TOKENS = attrgetter("input_tokens", "output_tokens", "read_tokens", "write_tokens", "write_1h_tokens")
+_WRITE_1H_TOKENS = attrgetter("write_1h_tokens")
 _AGENT_TOOLS = frozenset({"Agent", "Task", "TaskOutput"})
 _BATCH_SECONDS = 25 * 60
 _SHORT_VISIT_REQUESTS = 3
@@ -33,8 +37,46 @@ def summarise(transcript: Transcript, copies: Container[str], prices: Prices, si
     """`copies` are the requests that count in another file."""
     summary = Summary()
     for name, thread in transcript.threads.items():
-        _Thread(summary, list(thread.steps.values()), name != MAIN, prices).judge(copies, since, until)
+        steps = list(thread.steps.values())
+        if name == MAIN and transcript.mod_calls:
+            steps = _with_pings(steps, [call.request for call in transcript.mod_calls if call.on_main_thread])
+        _Thread(summary, steps, name != MAIN, prices).judge(copies, since, until)
+    for call in transcript.mod_calls:
+        if since <= call.request.answered_at < until and call.request.id not in copies:
+            _count_mod_call(summary, call, prices)
     return summary
+
+
+def _with_pings(steps: list[Step], pings: list[e.Request]) -> list[Step]:
+    """Adds to each step the renewals that mods' pings made since the step before it."""
+    result = steps[:1]
+    for last, step in pairwise(steps):
+        between = tuple(ping for ping in pings if last.request.started_at < ping.started_at < step.request.started_at)
+        times = renewals(Session("", last.request, pings=between))
+        result.append(replace(step, before=(*step.before, *map(e.Refreshed, times))))
+    return result
+
+
+def _count_mod_call(summary: Summary, call: ModelCall, prices: Prices) -> None:
+    request = call.request
+    usage = _usage_of([request], prices.rates_of(request), turns=0)
+    key = (date.fromtimestamp(request.answered_at).isoformat(), request.model or "unknown", not call.on_main_thread)
+    summary.usage[key] = Usage.total([summary.usage.get(key, Usage()), usage])
+    summary.mod_calls[call.plugin] = Usage.total([summary.mod_calls.get(call.plugin, Usage()), usage])
+
+
+def _usage_of(requests: Sequence[e.Request], rates: Rates | None, turns: int) -> Usage:
+    fresh, output, read, write, write_1h = map(sum, zip(*map(_TOKENS, requests), strict=True))
+    return Usage(
+        requests=len(requests),
+        input_tokens=fresh,
+        output_tokens=output,
+        cache_write_tokens=write,
+        cache_read_tokens=read,
+        cost_usd=rates.cost_usd(fresh, output, read, write, write_1h) if rates else 0,
+        unpriced_requests=0 if rates else len(requests),
+        turns=turns,
+    )
 
 
 def forecasts_a_hit(previous: e.Request, step: Step) -> bool:
@@ -96,13 +138,12 @@ class _Thread:
             self._count(run, (day, model, self._subagent), rates, turns.pop((day, model), 0))
 
     def _count(self, run: Sequence[e.Request], key: tuple[str, str, bool], rates: Rates | None, turns: int) -> None:
-        fresh, output, read, write, write_1h = map(sum, zip(*map(_TOKENS, run), strict=True))
-        cost_usd = rates.cost_usd(fresh, output, read, write, write_1h) if rates else 0
-        usage = Usage(len(run), fresh, output, write, read, cost_usd, 0 if rates else len(run), turns)
+        usage = _usage_of(run, rates, turns)
         usages = self._summary.usage
         usages[key] = Usage.total([usages[key], usage]) if key in usages else usage
         if rates:
-            self._with_1h_ttl(-(write - write_1h) * (rates.write_1h - rates.write_5m) / 1e6)
+            write_5m = usage.cache_write_tokens - sum(map(_WRITE_1H_TOKENS, run))
+            self._with_1h_ttl(-write_5m * (rates.write_1h - rates.write_5m) / 1e6)
 
     def _with_1h_ttl(self, saved_usd: float) -> None:
         if self._subagent:
@@ -113,7 +154,7 @@ class _Thread:
     def _rewrite(self, last: e.Request, index: int, day: str, rates: Rates | None) -> Rewrite:
         step, ttl_seconds = self._steps[index], last.ttl_seconds or e.FIVE_MINUTES
         request, before = step.request, step.before
-        expires_at = expiry(last.started_at, (x.at for x in before if isinstance(x, e.Refreshed)), ttl_seconds)
+        expires_at = expiry(last.started_at, sorted(x.at for x in before if isinstance(x, e.Refreshed)), ttl_seconds)
         if any(isinstance(event, e.Compacted) for event in before):
             cause = "compacted"
         else:
@@ -141,10 +182,10 @@ class _Thread:
         # After a model switch or a resume, a cache that had lasted would have been of no use.
         avoidable = not isinstance(_cause_inside_ttl(last, self._steps[index]), e.Reason)
         if not self._subagent and not last.tools:
-            cache = warming.Cache(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
-            pings = warming.pings_needed(ttl_seconds, ttl_seconds, rewrite.pause_seconds)
-            if avoidable and pings <= Settings().hold_max_pings and pings * cache.ping_usd < lost_usd:
-                what_if.hold_usd += lost_usd - pings * cache.ping_usd
+            cache = Cache(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
+            pings = pings_to_cover(rewrite.pause_seconds - ttl_seconds, usual_interval_seconds(ttl_seconds))
+            if avoidable and pings <= Settings().hold_max_pings and pings * cache.hit_usd < lost_usd:
+                what_if.hold_usd += lost_usd - pings * cache.hit_usd
                 what_if.holds += 1
             if last.context_tokens >= LARGE_TOKENS and self._is_short_visit(index):
                 first = self._steps[0].request

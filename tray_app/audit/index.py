@@ -22,6 +22,7 @@ from tray_app.audit.copies import Requests, find_copies
 from tray_app.audit.steps import MAIN, Transcript, is_agent_file, parent_by_folder, read_transcript
 from tray_app.audit.summary import Summary
 from tray_app.exchange.paths import Stamp, stamp_of
+from tray_app.sources.model_calls import CALLS_NAME, transcript_of
 from tray_app.system.config import Config
 from tray_app.system.jsonfile import FileProblem
 from tray_app.system.names import INDEX
@@ -31,7 +32,7 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 3  # raise it when the parser or the analysis changes
+_FORMAT = 4  # raise it when the parser or the analysis changes
 _LARGE_BYTES = 50 * 2**20
 _COMMIT_BYTES = 200 * 2**20
 _WAIT_SECONDS = 900
@@ -39,6 +40,7 @@ _WAIT_SECONDS = 900
 
 class Entry(Struct, array_like=True, gc=False):
     stamp: Stamp
+    calls_stamp: Stamp | None  # of the file beside it that holds its mods' requests
     session_id: str
     cwd: str | None
     is_agent: bool
@@ -75,11 +77,11 @@ class Index:
     def update(self, claude_dirs: Sequence[str], progress: Progress) -> None:
         rows = self._db.execute("SELECT path, content FROM entries")
         self.entries = {os.fsdecode(path): _unpack(content, Entry) for path, content in rows}
-        stamps = dict(_all_transcripts(claude_dirs))
+        stamps = dict(_all_files(claude_dirs))
+        calls_stamps = {transcript_of(path): stamps.pop(path) for path in list(stamps) if path.endswith(CALLS_NAME)}
         gone = self.entries.keys() - stamps.keys()
-        changed = [
-            path for path, stamp in stamps.items() if path not in self.entries or self.entries[path].stamp != stamp
-        ]
+        known = {path: (entry.stamp, entry.calls_stamp) for path, entry in self.entries.items()}
+        changed = [path for path, stamp in stamps.items() if known.get(path) != (stamp, calls_stamps.get(path))]
         if gone or changed:
             self._put("flags", "copies unsettled", True)
         for path in gone:
@@ -88,7 +90,7 @@ class Index:
         uncommitted = 0
         with progress(sum(sizes)) as advance:
             for path, size in zip(changed, sizes, strict=True):
-                self._read(path, stamps[path])
+                self._read(path, stamps[path], calls_stamps.get(path))
                 advance(size)
                 if (uncommitted := uncommitted + size) > _COMMIT_BYTES:
                     self._db.commit()
@@ -108,9 +110,9 @@ class Index:
             elif since <= entry.last_at and entry.first_at < until:
                 yield entry, summarise(self._steps(path), entry.copies, self._config.prices, since, until)
 
-    def _read(self, path: str, stamp: Stamp) -> None:
+    def _read(self, path: str, stamp: Stamp, calls_stamp: Stamp | None) -> None:
         old = self.entries.get(path)
-        has_grown = old and old.stamp[2] == stamp[2] and old.stamp[1] < stamp[1]
+        has_grown = old and old.stamp[2] == stamp[2] and (old.stamp[1] < stamp[1] or old.stamp == stamp)
         known = self._stored_steps(path) if has_grown else None
         if old:
             self._forget(path)
@@ -121,9 +123,11 @@ class Index:
                 self.unreadable_files.append(f"{path}: {error.strerror}")
             return
         requests = [step.request for thread in transcript.threads.values() for step in thread.steps.values()]
+        requests += [call.request for call in transcript.mod_calls]
         times, copies = [request.answered_at for request in requests], old.copies if old else frozenset[str]()
         self.entries[path] = entry = Entry(
             stamp=stamp,
+            calls_stamp=calls_stamp,
             session_id=_session_id(path, transcript).encode("utf-8", "replace").decode(),
             cwd=transcript.cwd,
             is_agent=MAIN not in transcript.threads,
@@ -220,12 +224,12 @@ def _time_zone() -> object:
     return time.tzname, time.timezone, time.altzone
 
 
-def _all_transcripts(claude_dirs: Sequence[str]) -> Iterator[tuple[str, Stamp]]:
+def _all_files(claude_dirs: Sequence[str]) -> Iterator[tuple[str, Stamp]]:
     for claude_dir in claude_dirs:
         projects = os.path.join(claude_dir, "projects")
         for project in os.listdir(projects) if os.path.isdir(projects) else ():
             for folder, _, names in os.walk(os.path.join(projects, project)):
-                paths = (folder + os.sep + name for name in names if name.endswith(".jsonl"))
+                paths = (folder + os.sep + name for name in names if name.endswith((".jsonl", CALLS_NAME)))
                 yield from ((path, stamp) for path in paths if (stamp := stamp_of(path)) and stamp[1])
 
 

@@ -12,8 +12,8 @@ from tray_app.audit.advice import advise
 from tray_app.audit.index import Entry, Index
 from tray_app.audit.summary import PAUSE_EDGES, Forecast, Rewrite, Summary, Usage, Wakes, WhatIf
 from tray_app.core.events import Origin
+from tray_app.core.ledger import Day
 from tray_app.core.projects import Project, labels
-from tray_app.core.warming import Day
 from tray_app.exchange.timer import timestamp
 from tray_app.system.roots import find_project
 
@@ -27,7 +27,6 @@ _SENDERS = {
     Origin.GOAL: "goal check-ins",
     Origin.TASK: "task notices",
     Origin.WATCHER: "watcher notices",
-    Origin.HOLD: "warmtray hold",
 }
 
 
@@ -117,6 +116,7 @@ def build_report(findings: Findings, warming_days: Mapping[str, Day] | None) -> 
         "pauses": _pauses([summary for *_, summary in parts]),
         "wakes": wakes,
         "warming": _warming(warming_days, findings),
+        "mod_calls": _mod_calls([summary for *_, summary in parts]),
         "estimates": {name: round(value, 6) for name, value in asdict(what_if).items()},
         "advice": advise(what_if, wakes["by_sender"]),
         "forecast": asdict(forecast)
@@ -219,6 +219,12 @@ def _pauses(summaries: Sequence[Summary]) -> list[Json]:
         for ttl in sorted({key[0] for key in counts})
         for bar, edge in enumerate(PAUSE_EDGES)
     ]
+
+
+def _mod_calls(summaries: Sequence[Summary]) -> list[Json]:
+    rows = [row for summary in summaries for row in summary.mod_calls.items()]
+    by_plugin = _grouped(rows, lambda row: row[0])
+    return _dearest({"plugin": plugin, **_usage([usage for _, usage in group])} for plugin, group in by_plugin.items())
 
 
 def _warming(days: Mapping[str, Day] | None, findings: Findings) -> Json:

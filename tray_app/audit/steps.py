@@ -1,6 +1,7 @@
 """Reads a transcript into steps: each request once, with what happened before it."""
 
 import os
+from contextlib import suppress
 from typing import BinaryIO, cast
 from zlib import crc32
 
@@ -11,6 +12,7 @@ from tray_app.audit.skim import skim
 from tray_app.audit.summary import PAUSE_SECONDS
 from tray_app.core import events as e
 from tray_app.sources.lines import RecordReader
+from tray_app.sources.model_calls import CallReader, ModelCall, calls_path
 from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, decode_record
 from tray_app.sources.transcript import Conversation, seconds
 
@@ -44,6 +46,7 @@ class Transcript(Struct, array_like=True):
     torn: bool = False
     cwd: str | None = None
     parent_id: str | None = None
+    mod_calls: list[ModelCall] = []
 
 
 def parent_by_folder(path: str) -> str:
@@ -82,6 +85,8 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
             _date_pauses(one, file)
     found.offset, found.checksum, found.torn = reader.offset, _checksum(path, reader.offset), reader.torn
     found.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
+    with suppress(FileNotFoundError, NotADirectoryError):
+        found.mod_calls = CallReader().read(calls_path(path))
     return found
 
 

@@ -77,5 +77,6 @@ class Summary(Struct, array_like=True, gc=False):
     wakes: dict[tuple[str, Origin, str], Wakes] = {}  # day, origin, sender
     pauses: dict[tuple[int, int, bool], int] = {}  # TTL, index in PAUSE_EDGES, hit
     rewrites: list[Rewrite] = []
+    mod_calls: dict[str, Usage] = {}  # by plugin; they are in `usage` too
     forecast: Forecast | None = None
     what_if: WhatIf | None = None

@@ -6,7 +6,7 @@ from rich.cells import set_cell_size
 
 from tray_app.audit.report import Json
 from tray_app.core import wording
-from tray_app.core.warming import Day
+from tray_app.core.ledger import Day
 from tray_app.core.wording import plain, plural, tokens
 
 _ROWS = 3
@@ -83,6 +83,10 @@ def _lines(report: Json) -> Iterator[str]:
     if wakes["wakes"]:
         yield _row("Wakes", wakes["cost_usd"], _wakes(wakes))
         yield from (_row(f"  {row['sender']}", row["cost_usd"], _wakes(row)) for row in wakes["by_sender"][:_ROWS])
+    for row in report["mod_calls"]:
+        cost = "price unknown" if row["cost_usd"] is None else wording.dollars(row["cost_usd"])
+        plugin = wording.plain(row["plugin"], 30)
+        yield f"Sent by the {plugin} mod: {wording.plural(row['requests'], 'request')}, {cost}"
     if warming["spent_usd"]:
         yield f"Warming: {wording.warming_result(Day(warming['warms'], warming['spent_usd'], warming['saved_usd']))}"
     yield "\nWorth changing (estimates; the savings overlap):" if report["advice"] else f"\n{why_no_advice(report)}"

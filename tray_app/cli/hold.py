@@ -1,20 +1,20 @@
-"""`warmtray hold`: keeps a session's cache warm until a time."""
+"""`warmtray hold`: keeps sessions' caches warm until a time."""
 
 import os
 import re
 import time
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 import click
 
 from tray_app.app.engine import Engine
 from tray_app.cli.options import Refusal, warn, with_places
 from tray_app.cli.sessions import NoSuchSession, find_session, listing
-from tray_app.core import warming, wording
-from tray_app.core.holding import hold_limits
+from tray_app.core import plan_wording, wording
+from tray_app.core.holding import Hold
+from tray_app.core.plans import Plan, plan_away, plan_one
+from tray_app.core.stops import StopReason
 from tray_app.core.view import Row, View
-from tray_app.install import entries
-from tray_app.install.settings_file import SettingsFile
 from tray_app.system.places import Places
 from tray_app.system.roots import find_project
 from tray_app.system.stores import Stores
@@ -26,59 +26,92 @@ _LONGEST_SECONDS = 24 * 3600
 @click.argument("session", required=False)
 @click.option("--for", "length", metavar="2h", help="How long, such as 45m, 2h or 1h30m.")
 @click.option("--until", metavar="14:00", help="Until this time of day.")
+@click.option("--all", "every_session", is_flag=True, help="Every session that is worth keeping warm for that long.")
 @click.option("--off", is_flag=True, help="End the hold; with no SESSION, every hold.")
 @with_places
-def hold(places: Places, session: str | None, length: str | None, until: str | None, off: bool) -> None:
-    """Keep a session's cache warm while you are away.
+def hold(
+    places: Places, session: str | None, length: str | None, until: str | None, every_session: bool, off: bool
+) -> None:
+    """Keep a session's cache warm while you are away. Exits with 1 if it cannot.
 
     Each ping is a real request that costs money or counts against your plan. Your next prompt ends the hold.
     With no SESSION it is the session that you are in, or else the only warm one of this project, or of all.
     """
     if (length is not None) + (until is not None) + off != 1:
         raise click.UsageError("Give one of --for, --until and --off.")
+    if session and every_session:
+        raise click.UsageError("Give a SESSION or --all, and not both.")
     now, stores = time.time(), Stores(places)
     deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
     engine = Engine.load(places, now, hidden_too=bool(session) or not off)
     view = engine.view(now)
     warn(view.problems)
     if off:
-        named = _find(view, session).session_id if session else None
-        ended = [one for one in stores.holds.value.sessions if named in (None, one)]
-        stores.hold(ended, now, now)
-        if view.settings.hold_for_subagents:
-            warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
-        if session:
-            return click.echo("The hold has ended." if ended else "It was not held.")
-        return click.echo("Every hold has ended." if ended else "Nothing is held.")
-    row = _find(view, session)
-    name = f"{wording.plain(row.project.name)} ({row.session_id[:8]})"
-    has_hook = any(entries.installed(SettingsFile(folder).read(), entries.WAITER) for folder in engine.claude_dirs)
-    if row.headless and not row.holdable_until:
-        raise click.ClickException(f"{name} is a scripted run, where no hook waits. `warmtray run` can hold one.")
-    if not (row.holdable_until or has_hook):
-        raise click.ClickException("Holding needs a hook. Run `warmtray install --hold`, then finish one turn.")
-    if row.clock.reason and not row.in_flight:
-        raise click.ClickException(f"{name} is not warm: {wording.REASONS[row.clock.reason]}.")
-    if obstacle := engine.stored(now).obstacle:
-        raise click.ClickException(f"{name} cannot be kept warm: {obstacle}.")
-    stores.hold([row.session_id], now, deadline)
-    ends_at, why = deadline, None
-    if row.cache:
-        ends_at, why = warming.reach(row.cache, stores.ledger.value, row.session_id, hold_limits(view.settings), now)
-        ends_at = min(ends_at, deadline)
-    estimate = wording.hold_estimate([row], ends_at)
-    plan = f"{name} warm until {_when(ends_at)}{estimate and estimate + ' in pings'}. Your next prompt ends this."
-    click.echo(f"Keeping {plan}" if row.holdable_until or row.mid_turn else f"Asked to keep {plan}")
-    if ends_at < deadline:
-        warn([f"it cannot last until {_when(deadline)}, because by then {why}."])
-    if not row.holdable_until:
-        advice = "" if row.mid_turn else " If that takes a prompt from you, ask again afterwards."
-        warn([f"no hook is waiting yet, so pings can begin only once this session finishes a turn.{advice}"])
-    return None
+        return _end(stores, view, session, now)
+
+    if every_session:
+        plan = plan_away(view.holdable, view, Hold(now, deadline))
+    else:
+        plan = plan_one(_find(view, session), view, Hold(now, deadline))
+    if plan.kept:
+        stores.start_holds(plan)
+    advice = _about_the_mod(engine, plan)
+    return _show_all(plan, advice) if every_session else _show_one(plan, advice)
 
 
-def _when(at: float) -> str:
-    return wording.time_of_day(at) + ("" if date.fromtimestamp(at) == date.today() else " tomorrow")
+def _end(stores: Stores, view: View, name: str | None, now: float) -> None:
+    named = _find(view, name).session_id if name else None
+    ended = [session_id for session_id in stores.holds.value.sessions if named in (None, session_id)]
+    stores.end_holds(ended, now)
+    if view.settings.hold_for_subagents:
+        warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
+    if name:
+        click.echo("The hold has ended." if ended else "It was not held.")
+    else:
+        click.echo("Every hold has ended." if ended else "Nothing is held.")
+
+
+def _show_one(plan: Plan, advice: str) -> None:
+    now = plan.hold.since
+    (one,) = plan.kept or plan.left_out
+    name = plan_wording.session_name(one.row)
+    if not plan.kept:
+        raise click.ClickException(f"{name} cannot be kept warm: {plan_wording.shortfall(one, now)}. {advice}".strip())
+    ends = wording.time_and_day(one.decision.warm_until or plan.hold.until, now)
+    click.echo(f"Keeping {name} warm until {ends}: {plan_wording.cost(one)}. Your next prompt ends this.")
+    if one.decision.reason:
+        warn([f"{plan_wording.shortfall(one, now)}."])
+
+
+def _show_all(plan: Plan, advice: str) -> None:
+    if not (plan.kept or plan.already_held or plan.left_out):
+        raise click.ClickException("No session is warm.")
+    ends = wording.time_and_day(plan.hold.until, plan.hold.since)
+    if kept := plan_wording.kept_lines(plan):
+        heading = f"Keeping {wording.plural(len(kept), 'session')} warm until {ends}{plan_wording.estimate(plan)}:"
+        click.echo("\n  ".join([heading, *kept]))
+    if plan.left_out:
+        click.echo("\n  ".join(["Left out:", *plan_wording.left_out_lines(plan)]))
+    if advice:
+        click.echo(advice)
+    if not kept:
+        raise click.ClickException(f"No session can be kept warm until {ends}.")
+    click.echo(f"{plan_wording.worst_case(plan)} Your next prompt in a session ends its hold.")
+
+
+def _about_the_mod(engine: Engine, plan: Plan) -> str:
+    """Why the mod is missing and what to do, if a session was left out for that."""
+    if not any(one.decision.reason is StopReason.NO_MOD for one in plan.left_out):
+        return ""
+    from tray_app.install import mod
+    from tray_app.install.programs import client_version
+
+    client = client_version()
+    for folder in engine.places.present_dirs():
+        if obstacle := mod.why_it_cannot_load(folder, client):
+            cause, remedy = obstacle
+            return f"That is because {cause}. {remedy}"
+    return mod.RELOAD_ADVICE
 
 
 def _find(view: View, name: str | None) -> Row:
@@ -91,10 +124,12 @@ def _find(view: View, name: str | None) -> Row:
 def _session_here(view: View) -> Row:
     if session_id := os.environ.get("CLAUDE_CODE_SESSION_ID"):
         return find_session(view.rows, session_id)
-    warm, root = view.at_risk, find_project(os.getcwd()).root
+    warm, root = view.holdable, find_project(os.getcwd()).root
     matches = [row for row in warm if row.project.root == root] or warm
-    if len(matches) != 1:
-        raise Refusal(f"Several sessions are warm. Name one:{listing(matches)}" if matches else "No session is warm.")
+    if not matches:
+        raise click.ClickException("No session is warm.")
+    if len(matches) > 1:
+        raise click.ClickException(f"Several sessions are warm. Name one, or hold them with --all:{listing(warm)}")
     return matches[0]
 
 

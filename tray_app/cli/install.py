@@ -8,8 +8,8 @@ import click
 
 from tray_app.cli.options import Refusal, warn, with_places
 from tray_app.exchange.paths import config_path, own_config_path
-from tray_app.install import autostart, entries, footprint
-from tray_app.install.programs import client_version, tray_command
+from tray_app.install import autostart, entries, footprint, mod
+from tray_app.install.programs import Version, client_version, tray_command
 from tray_app.install.settings_file import SettingsFile
 from tray_app.system.children import start_detached
 from tray_app.system.config import Config
@@ -24,20 +24,23 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @_yes_option
 @click.option("--no-autostart", is_flag=True, help="Neither start the tray now nor at login.")
 @click.option("--statusline", is_flag=True, help="Add the countdown to Claude Code's status line.")
-@click.option("--hold", is_flag=True, help="Add the hook that `warmtray hold` needs. It sends nothing until asked.")
+@click.option("--hold", is_flag=True, help="Add the mod that `warmtray hold` needs. It sends nothing until asked.")
 @with_places
 def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hold: bool) -> None:
     """Register the hooks, and start the tray now and at every login."""
     folders = places.present_dirs() if places.adds_config_dirs else list(places.claude_dirs)
     client, files, steps = client_version(), [SettingsFile(folder) for folder in folders], []
+    with_mod = []
     for file in files:
         planned = file.planned(client, status_line=statusline, hold=hold)
-        if planned == file.read():
+        is_current = planned == file.read()
+        if entries.holds_sessions(planned) and not (is_current and mod.is_current(places, file.claude_dir)):
+            with_mod.append(file.claude_dir)
+            steps.append(f"Put the mod for `warmtray hold` in {mod.folder_in(file.claude_dir)}, and enable it")
+        if is_current:
             click.echo(f"{file.path} is up to date.")
             continue
         steps.append(f"Register hooks in {file.path}: {', '.join(entries.installed(planned, entries.HOOK))}")
-        if hold:
-            steps.append("Add a Stop hook that waits after each turn, so that `warmtray hold` can ask for a ping")
         if statusline:
             steps.append("Add the countdown to the status line" + ", after yours" * ("statusLine" in file.read()))
         if file.needs_backup():
@@ -58,8 +61,12 @@ def install(places: Places, yes: bool, no_autostart: bool, statusline: bool, hol
     footprint.record_install(places, folders, [] if no_autostart else [os.path.dirname(autostart.location())])
     if not steps:
         return
+    for folder in with_mod:
+        mod.copy_in(places, folder)
     for file in files:
         file.install(client, status_line=statusline, hold=hold)
+    for folder in with_mod:
+        _load_mod(folder, client)
     config = Config(config_path(folders[0]))  # the folder may just have come to share one
     question = "Before a prompt goes to a large, expired session, should warmtray stop it once and ask you?"
     if not yes and config.settings.cold_send == "note" and sys.stdin.isatty() and click.confirm(question):
@@ -90,6 +97,7 @@ def uninstall(places: Places, yes: bool, purge: bool) -> None:
     folders = [*places.claude_dirs, *others]
     files = [SettingsFile(folder) for folder in folders]
     steps = [f"Take our entries out of {file.path}" for file in files if file.has_ours()]
+    steps += [f"Delete the mod in {path}" for path in map(mod.folder_in, folders) if os.path.exists(path)]
     if autostart.is_enabled():
         steps.append(f"Remove the login entry {autostart.location()}")
     steps.append("Stop the tray and delete its working files")
@@ -97,11 +105,20 @@ def uninstall(places: Places, yes: bool, purge: bool) -> None:
     _ask(steps, yes)
     for file in files:
         file.uninstall(purge=purge)
+        mod.remove(file.claude_dir)
     autostart.disable()
     footprint.stop_tray(places)
     kept = footprint.remove_files(places, folders, purge=purge)
     kept += filter(os.path.exists, (file.backup_path for file in files))
     click.echo("\n  ".join(["Uninstalled." + " These are yours, and stay:" * bool(kept), *kept]))
+
+
+def _load_mod(claude_dir: str, client: Version | None) -> None:
+    if obstacle := mod.why_it_cannot_load(claude_dir, client):
+        cause, remedy = obstacle
+        warn([f"`warmtray hold` cannot work yet: {cause}. {remedy}"])
+    elif not mod.load_in_open_sessions(claude_dir):
+        warn(["`claude plugin install` could not be run, so open sessions get the mod when they are next started."])
 
 
 def _ask(steps: Sequence[str], yes: bool) -> None:

@@ -1,6 +1,5 @@
 """`warmtray run`, with the flags of claude-thermos."""
 
-import math
 import os
 import re
 import shutil
@@ -9,7 +8,10 @@ from itertools import islice
 import click
 
 from tray_app.cli.options import with_places
+from tray_app.core.holding import is_switched_on
 from tray_app.exchange.paths import default_claude_dir
+from tray_app.proxy.launch import launch, say
+from tray_app.proxy.setup import Schedule
 from tray_app.system.places import Places
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
@@ -19,10 +21,10 @@ def _variables(name: str) -> list[str]:
     return [f"CLAUDE_THERMOS_{name}", f"CLAUDE_WARMER_{name}"]
 
 
-def _cycles(context: click.Context, parameter: click.Parameter, text: str) -> float:
+def _cycles(context: click.Context, parameter: click.Parameter, text: str) -> int | None:
     if text.lower() != "auto" and not text.isdecimal():
         raise click.BadParameter("give a whole number or auto. To pass -n to Claude Code, put it after --.")
-    return int(text) if text.isdecimal() else math.inf
+    return int(text) if text.isdecimal() else None
 
 
 class _PassesOn(click.Command):
@@ -81,7 +83,7 @@ def run(
     places: Places,
     idle: float | None,
     interval: float | None,
-    max_cycles: float,
+    max_cycles: int | None,
     subagent_window: float,
     program: str,
     claude_args: tuple[str, ...],
@@ -91,15 +93,12 @@ def run(
     Each warm is a real request on your API key, and Remote Control does not work behind a proxy.
     Other arguments, and all after --, go to Claude Code.
     """
-    from tray_app.warming.keeper import Schedule
-    from tray_app.warming.launch import launch, say
-
     if not (path := shutil.which(program)):
         say(f"cannot find {program}. Install Claude Code, or name it with --bin.")
         raise SystemExit(127)
-    disabled = any(os.environ.get(name, "").lower() in ("1", "true", "yes", "on") for name in _variables("DISABLE"))
+    disabled = any(is_switched_on(os.environ.get(name)) for name in _variables("DISABLE"))
     schedule = None if disabled else Schedule(idle, interval, max_cycles, subagent_window)
     # The proxy has to look in the folder that the child uses.
     if not places.adds_config_dirs and places.claude_dirs[0] != default_claude_dir():
         os.environ["CLAUDE_CONFIG_DIR"] = places.claude_dirs[0]
-    raise SystemExit(launch([path, *claude_args], Places.of(default_claude_dir()), schedule))
+    raise SystemExit(launch([path, *claude_args], default_claude_dir(), schedule))

@@ -12,7 +12,7 @@ from itertools import compress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.events import FIVE_MINUTES, Activity, Origin, is_long
+from tray_app.core.events import FIVE_MINUTES, Activity, is_long
 from tray_app.core.expiry import SAME_REQUEST_SECONDS, State
 from tray_app.core.settings import REMINDER_ALERTS, AlertRule
 from tray_app.core.view import Row, View
@@ -62,7 +62,7 @@ class Due(Struct, frozen=True):
 def may_notify(row: Row, view: View, *, in_flight_too: bool = False) -> bool:
     """A doubtful session will probably miss anyway, so all that is said of it is that its hold has stopped."""
     quiet = row.muted or (row.in_flight and not in_flight_too) or row.held or view.snoozed_until
-    return row.attended and not quiet and (row.clock.state is State.WARM or (row.counting and row.holding is not None))
+    return row.attended and not quiet and (row.clock.state is State.WARM or (row.counting and row.hold is not None))
 
 
 def same_expiry(row: Row, expires_at: float) -> bool:
@@ -148,7 +148,7 @@ class _Session:
         # Whole seconds, because timer files have no finer time.
         is_fresh = max(row.finished_at, row.handed_back_at) >= max(int(launched_at), self._now - _STOP_FRESH_SECONDS)
         is_new = row.finished_at >= self.fired.finished_at + SAME_REQUEST_SECONDS
-        if is_fresh and is_new and row.activity is Activity.IDLE and row.origin is not Origin.HOLD:
+        if is_fresh and is_new and row.activity is Activity.IDLE:
             for channel in (Channel.DESKTOP, Channel.SOUND):
                 if rules := tuple(rule for rule in self._rules if rule.at == "stop" and _channel(rule) is channel):
                     self._fire(channel, Topic.STOP, rules, finished_at=row.finished_at)
@@ -157,8 +157,8 @@ class _Session:
         row = self.row
         if _has_just_dropped(row, self._now) and row.ttl_dropped_at > self.fired.ttl_dropped_at:
             self._fire(Channel.DESKTOP, Topic.TTL_DROP, (), ttl_dropped_at=row.ttl_dropped_at)
-        if row.holding and row.holding.limits.since != self.fired.halted_hold:
-            self._fire(Channel.DESKTOP, Topic.HOLD_HALTED, (), halted_hold=row.holding.limits.since)
+        if row.hold and not row.held and (since := row.hold.terms.since or 0) != self.fired.halted_hold:
+            self._fire(Channel.DESKTOP, Topic.HOLD_HALTED, (), halted_hold=since)
 
     def _fire(self, channel: Channel, topic: Topic, rules: tuple[AlertRule, ...], **record: object) -> None:
         self.alerts.append(Alert(channel, topic, self.row, rules))

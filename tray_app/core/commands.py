@@ -18,8 +18,12 @@ class Snooze(Struct, frozen=True):
 
 class KeepWarm(Struct, frozen=True):
     session_ids: tuple[str, ...]
-    seconds: float  # 0 ends the hold
+    seconds: float
     offered_at: float | None = None  # by a button, which stays: sessions that have worked since then are left out
+
+
+class StopKeepingWarm(Struct, frozen=True):
+    session_ids: tuple[str, ...]
 
 
 class Configure(Struct, frozen=True):
@@ -34,4 +38,4 @@ class Action(Enum):
     QUIT = auto()
 
 
-Command = Mute | Snooze | KeepWarm | Configure | Action
+Command = Mute | Snooze | KeepWarm | StopKeepingWarm | Configure | Action

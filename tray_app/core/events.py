@@ -47,7 +47,6 @@ class Origin(StrEnum):
     GOAL = "goal"
     TASK = "task"
     WATCHER = "watcher"
-    HOLD = "hold"
     PREFIX = "prefix"
     OTHER = "other"
 
@@ -103,7 +102,13 @@ class Stopped(Fact, frozen=True):
 class Refreshed(Fact, frozen=True):
     """A request with no reply in the transcript read the main prefix: a recap, /btw, a warm."""
 
-    at: float
+    at: float  # its start, or if that is unknown the earliest that it can have been
+
+
+class Pinged(Fact, frozen=True):
+    """A mod, ours or another plugin's, sent the main conversation again. Only its usage shows whether it hit."""
+
+    request: Request
 
 
 class Compacted(Fact, frozen=True):
@@ -155,8 +160,20 @@ class Timer(Fact, frozen=True):
     headless: bool = False
     person_at: float = 0  # of the last prompt that a person typed
     background_agents: int | None = None
-    has_waiter: bool = False
+    held_for_agents: bool = False  # hold_for_subagents was on when a turn left them running
     has_proxy: bool = False
+    compacts_from_tokens: int | None = None  # the client's idle compaction, as the proxy found it set
+
+
+class Mod(Fact, frozen=True):
+    """What our mod says of itself."""
+
+    loaded_at: float
+    ask_at: float = 0  # when it will next ask what to do, if the session is held
+    failure: str | None = None
+    clock_set_back_from: float = 0
+    can_veto: bool = True
+    compacts_from_tokens: int | None = None  # the client's idle compaction; None if it is off
 
 
 class Process(Fact, frozen=True):
@@ -190,6 +207,7 @@ Event = (
     | Opened
     | Stopped
     | Refreshed
+    | Pinged
     | Compacted
     | ModelSwitched
     | Doubted
@@ -198,6 +216,7 @@ Event = (
     | Located
     | SharedPrefix
     | Timer
+    | Mod
     | Process
     | StatusLine
 )

@@ -1,12 +1,12 @@
 """The expiry rule: the start of the last answered main-thread request, plus the TTL that it recorded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
 from tray_app.core.activity import has_ended, has_transcript
-from tray_app.core.events import FIVE_MINUTES, Reason
+from tray_app.core.events import FIVE_MINUTES, Reason, Request
 from tray_app.core.models import is_claude, same_model
 from tray_app.core.session import Session
 
@@ -33,6 +33,25 @@ class Clock(Struct, frozen=True, gc=False):
 def is_hit(read_tokens: int, cached_tokens: int) -> bool:
     """A miss can still read a shared prefix back, so any read at all proves nothing."""
     return read_tokens > 0 and read_tokens >= 0.9 * cached_tokens
+
+
+def read_it_back(ping: Request, context_tokens: int) -> bool:
+    """A fork's usage is the sum of its passes, so one that missed and was asked again also shows a full read."""
+    return is_hit(ping.read_tokens, context_tokens) and not is_hit(ping.write_tokens, context_tokens)
+
+
+def renewals(session: Session) -> Sequence[float]:
+    """When requests that left no reply in the transcript read the cache, in order."""
+    request, times = session.request, session.refreshes
+    if request is None:
+        return times
+    for ping in session.pings:
+        if same_model(ping.model or "", request.model) and read_it_back(ping, request.context_tokens):
+            times = tuple(sorted((*times, ping.started_at)))
+        else:
+            # The client's status line reports a ping that missed as a renewal too.
+            times = tuple(at for at in times if abs(at - ping.started_at) > SAME_REQUEST_SECONDS)
+    return times
 
 
 def expiry(started_at: float, refreshes: Iterable[float], ttl_seconds: float) -> float:
@@ -67,7 +86,7 @@ def read_clock(session: Session, now: float, assumed_ttl_seconds: int) -> Clock:
         return Clock(State.COLD, Reason.NOT_CACHED, model=model)
 
     ttl_seconds = ttl or assumed_ttl_seconds
-    expires_at = expiry(started_at, session.refreshes, ttl_seconds)
+    expires_at = expiry(started_at, renewals(session), ttl_seconds)
     state, switch = State.COLD, session.switch
     reason: Reason | None
     if session.compacted_at > known_at:

@@ -1,86 +1,142 @@
-"""How a session's hold stands, by the warming policy."""
+"""Holds: what the user has asked for, and how a session stands toward it."""
 
 import math
+from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tray_app.core import warming
-from tray_app.core.events import Activity
+from tray_app.core.events import Activity, Mod, is_long
+from tray_app.core.ledger import Episode, Ledger
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
-from tray_app.core.warming import Cache, Halt, Holds, Ledger, Limits
+from tray_app.core.stops import StopReason
+from tray_app.core.warming import Candidate, Decision, Step, Terms, decide
 
-# A ping this late is not coming.
-_OVERDUE_SECONDS = 10
-_PATIENCE_SECONDS = 30
+# The mod says when it will next ask us. A suspended client cannot say that it is suspended, so it is just late.
+_LATE_SECONDS = 15
 # A hold can end just before its cache does, so the alerts come back in time for the last one.
 _LAST_WARNING_SECONDS = 60
+# Claude Code 2.1.358 summarises a large idle session this long after its last real request. Pings do not put it off.
+_IDLE_COMPACTION_SECONDS = 54 * 60
+IDLE_COMPACTION_TOKENS = 200_000
+_LEAST_IDLE_COMPACTION_TOKENS = 100_000
 
 
-class Holding(Struct, frozen=True, gc=False):
-    limits: Limits
-    halt: Halt | None  # why it cannot go on
-    warms: int
-    spent_usd: float
+class Hold(Struct, frozen=True):
+    since: float
+    until: float
+
+
+class Holds(Struct, frozen=True):
+    sessions: dict[str, Hold] = {}
+
+
+class HoldStatus(Struct, frozen=True, gc=False):
+    terms: Terms
+    decision: Decision
+    episode: Episode
     changes_at: float
 
 
-def hold_limits(settings: Settings, since: float = 0, until: float = math.inf) -> Limits:
-    return Limits(settings.warm_budget_usd, settings.hold_max_pings, since, until)
+def hold_terms(settings: Settings, hold: Hold | None) -> Terms:
+    """With no hold, the terms for as long as sub-agents run."""
+    return Terms(
+        budget_usd=settings.warm_budget_usd,
+        most_pings=settings.hold_max_pings,
+        since=hold.since if hold else None,
+        until=hold.until if hold else None,
+    )
 
 
-def limits_for(session_id: str, session: Session | None, holds: Holds, settings: Settings, now: float) -> Limits | None:
+def terms_for(session: Session, holds: Holds, settings: Settings, now: float) -> Terms | None:
     """None if nobody has asked for this session to be kept warm."""
-    hold, timer = holds.sessions.get(session_id), session.timer if session else None
-    # The person's next prompt ends it.
-    if hold and now < hold.until and not (session and session.person_at > hold.since):
-        return hold_limits(settings, hold.since, hold.until)
-    if settings.hold_for_subagents and timer and timer.background_agents:
-        return hold_limits(settings)
+    hold = holds.sessions.get(session.session_id)
+    if hold and now < hold.until and session.person_at <= hold.since:  # the person's next prompt ends it
+        return hold_terms(settings, hold)
+    if settings.hold_for_subagents and session.timer and session.timer.held_for_agents:
+        return hold_terms(settings, None)
     return None
 
 
-def holding(
-    session: Session,
-    limits: Limits,
-    cache: Cache | None,
-    busy: bool,
-    doing: Activity,
-    ledger: Ledger,
-    obstacle: Halt | None,
-    awake_at: float,
-    now: float,
-) -> Holding | None:
-    """`cache` is None unless it is warm. `busy`: a request is in flight. None: the hold has done all that it will."""
-    episode, timer = ledger.episode(session.session_id), session.timer
-    instants = [limits.until]
-    halt: Halt | None = None if busy else Halt.COLD
-    if cache and not busy:
-        halt = obstacle or warming.halt(cache, ledger, session.session_id, limits, now)
-        sender_due_at, has_pinged = _sender_due_at(session, cache, doing), episode.pinged_at >= cache.warm_at
-        overdue_at = max(cache.warm_at, limits.since, awake_at, episode.pinged_at) + _OVERDUE_SECONDS
-        instants += [sender_due_at, overdue_at, cache.expires_at - _LAST_WARNING_SECONDS]
-        if halt is Halt.DEADLINE:
-            if now >= cache.expires_at - _LAST_WARNING_SECONDS:
-                return None
-            halt = None
-        elif has_pinged and episode.reserved_usd is not None and now < overdue_at:
-            halt = None  # a ping is on its way, whatever may stop the next
-        elif halt is None and now >= sender_due_at:
-            unable = Halt.NO_WAITER if doing is Activity.IDLE else Halt.MID_TURN
-            # The waiter leaves as it sends its ping.
-            if not (timer and (timer.has_waiter or timer.has_proxy or has_pinged)):
-                halt = unable
-            elif now >= overdue_at:
-                halt = Halt.ERROR if doing is Activity.IDLE else unable
-    changes_at = min((at for at in instants if at > now), default=math.inf)
-    return Holding(limits, halt, episode.warms, episode.spent_usd, changes_at)
+def hold_status(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> HoldStatus | None:
+    """None once the hold has done all that it will."""
+    decision = decide(candidate, terms, ledger, now)
+    instants = [terms.until or math.inf, decision.ask_at]
+    if candidate.cache and decision.step is Step.WAIT and not decision.pings:
+        last_warning_at = candidate.cache.expires_at - _LAST_WARNING_SECONDS
+        if now >= last_warning_at:
+            return None
+        instants.append(last_warning_at)
+    return HoldStatus(
+        terms=terms,
+        decision=decision,
+        episode=ledger.episode(candidate.session_id, candidate.worked_at) or Episode(),
+        changes_at=min((at for at in instants if at > now), default=math.inf),
+    )
 
 
-def _sender_due_at(session: Session, cache: Cache, doing: Activity) -> float:
-    """A waiter starts as a turn ends. A turn that is still running has until shortly before the ping."""
-    latest, timer = cache.warm_at - _PATIENCE_SECONDS, session.timer
-    if doing is not Activity.IDLE or not session.request or (timer and timer.stopped is False):
-        return latest
-    rested_at = max(session.request.answered_at, session.sent_at, session.stopped_at, timer.at if timer else 0)
-    return min(latest, rested_at + _PATIENCE_SECONDS)
+def loaded_mod(session: Session) -> Mod | None:
+    """The mod's status, if it is from the session's present process and that one can see our holds."""
+    mod, process = session.mod, session.process
+    if mod and process:
+        # A process in a container or in WSL is neither alive nor dead to us, and has holds of its own.
+        return mod if process.alive and mod.loaded_at >= process.started_at - _LATE_SECONDS else None
+    return mod
+
+
+def has_proxy(session: Session) -> bool:
+    return session.timer is not None and session.timer.has_proxy
+
+
+def mod_late_at(session: Session, terms: Terms | None, awake_at: float) -> float:
+    """When the mod of a held session should have asked us by."""
+    mod = loaded_mod(session)
+    if mod is None or terms is None or has_proxy(session):
+        return math.inf
+    held_since = terms.since or (session.timer.at if session.timer else 0)
+    return max(mod.ask_at, held_since, awake_at) + _LATE_SECONDS
+
+
+def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason | None:
+    """Why nothing would send this session's pings."""
+    if has_proxy(session):
+        return None
+    mod = loaded_mod(session)
+    if mod is None:
+        return StopReason.NO_MOD
+    if mod.failure:
+        return StopReason.MOD_FAILED
+    if session.request and session.request.started_at < mod.clock_set_back_from:
+        return StopReason.CLOCK_SET_BACK
+    return StopReason.MOD_SILENT if now >= late_at else None
+
+
+def idle_compaction_tokens(settings: Mapping[str, object], environment: Mapping[str, object]) -> int | None:
+    """From what size the client summarises an idle session, by its own settings. None if it never does."""
+    if settings.get("idleCompaction") is False or settings.get("autoCompactEnabled") is False:
+        return None
+    if is_switched_on(environment.get("DISABLE_AUTO_COMPACT")):
+        return None
+    given = str(environment.get("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS"))
+    return max(int(given), _LEAST_IDLE_COMPACTION_TOKENS) if given.isdecimal() else IDLE_COMPACTION_TOKENS
+
+
+def is_switched_on(variable: object) -> bool:
+    """As Claude Code reads a switch in its environment."""
+    return str(variable).strip().lower() in ("1", "true", "yes", "on")
+
+
+def idle_compaction_at(session: Session, doing: Activity) -> float | None:
+    """When the client will summarise the session if it is left alone."""
+    mod, request = loaded_mod(session), session.request
+    from_tokens = mod.compacts_from_tokens if mod else session.timer and session.timer.compacts_from_tokens
+    if not request or not from_tokens or request.context_tokens < from_tokens or not is_long(request.ttl_seconds):
+        return None
+    if doing is Activity.WAITING:  # it leaves a session alone at a permission prompt
+        return None
+    return max(request.started_at, session.sent_at) + _IDLE_COMPACTION_SECONDS
+
+
+def can_veto(session: Session) -> bool:
+    mod = loaded_mod(session)
+    return mod is not None and mod.can_veto

@@ -7,11 +7,10 @@ from msgspec import Struct
 from tray_app.core import wording
 from tray_app.core.alerts import Alert, Channel, Topic
 from tray_app.core.commands import Command
+from tray_app.core.holding import IDLE_COMPACTION_TOKENS
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import Row
 
-# Claude Code is reported to compact an idle session of this size shortly before a 1 h cache expires.
-_IDLE_COMPACTION_TOKENS = 200_000
 _MOST_LINES = 5
 
 Button = tuple[str, Command]
@@ -28,8 +27,8 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
     if first.topic is Topic.TTL_DROP:
         body = "It was 1 hour. This usually means that usage has gone past the plan's limit."
         return Message(f"{_names(alerts)}: the cache now lasts 5 minutes", body)
-    if first.topic is Topic.HOLD_HALTED and row.holding:
-        body = f"Reason: {row.holding.halt}. The cache expires in {_left(row, now)}."
+    if first.topic is Topic.HOLD_HALTED and row.hold:
+        body = f"Reason: {row.hold.decision.reason}. The cache expires in {_left(row, now)}."
         return Message(f"{_names(alerts)}: cannot be kept warm any longer", body)
     if first.topic is Topic.STOP:
         title = _label(first) or "turn finished"
@@ -42,7 +41,7 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
             lines.append(f"and {len(alerts) - _MOST_LINES} more")
         if may_compact:
             lines.append(
-                f"From {wording.tokens(_IDLE_COMPACTION_TOKENS)} tokens, Claude Code may summarise a session first."
+                f"From {wording.tokens(IDLE_COMPACTION_TOKENS)} tokens, Claude Code may summarise a session first."
             )
         return Message(f"{len(alerts)} caches expire soon", "\n".join(lines))
 
@@ -90,7 +89,7 @@ def _deadline(row: Row, now: float) -> str:
 
 
 def _may_be_compacted(row: Row) -> bool:
-    return row.long_ttl and (row.clock.context_tokens or 0) >= _IDLE_COMPACTION_TOKENS
+    return row.long_ttl and (row.clock.context_tokens or 0) >= IDLE_COMPACTION_TOKENS
 
 
 def _line(row: Row, now: float, *, with_title: bool) -> str:

@@ -74,6 +74,9 @@ class Prices:
         except KeyError:
             return self._found.setdefault(key, self.rates(request.model, at, tokens, request.fast, request.us_only))
 
+    def budgeted_usd(self, ping: Request) -> float:
+        return (self.rates_of(ping) or CEILING_RATES).request_usd(ping)
+
     def rates(
         self, model_id: str | None, at: float, context_tokens: int, fast: bool = False, us_only: bool = False
     ) -> Rates | None:

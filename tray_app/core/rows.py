@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable
 
-from tray_app.core import activity
-from tray_app.core.events import Activity, Origin, Reason, is_long
-from tray_app.core.expiry import State, read_clock
-from tray_app.core.holding import hold_limits, holding, limits_for
-from tray_app.core.pricing import CEILING_RATES, Prices
+from tray_app.core import activity, holding
+from tray_app.core.events import Activity, Reason, is_long
+from tray_app.core.expiry import Clock, State, read_clock
+from tray_app.core.pings import FORK, REPLAY, Cache
+from tray_app.core.pricing import CEILING_RATES, Prices, Rates
 from tray_app.core.projects import Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
+from tray_app.core.stops import StopReason
 from tray_app.core.view import Look, Row, Stored
-from tray_app.core.warming import Cache, reach
+from tray_app.core.warming import Candidate, Step
 
 # Seconds left at which amber and red begin.
 _SHORT_COLOURS = (149, 59)
@@ -33,19 +34,6 @@ def build_row(
     doing = activity.activity(session, ttl_seconds, now)
     flight_ends_at = activity.flight_ends_at(session, ttl_seconds)
     in_flight = now < flight_ends_at
-    colours = _LONG_COLOURS if is_long(clock.ttl_seconds) else _SHORT_COLOURS
-    amber_at, red_at = ((clock.expires_at or 0) - seconds for seconds in colours)
-    if in_flight:
-        look = Look.HOT
-    elif clock.state is State.COLD:
-        look = Look.COLD
-    elif clock.expires_at is None:
-        look = Look.UNTIMED
-    elif now < amber_at:
-        look = Look.HOT if doing is Activity.WORKING else Look.GREEN
-    else:
-        look = Look.AMBER if now < red_at else Look.RED
-
     active_at = max(session.sent_at, request.answered_at if request else 0, timer.at if timer else 0)
     active_at = max(active_at, (clock.expires_at or 0) - ttl_seconds)
     leaves_at = (clock.expires_at or active_at) + settings.cold_ttl
@@ -59,22 +47,43 @@ def build_row(
         if session.shared_prefix_tokens < tokens and clock.reason is not Reason.MODEL_CHANGED:
             tokens -= session.shared_prefix_tokens
 
-    cache = hold = None
-    if tokens and clock.expires_at and clock.context_tokens:
-        cache = Cache(clock.expires_at, ttl_seconds, clock.context_tokens, tokens, rates or CEILING_RATES)
-    holdable_until = 0.0
-    if cache and clock.state is State.WARM and timer and (timer.has_waiter or timer.has_proxy):
-        holdable_until = reach(cache, stored.ledger, session.session_id, hold_limits(settings), now)[0]
-        holdable_until = cache.expires_at if stored.obstacle else holdable_until
-    if doing is not Activity.ENDED and (limits := limits_for(session.session_id, session, stored.holds, settings, now)):
-        warm = cache if clock.state is State.WARM else None
-        hold = holding(session, limits, warm, in_flight, doing, stored.ledger, stored.obstacle, stored.awake_at, now)
+    terms = None if doing is Activity.ENDED else holding.terms_for(session, stored.holds, settings, now)
+    mod_late_at = holding.mod_late_at(session, terms, stored.awake_at)
+    idle_compaction_at = holding.idle_compaction_at(session, doing)
+    obstacle = stored.obstacle or holding.sender_obstacle(session, mod_late_at, now)
+    if clock.state is not State.WARM and not in_flight:
+        obstacle = StopReason.COLD if clock.state is State.COLD else StopReason.DOUBTFUL
+    candidate = Candidate(
+        session_id=session.session_id,
+        cache=_cache(session, clock, tokens, rates, in_flight),
+        worked_at=request.started_at if request else 0,
+        busy=in_flight or activity.is_compacting(session),
+        obstacle=obstacle,
+        summarised_at=None if holding.can_veto(session) else idle_compaction_at,
+    )
+    hold = holding.hold_status(candidate, terms, stored.ledger, now) if terms else None
+
+    colours = _LONG_COLOURS if is_long(clock.ttl_seconds) else _SHORT_COLOURS
+    amber_at, red_at = ((clock.expires_at or 0) - seconds for seconds in colours)
+    # Amber and red ask for a reply, and a reply would end the hold.
+    is_held = hold is not None and hold.decision.step is not Step.STOP
+    if in_flight:
+        look = Look.HOT
+    elif clock.state is State.COLD:
+        look = Look.COLD
+    elif clock.expires_at is None:
+        look = Look.UNTIMED
+    elif now < amber_at or is_held:
+        look = Look.HOT if doing is Activity.WORKING else Look.GREEN
+    else:
+        look = Look.AMBER if now < red_at else Look.RED
 
     title = session.title.title if session.title else None
     if process and process.named_by_person and not (session.title and session.title.by_person):
         title = process.name
     cleared = doing is Activity.ENDED and session.exit is not None and session.exit.cleared
     instants = (flight_ends_at, amber_at, red_at, clock.expires_at or 0, leaves_at, active_at + ttl_seconds)
+    hold_instants = (hold.changes_at, mod_late_at) if hold else ()
     return Row(
         session_id=session.session_id,
         project=project,
@@ -92,13 +101,29 @@ def build_row(
         listed=(in_flight or now < leaves_at) and not cleared,
         tokens_at_risk=tokens,
         cost_at_risk_usd=rates.rewrite_usd(tokens, ttl_seconds) if rates and tokens else None,
-        cache=cache,
-        holding=hold,
-        holdable_until=holdable_until,
+        candidate=candidate,
+        hold=hold,
+        idle_compaction_at=idle_compaction_at,
         active_at=active_at,
         finished_at=activity.turn_finished_at(session),
         handed_back_at=session.finished_at,
-        origin=request.origin if request else Origin.PERSON,
         ttl_dropped_at=session.ttl_dropped_at,
-        changes_at=min((at for at in (*instants, hold.changes_at if hold else 0) if at > now), default=math.inf),
+        changes_at=min((at for at in (*instants, *hold_instants) if at > now), default=math.inf),
+    )
+
+
+def _cache(session: Session, clock: Clock, at_risk: int | None, rates: Rates | None, in_flight: bool) -> Cache | None:
+    """What a ping would renew. A request that is in flight is taken to renew it first."""
+    request = session.request
+    if not (request and at_risk and clock.expires_at and clock.ttl_seconds and clock.context_tokens):
+        return None
+    by_proxy = holding.has_proxy(session)
+    return Cache(
+        expires_at=session.sent_at + clock.ttl_seconds if in_flight else clock.expires_at,
+        ttl_seconds=clock.ttl_seconds,
+        context_tokens=clock.context_tokens,
+        tokens_at_risk=at_risk,
+        rates=rates or CEILING_RATES,
+        kind=REPLAY if by_proxy else FORK,
+        uncached_tokens=0 if by_proxy else request.output_tokens,
     )

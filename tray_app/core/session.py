@@ -18,6 +18,7 @@ class Session(Struct, frozen=True, gc=False):
     session_id: str
     request: e.Request | None = None
     refreshes: tuple[float, ...] = ()
+    pings: tuple[e.Request, ...] = ()
     sent_at: float = 0
     person_at: float = 0
     stopped_at: float = 0
@@ -32,6 +33,7 @@ class Session(Struct, frozen=True, gc=False):
     location: e.Located | None = None
     shared_prefix_tokens: int = 0
     timer: e.Timer | None = None
+    mod: e.Mod | None = None
     process: e.Process | None = None
     status_line: e.StatusLine | None = None
 
@@ -49,6 +51,8 @@ def apply(session: Session, event: e.Event) -> Session:
             return replace(session, stopped_at=max(session.stopped_at, event.at), finished_at=finished_at)
         case e.Refreshed():
             return _refreshed(session, event.at)
+        case e.Pinged():
+            return _pinged(session, event.request)
         case e.Compacted() if event.at > session.compacted_at:
             return replace(session, compacted_at=event.at)
         case e.ModelSwitched() if not session.switch or event.at > session.switch.at:
@@ -68,6 +72,8 @@ def apply(session: Session, event: e.Event) -> Session:
             return replace(session, shared_prefix_tokens=event.tokens)
         case e.Timer():
             return replace(session, timer=event, person_at=max(session.person_at, event.person_at))
+        case e.Mod():
+            return replace(session, mod=event)
         case e.Process():
             if event.activity is e.Activity.IDLE:
                 session = apply(session, e.Stopped(event.activity_at))
@@ -88,8 +94,15 @@ def _answered(session: Session, request: e.Request) -> Session:
         session,
         request=request,
         refreshes=session.refreshes and tuple(at for at in session.refreshes if at > request.started_at),
+        pings=session.pings and tuple(ping for ping in session.pings if ping.started_at > request.started_at),
         ttl_dropped_at=request.answered_at if dropped else session.ttl_dropped_at,
     )
+
+
+def _pinged(session: Session, ping: e.Request) -> Session:
+    if ping in session.pings or (session.request and ping.started_at <= session.request.started_at):
+        return session
+    return replace(session, pings=(*session.pings, ping)[-_MOST_REFRESHES:])
 
 
 def _refreshed(session: Session, at: float) -> Session:

@@ -63,7 +63,7 @@ class Settings(Struct, frozen=True):
     cold_send: Literal["off", "note", "confirm"] = "note"
     push: tuple[str, ...] = ()
     wake_prefixes: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
-    warm_budget_usd: Dollars = 2
+    warm_budget_usd: Dollars = 10
     hold_max_pings: Annotated[int, Meta(ge=0)] = 30
     hold_for_subagents: bool = False
 

@@ -6,12 +6,14 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from tray_app.core.events import Activity, Origin, is_long
+from tray_app.core.events import Activity, is_long
 from tray_app.core.expiry import Clock, State
-from tray_app.core.holding import Holding
+from tray_app.core.holding import Holds, HoldStatus
+from tray_app.core.ledger import Day, Ledger
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.settings import Settings
-from tray_app.core.warming import Cache, Day, Halt, Holds, Ledger
+from tray_app.core.stops import StopReason
+from tray_app.core.warming import Candidate, Step
 
 HISTORY_SECONDS = 24 * 3600
 _COLD = State.COLD  # looking up an enum's member is slow, and this is done for every row every second
@@ -31,7 +33,7 @@ class Stored(Struct, frozen=True):
     holds: Holds = Holds()
     ledger: Ledger = Ledger()
     lost_today_usd: float | None = None
-    obstacle: Halt | None = None  # to any ping at all
+    obstacle: StopReason | None = None  # something that stops the pings of every session
     awake_at: float = 0  # the end of the machine's last sleep
 
 
@@ -54,13 +56,12 @@ class Row(Struct, frozen=True, gc=False):
     listed: bool
     tokens_at_risk: int | None
     cost_at_risk_usd: float | None
-    cache: Cache | None  # for the warming policy
-    holding: Holding | None
-    holdable_until: float  # 0 if nothing is there to send pings
+    candidate: Candidate  # for keeping warm
+    hold: HoldStatus | None
+    idle_compaction_at: float | None
     active_at: float
     finished_at: float
     handed_back_at: float  # later than that, after a slow Stop hook
-    origin: Origin
     ttl_dropped_at: float
     changes_at: float
 
@@ -70,7 +71,12 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def held(self) -> bool:
-        return self.holding is not None and self.holding.halt is None
+        return self.hold is not None and self.hold.decision.step is not Step.STOP
+
+    @property
+    def held_until(self) -> float | None:
+        """As far as the limits let its hold reach. None for a session that is only held for its sub-agents."""
+        return self.hold.decision.warm_until if self.hold and self.held else None
 
     @property
     def counting(self) -> bool:
@@ -108,6 +114,7 @@ class View(Struct, frozen=True):
     lead: Row | None  # what an icon or a title shows
     settings: Settings
     snoozed_until: float | None
+    ledger: Ledger
     warming_today: Day
     lost_today_usd: float | None
     problems: tuple[str, ...]
@@ -116,6 +123,11 @@ class View(Struct, frozen=True):
     @property
     def at_risk(self) -> list[Row]:
         return [row for row in self.listed if row.attended and row.clock.state is not State.COLD]
+
+    @property
+    def holdable(self) -> list[Row]:
+        """The sessions that have a cache to lose, or are writing one."""
+        return [row for row in self.listed if row.attended and (row.in_flight or row.clock.state is not State.COLD)]
 
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When to draw again: in step with the lead, and for the other rows at most once a second."""
@@ -138,7 +150,8 @@ def build_view(rows: Iterable[Row], stored: Stored, settings: Settings, problems
         lead=min(audible, key=_urgency, default=None),
         settings=settings,
         snoozed_until=snoozed_until,
-        warming_today=stored.ledger.today(now),
+        ledger=stored.ledger,
+        warming_today=stored.ledger.day(now),
         lost_today_usd=stored.lost_today_usd,
         problems=tuple(problems),
         changes_at=min((snoozed_until or math.inf, *(row.changes_at for row in ordered))),

@@ -1,202 +1,170 @@
-"""The one policy for keeping a cache warm: when, whether it still pays, and what it has earned."""
+"""The one decision about keeping a cache warm: ping, wait, or stop and why.
+
+The mod and the proxy obey `decide`, and every display and offer shows its answer. Three rules share out the budget:
+
+- A ping goes only if its worst case fits beside all that is booked today. That makes the budget a cap.
+- An older hold has first call on the money, so a new one never shortens what an older one was promised.
+- Pings whose worst cases do not fit together take turns, and begin early enough for the last to be in time.
+"""
 
 import math
-from datetime import date
-from enum import StrEnum
+from collections.abc import Mapping
+from enum import Enum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.events import is_long
-from tray_app.core.expiry import is_hit
-from tray_app.core.pricing import Rates
+from tray_app.core.ledger import Claim, Episode, Ledger, Outcome, Result, settle
+from tray_app.core.pings import LAST_CHANCE_SECONDS, Cache, pings_to_cover, usual_interval_seconds
+from tray_app.core.stops import StopReason
 
-# A hook's ping is a real turn: its text is written to the cache, and the model answers.
-_PING_WRITE_TOKENS = 200
-_PING_OUTPUT_TOKENS = 20
-# A ping has to reach the server before the expiry, or it pays for the whole rewrite.
-LAST_CHANCE_SECONDS = 5
+_TURN_SECONDS = 15  # for one ping to be sent, answered and settled
+_RECHECK_SECONDS = 1
 
 
-class Halt(StrEnum):
-    """Why warming stops. The value finishes the sentence "Not kept warm: ..."."""
+class Candidate(Struct, frozen=True, gc=False):
+    """What is known about a session that might be kept warm."""
 
-    COLD = "the cache is not warm"
-    DEADLINE = "the cache already lasts until the deadline"
-    CAP = "it has had the most pings allowed in a row"
-    BUDGET = "today's warming budget is used up"
-    UNPROFITABLE = "more pings would cost more than the rewrite"
-    MISS = "a ping did not read the cache back"
-    ERROR = "a ping failed"
-    UNBOOKED = "its cost cannot be recorded in warming.json"
-    CONFIG = "the config has a mistake in it"
-    MID_TURN = "it is in the middle of a turn or a dialog, where a ping cannot be sent"
-    NO_WAITER = "no hook is waiting; run `warmtray install --hold`, then finish one turn"
+    session_id: str
+    cache: Cache | None  # None unless it is warm, and of a known size
+    worked_at: float = 0  # the start of its latest real request
+    busy: bool = False  # a request or a compaction is under way
+    obstacle: StopReason | None = None
+    summarised_at: float | None = None  # by the client's idle compaction, where that cannot be prevented
 
 
-class Hold(Struct, frozen=True):
-    since: float
-    until: float
+class Terms(Struct, frozen=True, gc=False):
+    """What the user has allowed. With no `since` and `until`, it is for as long as sub-agents run."""
 
-
-class Holds(Struct, frozen=True):
-    sessions: dict[str, Hold] = {}
-
-
-class Cache(Struct, frozen=True):
-    expires_at: float
-    ttl_seconds: int
-    context_tokens: int
-    tokens_at_risk: int
-    rates: Rates
-    ping_is_a_turn: bool = True
-
-    @property
-    def ping_usd(self) -> float:
-        output, write = (_PING_OUTPUT_TOKENS, _PING_WRITE_TOKENS) if self.ping_is_a_turn else (0, 0)
-        return self.rates.cost_usd(0, output, self.context_tokens, write, 0)
-
-    @property
-    def rewrite_usd(self) -> float:
-        return self.rates.rewrite_usd(self.tokens_at_risk, self.ttl_seconds)
-
-    def pings_usd(self, until: float) -> float:
-        """Pings stop before they cost more than the rewrite."""
-        return min(pings_needed(self.expires_at, self.ttl_seconds, until) * self.ping_usd, self.rewrite_usd)
-
-    @property
-    def warm_at(self) -> float:
-        return self.expires_at - self.ttl_seconds + interval_seconds(self.ttl_seconds)
-
-
-class Episode(Struct, frozen=True, omit_defaults=True):
-    """The pings between two pieces of real work."""
-
-    unwarmed_expiry: float = 0
-    rewrite_usd: float = 0
-    context_tokens: int = 0
-    pings: int = 0
-    warms: int = 0
-    spent_usd: float = 0
-    pinged_at: float = 0
-    reserved_usd: float | None = None  # booked for a ping whose usage is not known yet
-    halt: Halt | None = None
-    transcript_offset: int | None = None  # where to look for what a hook's ping led to
-
-
-class Day(Struct, frozen=True):
-    warms: int = 0
-    spent_usd: float = 0
-    saved_usd: float = 0
-
-    @property
-    def net_usd(self) -> float:
-        return self.saved_usd - self.spent_usd
-
-
-class Ledger(Struct, frozen=True):
-    days: dict[str, Day] = {}
-    episodes: dict[str, Episode] = {}
-
-    def today(self, now: float) -> Day:
-        return self.days.get(date.fromtimestamp(now).isoformat(), Day())
-
-    def episode(self, session_id: str) -> Episode:
-        return self.episodes.get(session_id, Episode())
-
-
-class Limits(Struct, frozen=True):
-    daily_budget_usd: float
+    budget_usd: float
     most_pings: float
-    since: float = 0
-    until: float = math.inf
+    since: float | None = None
+    until: float | None = None
+    # `warmtray run` can set its own pace.
+    pause_seconds: float | None = None  # from the last renewal to the next ping
+    interval_seconds: float | None = None
 
 
-def interval_seconds(ttl_seconds: int) -> int:
-    """4.5 minutes, or 50: before Claude Code's idle compaction, which is reported at about 54."""
-    return ttl_seconds - (600 if is_long(ttl_seconds) else 30)
+class Step(Enum):
+    PING = auto()
+    WAIT = auto()
+    STOP = auto()
 
 
-def pings_needed(expires_at: float, ttl_seconds: int, until: float) -> int:
-    return max(0, math.ceil((until - expires_at) / interval_seconds(ttl_seconds)))
+class Decision(Struct, frozen=True, gc=False):
+    """What to do now, and how far the pings will get if each of them hits."""
+
+    step: Step
+    reason: StopReason | None = None  # why it stops: now, or else at `warm_until`, short of the deadline
+    ask_at: float = math.inf  # when the step may change by itself
+    warm_until: float | None = None
+    pings: int = 0
+    likely_usd: float = 0
+    worst_usd: float = 0  # if the last of those pings misses; any miss ends the hold
+    needed_budget_usd: float | None = None  # that would reach the deadline, if the budget is the reason
+    claim: Claim | None = None
 
 
-def halt(cache: Cache, ledger: Ledger, session_id: str, limits: Limits, now: float) -> Halt | None:
-    """Why the next ping must not be sent, if there is a reason."""
-    episode = ledger.episode(session_id)
-    if cache.expires_at >= limits.until:
-        return Halt.DEADLINE
-    if now >= cache.expires_at - LAST_CHANCE_SECONDS:
-        return Halt.COLD
-    if episode.halt and episode.pinged_at >= limits.since:  # asking again is a fresh chance
-        return episode.halt
-    pings, why = _pings_left(cache, ledger, session_id, limits, now)
-    return why if pings < 1 else None
+def decide(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> Decision:
+    in_flight = ledger.in_flight(now)
+    own_pings = [ping for ping in in_flight.values() if ping.session_id == candidate.session_id]
+    # Pings that are on their way will most likely give their worst case back, so plans do without them.
+    expected = ledger
+    for ping_id in in_flight:
+        expected = settle(expected, ping_id, Outcome(Result.UNSENT))
+    episode = expected.episode(candidate.session_id, candidate.worked_at) or Episode()
+
+    cache = candidate.cache
+    if candidate.obstacle:
+        return Decision(Step.STOP, candidate.obstacle)
+    if cache is None and candidate.busy:
+        return Decision(Step.WAIT, warm_until=terms.until)  # its reply will tell its size
+    if cache is None:
+        return Decision(Step.STOP, StopReason.COLD)
+    if episode.halt and episode.pinged_at >= (terms.since or 0):  # a new hold is a fresh chance
+        return Decision(Step.STOP, episode.halt)
+    if candidate.summarised_at and candidate.summarised_at < (terms.until or math.inf):
+        return Decision(Step.STOP, StopReason.SUMMARY, warm_until=candidate.summarised_at)
+    if terms.until and cache.expires_at >= terms.until:
+        return Decision(Step.WAIT, warm_until=terms.until)
+
+    plan = _plan_pings(candidate.session_id, cache, terms, episode, expected, now)
+    last_chance_at = cache.expires_at - LAST_CHANCE_SECONDS
+    if plan.step is Step.STOP or now < plan.ask_at:
+        return plan
+    if own_pings:
+        return replace(plan, ask_at=now + _RECHECK_SECONDS)
+    if now >= last_chance_at:
+        return Decision(Step.STOP, StopReason.COLD)
+    fits_now = ledger.day(now).spent_usd + cache.worst_usd <= terms.budget_usd
+    if candidate.busy or not fits_now or now < episode.retry_at:
+        return replace(plan, ask_at=now + _RECHECK_SECONDS)
+    return replace(plan, step=Step.PING, ask_at=last_chance_at)
 
 
-def reach(cache: Cache, ledger: Ledger, session_id: str, limits: Limits, now: float) -> tuple[float, Halt]:
-    """Until when the limits let the cache be kept warm, and which of them ends it."""
-    pings, why = _pings_left(cache, ledger, session_id, limits, now)
-    return cache.expires_at + int(max(pings, 0)) * interval_seconds(cache.ttl_seconds), why
+def _plan_pings(session_id: str, cache: Cache, terms: Terms, episode: Episode, ledger: Ledger, now: float) -> Decision:
+    """Waits until the next ping is due, or stops if the limits allow none."""
+    usual_seconds = usual_interval_seconds(cache.ttl_seconds)
+    longest_seconds = cache.ttl_seconds - 2 * LAST_CHANCE_SECONDS
+    pause_seconds = min(terms.pause_seconds or usual_seconds, longest_seconds)
+    interval_seconds = min(terms.interval_seconds or usual_seconds, longest_seconds)
+    hit_usd = max(cache.hit_usd, 1e-9)  # the user's own prices can make it free
 
+    own = Claim(
+        since=terms.since,
+        due_at=cache.renewed_at + pause_seconds,
+        lapses_at=cache.expires_at,
+        likely_usd=hit_usd,
+        worst_usd=cache.worst_usd,
+    )
+    claims = {key: claim for key, claim in ledger.claims.items() if now < claim.lapses_at} | {session_id: own}
+    due_at = own.due_at
+    if sum(claim.worst_usd for claim in claims.values()) > terms.budget_usd - ledger.day(now).spent_usd:
+        earliest = min(cache.renewed_at + cache.ttl_seconds / 3, due_at)
+        due_at = max(_turn_at(session_id, claims), earliest)
+    first_expiry = max(due_at, now) + cache.ttl_seconds
 
-def _pings_left(cache: Cache, ledger: Ledger, session_id: str, limits: Limits, now: float) -> tuple[float, Halt]:
-    episode, ping_usd = ledger.episode(session_id), max(cache.ping_usd, 1e-9)  # an override can make it free
-    return min(
-        (limits.most_pings - episode.pings, Halt.CAP),
-        ((cache.rewrite_usd - episode.spent_usd) / ping_usd, Halt.UNPROFITABLE),
-        ((limits.daily_budget_usd - ledger.today(now).spent_usd) / ping_usd, Halt.BUDGET),
+    # Before the last ping, the others must be paid for and the dearest miss must still fit.
+    older = [claim for key, claim in claims.items() if rank(key, claim) < rank(session_id, own)]
+    taken_usd = ledger.day(max(due_at, now)).spent_usd + sum(claim.likely_usd for claim in older)
+    headroom_usd = max([own.worst_usd - hit_usd, *(claim.worst_usd for claim in older)])
+    allowed = {
+        StopReason.UNPROFITABLE: (cache.rewrite_usd - episode.spent_usd) / hit_usd,
+        StopReason.PING_LIMIT: terms.most_pings - episode.pings,
+        StopReason.BUDGET: (terms.budget_usd - taken_usd - headroom_usd) / hit_usd,
+    }
+    tightest = min(allowed, key=allowed.__getitem__)
+    needed = 1 + pings_to_cover(terms.until - first_expiry, interval_seconds) if terms.until else 1
+    pings = max(0, math.floor(min(needed, allowed[tightest])))
+
+    reason = tightest if pings < needed else None
+    needed_budget_usd = taken_usd + headroom_usd + needed * hit_usd if reason is StopReason.BUDGET else None
+    if not pings:
+        return Decision(Step.STOP, reason, warm_until=cache.expires_at, needed_budget_usd=needed_budget_usd)
+    return Decision(
+        step=Step.WAIT,
+        reason=reason,
+        ask_at=due_at,
+        warm_until=terms.until and min(terms.until, first_expiry + (pings - 1) * interval_seconds),
+        pings=pings,
+        likely_usd=pings * cache.hit_usd,
+        worst_usd=(pings - 1) * cache.hit_usd + cache.worst_usd,
+        needed_budget_usd=needed_budget_usd,
+        # With one to spare: a later hold can move this one's turn forward, and then it needs one more.
+        claim=replace(own, likely_usd=(pings + 1) * hit_usd),
     )
 
 
-def pinging(ledger: Ledger, session_id: str, cache: Cache, now: float, transcript_offset: int | None) -> Ledger:
-    """Books a ping before it is sent, so that sessions pinging at once cannot overrun the budget."""
-    episode = ledger.episodes.get(session_id) or Episode(cache.expires_at, cache.rewrite_usd, cache.context_tokens)
-    episode = replace(
-        episode,
-        pings=episode.pings + 1,
-        spent_usd=episode.spent_usd + cache.ping_usd,
-        pinged_at=now,
-        reserved_usd=cache.ping_usd,
-        halt=None,
-        transcript_offset=transcript_offset,
-    )
-    return _booked(ledger, session_id, episode, now, Day(spent_usd=cache.ping_usd))
+def rank(session_id: str, claim: Claim) -> tuple[float, float, str]:
+    """The lowest has first call on the budget: the oldest hold, and of those begun together the dearest cache."""
+    return claim.since or math.inf, -claim.worst_usd, session_id
 
 
-def pinged(ledger: Ledger, session_id: str, read_tokens: int | None, cost_usd: float) -> Ledger:
-    """Puts the ping's real usage in place of the estimate. `read_tokens` is None if it failed."""
-    episode = ledger.episode(session_id)
-    if episode.reserved_usd is None:
-        return ledger
-    warmed, extra_usd = is_hit(read_tokens or 0, episode.context_tokens), cost_usd - episode.reserved_usd
-    episode = replace(
-        episode,
-        warms=episode.warms + warmed,
-        spent_usd=episode.spent_usd + extra_usd,
-        reserved_usd=None,
-        halt=None if warmed else Halt.ERROR if read_tokens is None else Halt.MISS,
-    )
-    return _booked(ledger, session_id, episode, episode.pinged_at, Day(int(warmed), extra_usd))
-
-
-def saved(episode: Episode, started_at: float, read_tokens: int) -> bool:
-    """Whether real work found the cache warm thanks to the pings: it came after the expiry that they put off."""
-    return episode.warms > 0 and started_at > episode.unwarmed_expiry and is_hit(read_tokens, episode.context_tokens)
-
-
-def returned(ledger: Ledger, session_id: str, started_at: float, read_tokens: int) -> Ledger:
-    """Real work ends the episode."""
-    episode = ledger.episodes.get(session_id)
-    if episode is None:
-        return ledger
-    saved_usd = episode.rewrite_usd if saved(episode, started_at, read_tokens) else 0
-    return _booked(ledger, session_id, None, started_at, Day(saved_usd=saved_usd))
-
-
-def _booked(ledger: Ledger, session_id: str, episode: Episode | None, at: float, more: Day) -> Ledger:
-    day = ledger.today(at)
-    day = Day(day.warms + more.warms, day.spent_usd + more.spent_usd, day.saved_usd + more.saved_usd)
-    others = {key: one for key, one in ledger.episodes.items() if key != session_id and one.pinged_at > at - 86400}
-    days = {**ledger.days, date.fromtimestamp(at).isoformat(): day}
-    return Ledger(days, {**others, session_id: episode} if episode else others)
+def _turn_at(session_id: str, claims: Mapping[str, Claim]) -> float:
+    """The latest start that leaves each ping that is due after this one a turn of its own."""
+    start_at = math.inf
+    for key in sorted(claims, key=lambda key: (claims[key].due_at, key), reverse=True):
+        start_at = min(claims[key].due_at, start_at - _TURN_SECONDS)
+        if key == session_id:
+            break
+    return start_at

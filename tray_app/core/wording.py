@@ -1,12 +1,11 @@
 """The words and number formats that every display shares."""
 
-import math
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from tray_app.core.events import Activity, Reason
+from tray_app.core.ledger import Day
 from tray_app.core.view import Look, Row
-from tray_app.core.warming import Day
 
 LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
 REASONS = {
@@ -72,6 +71,12 @@ def time_of_day(at: float, *, seconds: bool = False) -> str:
     return datetime.fromtimestamp(at).strftime("%H:%M:%S" if seconds else "%H:%M")
 
 
+def time_and_day(at: float, now: float) -> str:
+    """For an instant in the next 24 hours."""
+    is_today = date.fromtimestamp(at) == date.fromtimestamp(now)
+    return time_of_day(at) if is_today else f"{time_of_day(at)} tomorrow"
+
+
 def time_left(row: Row, now: float, *, by_second: bool = False) -> str:
     """One of "47 min", "4:32", "HOT" or "COLD", with a "?" when the cache is doubtful."""
     if row.look in _LOOK_WORDS:
@@ -99,21 +104,23 @@ def stake(row: Row) -> str | None:
     return f"{tokens(row.tokens_at_risk)} tokens" + (f" ({price})" if (price := cost(row)) else "")
 
 
-def hold_estimate(rows: Sequence[Row], until: float) -> str:
-    """Such as ", about $0.06"; empty if a price is unknown."""
-    if any(row.cost_at_risk_usd is None for row in rows):
-        return ""
-    return f", about {dollars(sum(row.cache.pings_usd(until) for row in rows if row.cache))}"
-
-
-def hold_status(row: Row) -> str | None:
-    if not (hold := row.holding):
+def kept_warm(row: Row) -> str | None:
+    """What every display says of a held session."""
+    if not row.held:
         return None
-    if hold.halt:
-        return f"Not kept warm: {hold.halt}"
-    ends_at = min(hold.limits.until, row.holdable_until or math.inf)
-    until = "while its sub-agents run" if math.isinf(hold.limits.until) else f"until {time_of_day(ends_at)}"
-    return f"Kept warm {until}" + (f": {plural(hold.warms, 'warm')}, {dollars(hold.spent_usd)}" if hold.warms else "")
+    return f"kept warm until {time_of_day(row.held_until)}" if row.held_until else "kept warm for its sub-agents"
+
+
+def hold_details(row: Row) -> str | None:
+    if row.hold is None:
+        return None
+    status = kept_warm(row)
+    if status is None:
+        return f"Not kept warm: {row.hold.decision.reason}"
+    episode = row.hold.episode
+    if episode.warms:
+        status += f": {plural(episode.warms, 'warm')}, {dollars(episode.spent_usd)}"
+    return status.capitalize()
 
 
 def warming_result(total: Day) -> str:
@@ -140,8 +147,12 @@ def cut_utf16(text: str, most_units: int) -> str:
 def around_time(row: Row) -> tuple[str, str]:
     """What comes before and after the time in a one-line display."""
     priced = row.counting and row.cost_at_risk_usd is not None
-    note = " (ended)" if row.activity is Activity.ENDED else " (kept warm)" * row.held
-    return symbol(row) + " ", f" {cost(row)}" * priced + f" {plain(row.project.name)}{note}"
+    note = "ended" if row.activity is Activity.ENDED else kept_warm(row)
+    after = f" {cost(row)}" if priced else ""
+    after += f" {plain(row.project.name)}"
+    if note:
+        after += f" ({note})"
+    return symbol(row) + " ", after
 
 
 def line(row: Row, now: float) -> str:

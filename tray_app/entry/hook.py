@@ -10,14 +10,16 @@ import sys
 import time
 
 from tray_app.entry import client
-from tray_app.exchange.paths import TIMER_PREFIX, default_claude_dir, registry_path, state_path
+from tray_app.exchange.paths import TIMER_PREFIX, config_path, default_claude_dir, registry_path, state_path
 from tray_app.exchange.timer import EditTimer, add_refresh, load_object, timestamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_COMPACTION_SECONDS = 5
+# Tasks whose work is done by agents with conversations of their own.
+_AGENT_TASKS = ("subagent", "workflow", "teammate", "in_process_teammate")
+_NO_AGENTS = {"agents": 0, "held_for_agents": False}
 
 
 def main() -> None:
@@ -54,15 +56,15 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
         if answer and "decision" in answer:
             changes = {"blocked_at": now}  # if this cannot be saved, the error lets the prompt through
         else:
-            changes = {"timestamp": timestamp(now), "stopped": False, "waiter_pid": None, "agents": 0}
+            changes = {"timestamp": timestamp(now), "stopped": False, "stopped_at": None, **_NO_AGENTS}
             changes |= {"person_at": now} if by_person else {}
     elif is_turn:
-        changes = {"timestamp": timestamp(now), "stopped": True, "finished": event == "Stop"}
-        changes |= _background_work(payload) if event == "Stop" else {}
+        changes = {"timestamp": timestamp(now), "stopped": True, "stopped_at": now, "finished": event == "Stop"}
+        changes |= _background_work(payload, claude_dir) if event == "Stop" else {}
     elif event == "SessionStart" and source in ("resume", "compact"):
         changes = {"resumed_at" if source == "resume" else "compacted_at": now}
     elif event == "SessionEnd":
-        changes = {"ended_at": now, "end_reason": str(payload.get("reason"))[:40], "stopped": True, "waiter_pid": None}
+        changes = {"ended_at": now, "end_reason": str(payload.get("reason"))[:40], "stopped": True}
     elif event == "PostModelSwitch":
         changes = {"switched_at": now, "switched_to": str(payload.get("to_model") or "unknown")}
     elif event != "SubagentStop":
@@ -85,27 +87,29 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
             entrypoint=os.environ.get("CLAUDE_CODE_ENTRYPOINT"),
         )
         if event == "SessionEnd" or source == "resume":
-            timer["agents"] = 0
+            timer.update(_NO_AGENTS)
         if is_turn:
             timer.pop("ended_at", None)
-        elif event == "SubagentStop":
-            add_refresh(timer, _dialog_opened_at(claude_dir, pid, now))
-        elif source == "compact":  # the compaction's own request looked like a refresh
-            timer["refreshes"] = [at for at in timer.get("refreshes") or () if at < now - _COMPACTION_SECONDS]
+        elif event == "SubagentStop" and (started_at := _dialog_opened_at(claude_dir, pid) or timer.get("stopped_at")):
+            # We hear of a hidden request as it ends, but a cache's life runs from its start. All that we know
+            # is that /btw began with its dialog, and any other no sooner than the end of the turn.
+            add_refresh(timer, min(started_at, now))
     return answer
 
 
-def _dialog_opened_at(claude_dir: str, pid: int, now: float) -> float:
-    """We hear of a hidden request as it ends, but a cache's life runs from its start, when /btw opens its dialog."""
+def _dialog_opened_at(claude_dir: str, pid: int) -> float | None:
     entry = load_object(registry_path(claude_dir, pid))
-    since = entry.get("statusUpdatedAt") if entry.get("status") == "waiting" else None
-    return min(since / 1000, now) if isinstance(since, int | float) else now
+    is_open = entry.get("status") == "waiting" and entry.get("waitingFor") in (None, "dialog open")
+    since = entry.get("statusUpdatedAt")
+    return since / 1000 if is_open and isinstance(since, int | float) else None
 
 
-def _background_work(payload: "dict[str, Any]") -> "dict[str, Any]":
+def _background_work(payload: "dict[str, Any]", claude_dir: str) -> "dict[str, Any]":
     tasks = [task for task in payload.get("background_tasks") or () if isinstance(task, dict)]
-    running = sum(task.get("type") == "subagent" and task.get("status") == "running" for task in tasks)
+    running = sum(task.get("type") in _AGENT_TASKS and task.get("status") == "running" for task in tasks)
     found: dict[str, Any] = {"agents": running if "background_tasks" in payload else None}
+    # This tells the mod to start asking. Whatever it asks then checks the config in full.
+    found["held_for_agents"] = bool(running and load_object(config_path(claude_dir)).get("hold_for_subagents"))
     if (crons := payload.get("session_crons")) is not None:
         from tray_app.entry.prompts import fingerprint
 

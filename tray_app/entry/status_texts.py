@@ -3,14 +3,26 @@
 from tray_app.app.engine import Engine
 from tray_app.core import wording
 from tray_app.core.view import Look, Row
+from tray_app.exchange.paths import MOD_PREFIX, state_path
+from tray_app.sources.model_calls import calls_path
+from tray_app.system.names import HOLDS, LEDGER
 from tray_app.system.places import Places
+from tray_app.system.stores import Stores
 
 _AHEAD_SECONDS = 600
 
 
+def warming_files(claude_dir: str, session_id: str, transcript: str) -> list[str]:
+    """The files through which a hold or a ping can change the texts."""
+    places = Places.of(claude_dir)
+    mod_status = state_path(claude_dir, MOD_PREFIX, session_id)
+    return [calls_path(transcript), mod_status, places.state(HOLDS), places.state(LEDGER)]
+
+
 def coming_texts(claude_dir: str, session_id: str, transcript: str, pid: int, now: float) -> list[tuple[float, str]]:
     """Each text with the instant until which it is true."""
-    row = Engine.for_session(Places.of(claude_dir), session_id, transcript, pid, now).row(session_id, now)
+    places = Places.of(claude_dir)
+    row = Engine.for_session(places, session_id, transcript, pid, now, Stores(places)).row(session_id, now)
     if row is None:
         return [(now + _AHEAD_SECONDS, "")]
     texts, end = [], min(row.changes_at, now + _AHEAD_SECONDS)
@@ -22,6 +34,8 @@ def coming_texts(claude_dir: str, session_id: str, transcript: str, pid: int, no
 
 
 def _text(row: Row, now: float) -> str:
+    if held := wording.kept_warm(row):
+        return f"{wording.symbol(row)} {held}"
     text = f"{wording.symbol(row)} {wording.time_left(row, now)}"
     if row.look is Look.COLD:
         return f"{text}: the next prompt sends {stake} again" if (stake := wording.stake(row)) else text

@@ -53,17 +53,23 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
     # Its running totals change on every call, and each save wakes the tray.
     if {**load_object(saved), "cost": None} != {**payload, "cost": None}:
         _try_to_write(saved, payload)
-    registry = registry_path(claude_dir, pid)
     texts = load_object(kept)
-    basis = str([stamp_of(path) for path in (saved, timer, transcript, registry, config_path(claude_dir))])
+    sources = [saved, timer, transcript, registry_path(claude_dir, pid), config_path(claude_dir)]
+    basis = _stamps([*sources, *texts.get("more_sources", ())])
     if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:
         client.prepare_to_load_core()
-        from tray_app.entry.status_texts import coming_texts
+        from tray_app.entry.status_texts import coming_texts, warming_files
 
+        more_sources = warming_files(claude_dir, str(session_id), transcript)
+        basis = _stamps([*sources, *more_sources])
         until = coming_texts(claude_dir, str(session_id), transcript, pid, now)
-        texts = {"basis": basis, "from": now, "until": until}
+        texts = {"basis": basis, "more_sources": more_sources, "from": now, "until": until}
         _try_to_write(kept, texts)
     return next(str(text) for until, text in texts["until"] if now < until)
+
+
+def _stamps(paths: list[str]) -> str:
+    return str([stamp_of(path) for path in paths])
 
 
 def _try_to_write(path: str, content: "dict[str, Any]") -> None:

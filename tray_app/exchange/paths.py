@@ -5,6 +5,7 @@ import os
 TIMER_PREFIX = "cache-timer-"
 STATUS_LINE_PREFIX = "statusline-data-"
 STATUS_TEXT_PREFIX = "warmtray-status-"
+MOD_PREFIX = "warmtray-mod-"
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
 
 Stamp = tuple[int, int, int]  # modified (ns), size, inode

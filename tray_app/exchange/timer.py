@@ -100,4 +100,6 @@ else:
 
 def add_refresh(timer: "dict[str, Any]", at: float) -> None:
     earlier = timer.get("refreshes")
-    timer["refreshes"] = [*(earlier if isinstance(earlier, list) else ()), round(at, 3)][-_MOST_REFRESHES:]
+    earlier = earlier if isinstance(earlier, list) else []
+    if round(at, 3) not in earlier:
+        timer["refreshes"] = [*earlier, round(at, 3)][-_MOST_REFRESHES:]

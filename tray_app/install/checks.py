@@ -12,11 +12,13 @@ from shlex import quote
 from typing import NamedTuple
 
 from tray_app.app.engine import Engine
+from tray_app.core.holding import loaded_mod
+from tray_app.core.plan_wording import session_name
 from tray_app.core.wording import plural
 from tray_app.exchange.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.exchange.paths import config_path
-from tray_app.install import autostart, entries
-from tray_app.install.programs import client_version
+from tray_app.install import autostart, entries, mod
+from tray_app.install.programs import Version, client_version
 from tray_app.install.settings_file import SettingsFile
 from tray_app.outputs import bus
 from tray_app.outputs.channels import ChannelError
@@ -42,12 +44,16 @@ def findings(places: Places) -> Iterator[Finding]:
     yield from _folders(engine)
     yield from _disks([os.path.join(places.claude_dirs[0], "state"), places.state()])
     folders = places.with_installed().present_dirs()
+    client = client_version()
     for folder in folders:
-        found = _hooks(folder)
-        if len(folders) > 1:
-            fix = found.fix and found.fix.replace("warmtray install", f"warmtray install --claude-dir {quote(folder)}")
-            found = found._replace(text=f"{folder}: {found.text}", fix=fix)
-        yield found
+        for found in (_hooks(folder, client), _mod(places, folder, client)):
+            if len(folders) > 1:
+                command = f"warmtray install --claude-dir {quote(folder)}"
+                fix = found.fix and found.fix.replace("warmtray install", command)
+                found = found._replace(text=f"{folder}: {found.text}", fix=fix)
+            yield found
+    if any(os.path.exists(mod.folder_in(folder)) for folder in folders):
+        yield from _mod_in_sessions(engine)
     yield from (
         Finding("Config", problem.removeprefix("Config: "), f"Correct {places.config}.")
         for problem in engine.config.problems
@@ -103,7 +109,7 @@ def _disks(folders: list[str]) -> Iterator[Finding]:
             yield Finding("Disk", f"{folder}: {error.strerror}", "Free some space, or make the folder writable.")
 
 
-def _hooks(claude_dir: str) -> Finding:
+def _hooks(claude_dir: str, client: Version | None) -> Finding:
     try:
         settings = SettingsFile(claude_dir).read()
     except (FileProblem, OSError) as error:
@@ -116,13 +122,38 @@ def _hooks(claude_dir: str) -> Finding:
         return Finding("Hooks", f"{missing[0]} is gone", "Run `warmtray install` again.")
     if settings.get("disableAllHooks"):
         return Finding("Hooks", "switched off by disableAllHooks", "Remove that key from settings.json.")
-    wanted = entries.installed(entries.with_ours({}, client_version(), status_line=False, hold=False), entries.HOOK)
+    wanted = entries.installed(entries.with_ours({}, client, status_line=False, mod_folder=None), entries.HOOK)
     if lacking := [event for event in wanted if event not in events]:
         return Finding(
             "Hooks", f"this Claude Code also has {', '.join(lacking)}", "Run `warmtray install` again.", True
         )
-    extras = ["the hold's waiter"] * bool(waiters) + ["the status line"] * bool(line)
-    return Finding("Hooks", ", ".join([*events, *extras]))
+    return Finding("Hooks", ", ".join([*events, "the status line"] if line else events))
+
+
+def _mod(places: Places, claude_dir: str, client: Version | None) -> Finding:
+    """Holding is optional, so it can only fail for someone who has set it up."""
+    is_wanted = os.path.exists(mod.folder_in(claude_dir))
+    if obstacle := mod.why_it_cannot_load(claude_dir, client):
+        cause, remedy = obstacle
+        return Finding("Hold", cause, remedy, optional=not is_wanted)
+    if not mod.is_current(places, claude_dir):
+        return Finding("Hold", "the mod is from another version or copy of warmtray", "Run `warmtray install` again.")
+    return Finding("Hold", f"the mod is in {mod.folder_in(claude_dir)}")
+
+
+def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:
+    for row in engine.view(time.time()).at_risk:
+        status, name = loaded_mod(engine.tracker.sessions[row.session_id]), session_name(row)
+        if status is None:
+            yield Finding("Hold", f"{name} has not loaded the mod", mod.RELOAD_ADVICE, optional=True)
+        elif status.failure:
+            fix = "Run `warmtray install` again. A host that lets mods start no program cannot be held."
+            yield Finding("Hold", f"the mod in {name} cannot run warmtray: {status.failure}", fix)
+        elif not status.can_veto:
+            fix = 'Set "idleCompaction": false in settings.json to hold a large session past 54 minutes.'
+            yield Finding(
+                "Hold", f"policy keeps the mod in {name} from putting off idle compaction", fix, optional=True
+            )
 
 
 def _desktop() -> Iterator[Finding]:

@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from tray_app.exchange.shell import client_shell
+from tray_app.install.mod import MARKETPLACE, PLUGIN
 from tray_app.install.programs import Version, own_program, parse_version
 from tray_app.system.jsonfile import FileProblem, read_json
 from tray_app.system.places import bundled
 
 Json = dict[str, Any]
 
-HOOK, WAITER, STATUS_LINE = "warmtray-hook", "warmtray-waiter", "warmtray-statusline"
+HOOK, STATUS_LINE = "warmtray-hook", "warmtray-statusline"
+# Release 0.2.0 held sessions through this hook. Its program is gone, so an entry that was left would fail at each turn.
+WAITER = "warmtray-waiter"
 _REFRESH_SECONDS = 10
-# Longer than any waiter stays: hidden refreshes can keep a cache alive for hours.
-_WAITER_TIMEOUT_SECONDS = 86400
 _EXEC_FORM_SINCE = (2, 1, 139)
 
 
-def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold: bool) -> Json:
-    """What was installed before stays installed."""
+def with_ours(settings: Json, client: Version | None, *, status_line: bool, mod_folder: str | None) -> Json:
+    """A status line that was installed before stays installed."""
     _refuse_additions(settings)
-    hold = hold or bool(installed(settings, WAITER))
     listed = read_json(bundled("hooks", "hooks.json"))
     wanted: Json = {}
     for event, groups in listed["hooks"].items():
@@ -33,9 +33,6 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
             for entry in (entry for group in groups for entry in group["hooks"]):
                 entry.update(_command(HOOK, client))
             wanted[event] = groups
-    if hold:
-        waiter = {"type": "command", **_command(WAITER, client), "asyncRewake": True}
-        wanted["Stop"].append({"hooks": [waiter | {"timeout": _WAITER_TIMEOUT_SECONDS}]})
 
     result = copy.deepcopy(settings)
     result["hooks"] = hooks = _hooks(result)
@@ -53,7 +50,17 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, hold
         command = _command_line(STATUS_LINE, *(("--wrap", line["command"]) if line.get("command") else ()))
         result["statusLine"] = line | {"type": "command", "command": command}
         result["statusLine"].setdefault("refreshInterval", _REFRESH_SECONDS)
+    if mod_folder:
+        marketplace = {"source": {"source": "directory", "path": mod_folder}}
+        result["extraKnownMarketplaces"] = _object(result, "extraKnownMarketplaces") | {MARKETPLACE: marketplace}
+        result["enabledPlugins"] = _object(result, "enabledPlugins")
+        result["enabledPlugins"].setdefault(PLUGIN, True)  # it stays off if the user has disabled it
     return result
+
+
+def holds_sessions(settings: Json) -> bool:
+    """Whether an earlier install set up holding."""
+    return PLUGIN in _object(settings, "enabledPlugins") or bool(installed(settings, WAITER))
 
 
 def without_ours(settings: Json, original: Json) -> Json:
@@ -76,6 +83,11 @@ def without_ours(settings: Json, original: Json) -> Json:
             del line["refreshInterval"]
         if "command" not in line:
             _restore(result, "statusLine", original)
+    for key, ours in (("extraKnownMarketplaces", MARKETPLACE), ("enabledPlugins", PLUGIN)):
+        if ours in _object(result, key):
+            del result[key][ours]
+            if not result[key]:
+                _restore(result, key, original)
     return result
 
 
@@ -111,6 +123,13 @@ def _restore(parent: Json, key: str, before: Json) -> None:
         parent[key] = before[key]
     else:
         del parent[key]
+
+
+def _object(settings: Json, key: str) -> Json:
+    member = settings.get(key) or {}
+    if not isinstance(member, dict):
+        raise FileProblem(f'"{key}" must be an object')
+    return member
 
 
 def _hooks(settings: Json) -> Json:

@@ -9,7 +9,14 @@ from contextlib import suppress
 import psutil
 
 from tray_app.exchange.atomic import remove_scratch, try_to_remove, write_atomic
-from tray_app.exchange.paths import STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, own_config_path, sharing_mark
+from tray_app.exchange.paths import (
+    MOD_PREFIX,
+    STATUS_LINE_PREFIX,
+    STATUS_TEXT_PREFIX,
+    TIMER_PREFIX,
+    own_config_path,
+    sharing_mark,
+)
 from tray_app.exchange.timer import load_object
 from tray_app.install import autostart
 from tray_app.system import names
@@ -80,7 +87,7 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
         _remove(path for path in timers if load_object(path).keys() & {"pid_domain", "proxy_pid"})
         for path in _matching(state, [STATUS_TEXT_PREFIX + "*"]):
             _remove([path.replace(STATUS_TEXT_PREFIX, STATUS_LINE_PREFIX), path])  # last, as it shows whose both are
-        _remove([sharing_mark(folder)])
+        _remove([sharing_mark(folder), *_matching(state, [MOD_PREFIX + "*"])])
         config = own_config_path(folder)
         if config in created and load_object(config) == {"cold_send": "confirm"}:
             _remove([config])

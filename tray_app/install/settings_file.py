@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tray_app.exchange.atomic import try_to_remove, write_atomic
-from tray_app.install import entries
+from tray_app.install import entries, mod
 from tray_app.install.programs import Version
 from tray_app.system.jsonfile import FileProblem, edited, read_object
 
@@ -14,6 +14,7 @@ class SettingsFile:
     """Each change reads the file afresh, since Claude Code may have written to it while we asked."""
 
     def __init__(self, claude_dir: str) -> None:
+        self.claude_dir = claude_dir
         self.path = os.path.join(claude_dir, "settings.json")
         self.backup_path = self.path + ".warmtray-backup"
 
@@ -35,7 +36,8 @@ class SettingsFile:
     def planned(self, client: Version | None, *, status_line: bool, hold: bool) -> entries.Json:
         values = self.read()
         with self._explained():
-            return entries.with_ours(values, client, status_line=status_line, hold=hold)
+            mod_folder = mod.folder_in(self.claude_dir) if hold or entries.holds_sessions(values) else None
+            return entries.with_ours(values, client, status_line=status_line, mod_folder=mod_folder)
 
     def install(self, client: Version | None, *, status_line: bool, hold: bool) -> None:
         wanted = self.planned(client, status_line=status_line, hold=hold)

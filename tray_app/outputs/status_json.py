@@ -34,6 +34,7 @@ def _session(row: Row, now: float) -> dict[str, Any]:
         "in_flight": row.in_flight,
         "headless": row.headless,
         "held": row.held,
+        "held_until": row.held_until and timestamp(row.held_until),
         "look": row.look,
         "text": wording.line(row, now),
     }

@@ -3,7 +3,6 @@
 import re
 
 from tray_app.core.events import Origin
-from tray_app.exchange.ping import PING_TEXT
 from tray_app.sources.records import Record
 
 _HEAD = 2000
@@ -16,8 +15,6 @@ def opener(record: Record, text: str, prefixes: tuple[str, ...], has_goal: bool)
     """
     source, head = record.origin, text[:_HEAD]
     kind = (source and source.kind) or record.turnOrigin or "human"
-    if PING_TEXT in head:
-        return Origin.HOLD, ""
     if kind.startswith("task") or head.startswith("<task-notification"):
         return Origin.WATCHER if "<event>" in head else Origin.TASK, ""
     if kind == "peer" or head.startswith(("<cross-session-message", "Another Claude session sent a message")):

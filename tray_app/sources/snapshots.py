@@ -1,12 +1,14 @@
-"""Reads the small files that each hold one JSON object: timers, registry entries and status line payloads."""
+"""Reads the small files that each hold one JSON object: timers, registry entries, status lines and mods' status."""
 
 import os
 from datetime import datetime
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from tray_app.core import events as e
+from tray_app.core.holding import idle_compaction_tokens
 from tray_app.sources.records import Count
 from tray_app.sources.tail import CLOCK_SKEW_SECONDS
 from tray_app.sources.transcript import is_headless, seconds
@@ -45,8 +47,10 @@ class _TimerFile(Struct):
     switched_to: str | None = None
     person_at: float | None = None
     agents: int | None = None
-    waiter_pid: int | None = None
+    held_for_agents: bool | None = None
+    # Added by the proxy
     proxy_pid: int | None = None
+    compacts_from_tokens: int | None = None
 
 
 def read_timer(path: str, now: float) -> Snapshot:
@@ -62,10 +66,6 @@ def read_timer(path: str, now: float) -> Snapshot:
     pid = (int(timer.host_pid) or None) if timer.host_pid and str(timer.host_pid).isdecimal() else None
     stopped = None if timer.stopped is None else str(timer.stopped).lower() not in ("false", "0", "no", "")
 
-    def runs(helper: int | None) -> bool:
-        # One in a container or in WSL has holds of its own, and cannot see ours.
-        return bool(helper and is_alive(ProcessId(helper, timer.pid_domain)))
-
     fact = e.Timer(
         at=at,
         stopped=stopped,
@@ -75,8 +75,10 @@ def read_timer(path: str, now: float) -> Snapshot:
         headless=is_headless(timer.entrypoint),
         person_at=timer.person_at or 0,
         background_agents=timer.agents,
-        has_waiter=runs(timer.waiter_pid),
-        has_proxy=runs(timer.proxy_pid),
+        held_for_agents=bool(timer.held_for_agents),
+        # One in a container or in WSL has holds of its own, and cannot see ours.
+        has_proxy=bool(timer.proxy_pid and is_alive(ProcessId(timer.proxy_pid, timer.pid_domain))),
+        compacts_from_tokens=timer.compacts_from_tokens,
     )
     events: list[e.Event] = [fact]
     if stopped:
@@ -92,6 +94,33 @@ def read_timer(path: str, now: float) -> Snapshot:
         events.append(e.ModelSwitched(timer.switched_at, timer.switched_to))
     process = ProcessId(pid or 0, timer.pid_domain, timer.host_start or "", timer.host_seen_at or 0)
     return Snapshot(timer.session_id, events, process if pid and is_local_path(timer.cwd) else None)
+
+
+class ModFile(Struct):
+    """What hooks/mod publishes."""
+
+    loaded_at: float
+    ask_at: float = 0
+    failure: str | None = None
+    clock_set_back_from: float = 0
+    can_veto: bool = True
+    # The few of the client's settings and variables that decide on idle compaction.
+    settings: dict[str, Any] = {}
+    environment: dict[str, Any] = {}
+
+    def as_event(self) -> e.Mod:
+        return e.Mod(
+            loaded_at=self.loaded_at,
+            ask_at=self.ask_at,
+            failure=self.failure,
+            clock_set_back_from=self.clock_set_back_from,
+            can_veto=self.can_veto,
+            compacts_from_tokens=idle_compaction_tokens(self.settings, self.environment),
+        )
+
+
+def read_mod_status(path: str, now: float) -> Snapshot:
+    return Snapshot(None, [msgspec.convert(read_json(path), ModFile).as_event()])
 
 
 class _RegistryFile(Struct, rename="camel"):

@@ -12,12 +12,22 @@ from tray_app.core.expiry import is_hit
 from tray_app.core.session import Session, apply
 from tray_app.core.view import HISTORY_SECONDS
 from tray_app.exchange.atomic import try_to_remove
-from tray_app.exchange.paths import READ_AGAIN, STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX, Stamp, stamp_of
-from tray_app.sources.snapshots import Snapshot, read_registry, read_status_line, read_timer
+from tray_app.exchange.paths import (
+    MOD_PREFIX,
+    READ_AGAIN,
+    STATUS_LINE_PREFIX,
+    STATUS_TEXT_PREFIX,
+    TIMER_PREFIX,
+    Stamp,
+    stamp_of,
+)
+from tray_app.sources.model_calls import CALLS_NAME, CallReader, calls_path, transcript_of
+from tray_app.sources.snapshots import Snapshot, read_mod_status, read_registry, read_status_line, read_timer
 from tray_app.sources.tail import Tail
 from tray_app.system.processes import ProcessId, is_alive
 
-_STATE_READERS = {TIMER_PREFIX: read_timer, STATUS_LINE_PREFIX: read_status_line}
+_STATE_READERS = {TIMER_PREFIX: read_timer, STATUS_LINE_PREFIX: read_status_line, MOD_PREFIX: read_mod_status}
+_MOST_CALL_BYTES = 4 * 2**20  # about 800 pings; without the earlier ones the clock errs early
 _READ_ERRORS = (OSError, ValueError, OverflowError, MsgspecError)
 
 
@@ -38,6 +48,7 @@ class Tracker:
         self._history_seconds = history_seconds
         self._stamps: dict[str, Stamp] = {}
         self._tails: dict[str, dict[str, Tail]] = {}  # session id, then path
+        self._call_readers: dict[str, CallReader] = {}  # by path, beside the transcripts being followed
         self._dormant: dict[str, str] = {}  # session id to its transcript, which was too old to follow
         self._small: dict[str, dict[str, _SmallFile]] = {}  # session id, then path
         self._owners: dict[str, str] = {}  # small file to session id
@@ -56,6 +67,7 @@ class Tracker:
         else:
             known = (*self._owners, *(path for tails in self._tails.values() for path in tails))
         self.notice(dict.fromkeys((*paths, *known)), now)
+        self.notice([calls_path(path) for tails in self._tails.values() for path in tails], now)
 
     def notice(self, paths: Iterable[str], now: float) -> None:
         """Reads those of the paths that are ours and have changed."""
@@ -69,6 +81,8 @@ class Tracker:
                     if name.startswith("agent-"):
                         continue
                     self._read_transcript(path, name.removesuffix(".jsonl"), stamp, now)
+                elif name == CALLS_NAME:
+                    self._read_calls(path, stamp)
                 elif reader := _reader_for(folder, name):
                     if stamp and not stamp[1]:
                         raise ValueError("it is empty")
@@ -83,6 +97,10 @@ class Tracker:
                 self._stamps[path] = stamp
             else:
                 self._stamps.pop(path, None)
+
+    def learn(self, session_id: str, event: e.Event) -> None:
+        """Applies a fact that came from no file."""
+        self._apply(session_id, [event])
 
     def wake(self, id_prefix: str, now: float) -> None:
         """Follows these sessions however old they are."""
@@ -114,6 +132,7 @@ class Tracker:
                 del self._owners[path]
         for path in self._tails.pop(session_id, ()):
             self._dormant[session_id] = path
+            self._call_readers.pop(calls_path(path), None)
             self.unreadable.pop(path, None)
         self._small.pop(session_id, None)
         del self.sessions[session_id]
@@ -141,9 +160,18 @@ class Tracker:
             tail = Tail(path)
             if stamp[0] / 1e9 >= since and (events := tail.start(now, since)) is not None:
                 self._tails.setdefault(session_id, {})[path] = tail
-                return self._apply(session_id, events, tail)
+                self._apply(session_id, events, tail)
+                self._call_readers.pop(calls_path(path), None)
+                return self._read_again(calls_path(path), now)
             self._dormant[session_id] = path
         return None
+
+    def _read_calls(self, path: str, stamp: Stamp | None) -> None:
+        self.unreadable.pop(path, None)
+        session_id = os.path.basename(transcript_of(path)).removesuffix(".jsonl")
+        if stamp and stamp[1] and session_id in self._tails:
+            reader = self._call_readers.setdefault(path, CallReader(max(0, stamp[1] - _MOST_CALL_BYTES)))
+            self._apply(session_id, [e.Pinged(call.request) for call in reader.read(path) if call.on_main_thread])
 
     def _read_small_file(self, path: str, name: str, snapshot: Snapshot | None, now: float) -> None:
         self.unreadable.pop(path, None)
@@ -199,6 +227,10 @@ def transcripts(claude_dir: str) -> Iterator[os.DirEntry[str]]:
     """Main-thread transcripts. A project folder's name is lossy, so files are found and never computed."""
     for project in projects(claude_dir):
         yield from (entry for entry in _entries(project.path) if entry.name.endswith(".jsonl"))
+
+
+def registry_files(claude_dir: str) -> list[str]:
+    return [entry.path for entry in _entries(os.path.join(claude_dir, "sessions")) if entry.name.endswith(".json")]
 
 
 def _events_of(files: Iterable[_SmallFile]) -> Iterator[e.Event]:

@@ -11,6 +11,7 @@ from tray_app.sources.openers import opener
 from tray_app.sources.records import Message, Record, Usage, text_of
 
 _FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal")
+_RECAP_DELAY_SECONDS = 180  # the client waits this long after a turn, or longer if the terminal has the focus
 _REMEMBERED_REQUESTS = 32  # another reply can come between a reply's lines
 
 
@@ -59,12 +60,14 @@ class Conversation(Struct, gc=False):
     _entrypoint: str | None = None
     _asked_at: float = 0
     _sent_at: float = 0
+    _replied_at: float = 0
     _attempt: tuple[str | None, float] = (None, 0)
     _replies: dict[str, _Reply] = {}
     _open_tools: int = 0
     _origin: e.Origin = e.Origin.PERSON
     _saw_opening: bool = False
     _command: str = ""
+    _command_at: float = 0
     _has_goal: bool = False
 
     def take_events(self) -> list[e.Event]:
@@ -160,6 +163,7 @@ class Conversation(Struct, gc=False):
                 self.ttl_seconds = e.TTLS.get(requested)
             write_1h = write if self.ttl_seconds == e.ONE_HOUR else 0
         self._requested = record.promptCacheRequested
+        self._replied_at = at
         self.events.append(
             e.Request(
                 key,
@@ -217,7 +221,9 @@ class Conversation(Struct, gc=False):
             case "informational" if record.preventContinuation:  # a hook has stopped the prompt
                 self.events.append(e.Stopped(at))
             case "away_summary":
-                self.events.append(e.Refreshed(at))
+                # The record is dated by the recap's end, and a cache's life runs from a request's start.
+                earliest_start = self._replied_at + _RECAP_DELAY_SECONDS
+                self.events.append(e.Refreshed(earliest_start if earliest_start <= at else self._replied_at))
             case "compact_boundary" | "microcompact_boundary":
                 self.events.append(e.Compacted(at))
             case "local_command":
@@ -227,6 +233,7 @@ class Conversation(Struct, gc=False):
         """A command's name and its output come as two records, and the output says whether it took effect."""
         if text.startswith("<command-name>"):
             self._command = text.removeprefix("<command-name>").partition("<")[0]
+            self._command_at = at
             if self._command == "/exit":
                 self.events.append(e.Exited(at))
             return
@@ -241,7 +248,7 @@ class Conversation(Struct, gc=False):
             model = model_in_text(said) if "set model" in said else None
             self.events.append(e.ModelSwitched(at, model) if model else e.Doubted(at, e.Reason.MODEL_CHANGED))
         elif command == "/recap":
-            self.events.append(e.Refreshed(at))
+            self.events.append(e.Refreshed(self._command_at))
         elif (
             command == "/login"
             or (command == "/fast" and "off" not in said)

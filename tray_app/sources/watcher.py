@@ -11,6 +11,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
 from tray_app.exchange.paths import stamp_of
+from tray_app.sources.model_calls import CALLS_NAME, calls_path, transcript_of
 
 _RETRY_SECONDS = 1800
 # Without a filter our own reads come back as events.
@@ -88,12 +89,21 @@ class Watcher(events.FileSystemEventHandler):
                     self._watched = {}
                 if path in names or is_project:
                     self._folder_changed()
-            elif name.endswith((".json", ".jsonl")) and not name.startswith("agent-"):
-                above, project = os.path.split(parent)
-                if parent in names:
-                    self._file_changed(os.path.join(names[parent], name))
-                elif above in names:  # deeper down are only sub-agents' files and tool results
-                    self._file_changed(os.path.join(names[above], project, name))
+            elif name == CALLS_NAME:
+                if transcript := self._as_given(transcript_of(path)):
+                    self._file_changed(calls_path(transcript))
+            elif (
+                name.endswith((".json", ".jsonl")) and not name.startswith("agent-") and (given := self._as_given(path))
+            ):
+                self._file_changed(given)
+
+    def _as_given(self, path: str) -> str | None:
+        """The path under the name by which its folder was given. Deeper down are only sub-agents' files and results."""
+        parent, name = os.path.split(path)
+        above, project = os.path.split(parent)
+        if parent in self._names:
+            return os.path.join(self._names[parent], name)
+        return os.path.join(self._names[above], project, name) if above in self._names else None
 
     def _present(self) -> dict[str, int]:
         return {folder: stamp[2] for folder in self._names if (stamp := stamp_of(folder))}

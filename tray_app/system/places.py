@@ -69,7 +69,7 @@ class Places(Struct, frozen=True):
         return self._inside("user_log_dir", names)
 
     def _inside(self, kind: str, names: tuple[str, ...]) -> str:
-        import platformdirs  # late: the status line has no need of it
+        import platformdirs  # late: the cold-send check has no need of it
 
         folder = os.environ.get("WARMTRAY_HOME") or getattr(platformdirs, kind)("warmtray", appauthor=False)
         return os.path.join(folder, *names)

@@ -1,15 +1,18 @@
 """What the user has asked for and what warming has cost: the files that all our processes share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 from datetime import date
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tray_app.core.holding import Hold, Holds
+from tray_app.core.ledger import Claim, Ledger, with_claim
+from tray_app.core.plans import Plan
 from tray_app.core.projects import Mutes, Project
+from tray_app.core.stops import StopReason
 from tray_app.core.view import Stored
-from tray_app.core.warming import Halt, Hold, Holds, Ledger
 from tray_app.system.names import HOLDS, LEDGER, MUTES, TODAY
 from tray_app.system.places import Places
 from tray_app.system.store import Store
@@ -33,7 +36,7 @@ class Stores:
     def value(self, now: float) -> Stored:
         today = self.today.value
         lost_usd = today.lost_usd if today.day == date.fromtimestamp(now).isoformat() else None
-        obstacle = Halt.UNBOOKED if self.ledger.problem else None
+        obstacle = StopReason.UNBOOKED if self.ledger.problem else None
         return Stored(self.mutes.value, self.holds.value, self.ledger.value, lost_usd, obstacle)
 
     @property
@@ -54,11 +57,30 @@ class Stores:
     def snooze(self, until: float) -> None:
         self.mutes.update(lambda mutes: replace(mutes, snoozed_until=until))
 
-    def hold(self, session_ids: Iterable[str], now: float, until: float) -> None:
-        """A deadline that has passed ends the hold."""
+    def start_holds(self, plan: Plan) -> None:
+        now = plan.hold.since
+        claims = {one.row.session_id: one.decision.claim for one in plan.kept}
+        # The claims come first, so that each sender knows of all the others by the time that it sees its hold.
+        self._set_claims(claims, now)
+        self.holds.update(lambda holds: Holds(_running(holds, now) | dict.fromkeys(claims, plan.hold)))
 
+    def end_holds(self, session_ids: Collection[str], now: float) -> None:
         def change(holds: Holds) -> Holds:
-            sessions = holds.sessions | dict.fromkeys(session_ids, Hold(now, until))
-            return Holds({session_id: hold for session_id, hold in sessions.items() if hold.until > now})
+            return Holds({key: hold for key, hold in _running(holds, now).items() if key not in session_ids})
 
         self.holds.update(change)
+        self._set_claims(dict.fromkeys(session_ids), now)
+
+    def _set_claims(self, claims: Mapping[str, Claim | None], now: float) -> None:
+        def change(ledger: Ledger) -> Ledger:
+            if self.ledger.problem:  # writing over it would forget what today has cost
+                return ledger
+            for session_id, claim in claims.items():
+                ledger = with_claim(ledger, session_id, claim, now)
+            return ledger
+
+        self.ledger.update(change)
+
+
+def _running(holds: Holds, now: float) -> dict[str, Hold]:
+    return {session_id: hold for session_id, hold in holds.sessions.items() if hold.until > now}

@@ -55,7 +55,7 @@ def _cells(row: Row, project: str) -> tuple[str, ...]:
         not (row.look is Look.HOT and row.activity is Activity.WORKING) and wording.ACTIVITIES.get(row.activity),
         row.headless and "scripted",
         row.muted and "muted",
-        row.held and "kept warm",
+        wording.kept_warm(row),
     )
     return (
         wording.plain(project, 30),

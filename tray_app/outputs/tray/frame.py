@@ -53,7 +53,9 @@ def build_frame(view: View, now: float) -> Frame:
         left = wording.duration(lead.whole_seconds(now)) + " left" if lead.counting else wording.time_left(lead, now)
         doubt = "?" if lead.counting and lead.clock.state is State.DOUBTFUL else ""
         tooltip = f"{wording.plain(lead.project.name, 30)}: {left}{doubt}"
-        if stake := wording.stake(lead):
+        if held := wording.kept_warm(lead):
+            tooltip += f", {held}"
+        elif stake := wording.stake(lead):
             tooltip += f"\n{stake} would be sent again"
     if silenced:
         face = Face(Shape.MUTED)
@@ -64,6 +66,8 @@ def build_frame(view: View, now: float) -> Frame:
         face = Face(_SHAPES[lead.look])
     else:
         seconds, doubtful = lead.whole_seconds(now), lead.clock.state is State.DOUBTFUL
+        if lead.held:
+            seconds = max(seconds, 60)  # the red seconds would ask for a reply
         if seconds < 60:
             face = Face(Shape.SECONDS, seconds, math.ceil(seconds / 60 * GAUGE_STEPS), doubtful)
         else:

@@ -3,8 +3,9 @@
 from tray_app.core import wording
 from tray_app.core.commands import Action, Configure, Snooze
 from tray_app.core.view import View
+from tray_app.outputs.tray.hold_items import away_items
 from tray_app.outputs.tray.items import Item, Menu
-from tray_app.outputs.tray.session_items import keep_all_warm, session_items
+from tray_app.outputs.tray.session_items import session_items
 
 _SNOOZES = (1800, 3600, 4 * 3600, 12 * 3600)
 _PRICE_NOTE = Item("prices", wording.LIST_PRICE_NOTE)
@@ -25,7 +26,7 @@ def build_menu(view: View, now: float, *, compact: bool = False, blank_pages: bo
         items.append(Item("wake", f"Snoozed until {wording.time_of_day(view.snoozed_until)}: click to end", Snooze(0)))
     if sessions := session_items(view, now, compact, blank_pages):
         items += [Item("above sessions"), *sessions, *([] if compact else [_PRICE_NOTE])]
-    return (*items, Item("above controls"), *keep_all_warm(view, now), *_controls(view, compact))
+    return (*items, Item("above controls"), *away_items(view, now, compact), *_controls(view, compact))
 
 
 def _controls(view: View, compact: bool) -> Menu:

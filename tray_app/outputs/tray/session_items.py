@@ -1,6 +1,5 @@
-"""The part of the menu that lists sessions and offers to keep them warm."""
+"""The part of the menu that lists sessions."""
 
-import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -8,20 +7,17 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from tray_app.core import wording
-from tray_app.core.commands import KeepWarm, Mute
+from tray_app.core.commands import Mute
 from tray_app.core.expiry import State
-from tray_app.core.offers import budget_left, keep_warm
 from tray_app.core.projects import labels
-from tray_app.core.settings import LARGE_TOKENS
 from tray_app.core.view import Look, Row, View
+from tray_app.outputs.tray.hold_items import hold_items
 from tray_app.outputs.tray.items import BLANK_PAGE, INDENT, Item, Menu
 
 _INLINE_ROWS = 16
 _COMPACT_ROWS = 8
 _PAGE_ROWS = 24
 _MOST_UNPAGED_ROWS = 200  # GNOME makes a widget of each, inside the shell
-_HOLDS = (1800, 3600, 2 * 3600, 4 * 3600)
-_HOLD_HINT = "To keep it warm: warmtray install --hold, then finish a turn"
 
 
 def session_items(view: View, now: float, compact: bool, blank_pages: bool) -> list[Item]:
@@ -34,36 +30,18 @@ def session_items(view: View, now: float, compact: bool, blank_pages: bool) -> l
     inline_ids = {row.session_id for row in fitting}
     inline = [row for row in main if row.session_id in inline_ids]
 
-    sessions = list(_grouped("main", inline, names, now))
+    sessions = list(_grouped("main", inline, names, view, now))
     for key, title, rows in (
         ("more", "More sessions", [row for row in main if row.session_id not in inline_ids]),
         ("cold", "Cold but still open", cold),
         ("ended", "Ended or scripted", unattended),
     ):
         if rows:
-            listed = _unpaged(key, rows, names, now) if compact else _paged(key, rows, names, now, blank_pages)
+            listed = (
+                _unpaged(key, rows, names, view, now) if compact else _paged(key, rows, names, view, now, blank_pages)
+            )
             sessions.append(Item(key, f"{title} ({len(rows)})", children=listed))
     return sessions
-
-
-def keep_all_warm(view: View, now: float) -> Iterator[Item]:
-    rows = [row for row in view.listed if row.attended]
-    large = [row for row in rows if (row.clock.context_tokens or 0) >= LARGE_TOKENS]
-    if offers := _offers("hold all", large, now, budget_left(view)):
-        yield Item("hold all", "Keep all large sessions warm", children=offers)
-    if held := tuple(row.session_id for row in rows if row.holding and row.holding.limits.since):
-        yield Item("release all", "Stop keeping sessions warm", KeepWarm(held, 0))
-
-
-def _hold_items(row: Row, now: float) -> Menu:
-    if row.holding and row.holding.limits.since:
-        return (Item(f"release:{row.session_id}", "Stop keeping warm", KeepWarm((row.session_id,), 0)),)
-    return _offers(f"hold:{row.session_id}", [row], now) if row.holdable_until else ()
-
-
-def _offers(key: str, rows: Sequence[Row], now: float, budget_usd: float = math.inf) -> Menu:
-    offers = {seconds: keep_warm(rows, seconds, now, budget_usd) for seconds in _HOLDS}
-    return tuple(Item(f"{key}:{seconds}", *offer) for seconds, offer in offers.items() if offer)
 
 
 def _by_project(rows: Sequence[Row]) -> list[list[Row]]:
@@ -85,24 +63,24 @@ def _pages(rows: Sequence[Row], size: int) -> Iterator[list[Row]]:
     yield page
 
 
-def _paged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float, blank: bool) -> Menu:
+def _paged(key: str, rows: Sequence[Row], names: Mapping[str, str], view: View, now: float, blank: bool) -> Menu:
     pages = list(_pages(rows, _PAGE_ROWS))
     if len(pages) == 1:
-        return tuple(_grouped(key, rows, names, now))
+        return tuple(_grouped(key, rows, names, view, now))
     return tuple(
         Item(
             f"{key}:{number}",
             f"Page {number}: {wording.plain(names[page[0].project.root], 44)}, …",
-            children=BLANK_PAGE if blank else tuple(_grouped(f"{key}:{number}", page, names, now)),
+            children=BLANK_PAGE if blank else tuple(_grouped(f"{key}:{number}", page, names, view, now)),
         )
         for number, page in enumerate(pages, 1)
     )
 
 
-def _unpaged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Menu:
+def _unpaged(key: str, rows: Sequence[Row], names: Mapping[str, str], view: View, now: float) -> Menu:
     """One list that scrolls. Of each session's submenu, only the first thing to click is left."""
     items = []
-    for item in _grouped(key, rows[:_MOST_UNPAGED_ROWS], names, now):
+    for item in _grouped(key, rows[:_MOST_UNPAGED_ROWS], names, view, now):
         items.append(replace(item, children=()))
         items += [replace(first, label=INDENT * 2 + first.label) for first in item.children[:1] if first.command]
     if len(rows) > _MOST_UNPAGED_ROWS:
@@ -110,14 +88,14 @@ def _unpaged(key: str, rows: Sequence[Row], names: Mapping[str, str], now: float
     return tuple(items)
 
 
-def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], now: float) -> Iterator[Item]:
+def _grouped(place: str, rows: Sequence[Row], names: Mapping[str, str], view: View, now: float) -> Iterator[Item]:
     for group in _by_project(rows):
         project, muted = group[0].project, group[0].muted
         label = f"{wording.plain(names[project.root], 44)} — {'muted' if muted else 'click to mute'}"
         yield Item(f"project:{place}:{project.root}", label, Mute(project, not muted), muted)
         for row in group:
             summary, details = _described(row, time.tzname)
-            details = _hold_items(row, now) + details
+            details = hold_items(row, view, now) + details
             yield Item(f"session:{row.session_id}", INDENT + wording.time_left(row, now) + summary, children=details)
 
 
@@ -131,7 +109,7 @@ def _described(row: Row, time_zone: object) -> tuple[str, Menu]:
         clock.context_tokens and wording.tokens(clock.context_tokens),
         f"{cost} to resume" if cold and row.cost_at_risk_usd and not row.in_flight else cost,
         row.look is not Look.HOT and wording.ACTIVITIES.get(row.activity),
-        row.held and "kept warm",
+        wording.kept_warm(row),
     )
     lasts = clock.ttl_seconds and wording.lifetime(clock.ttl_seconds) + (", assumed" if clock.ttl_assumed else "")
     until = clock.expires_at and wording.time_of_day(clock.expires_at, seconds=True)
@@ -142,10 +120,9 @@ def _described(row: Row, time_zone: object) -> tuple[str, Menu]:
         "expiry": until and f"{'Expired' if cold else 'Expires'} at {until} (cache lifetime {lasts})",
         "stake": (stake := wording.stake(row)) and f"{'To send again' if cold else 'At risk'}: {stake}",
         "shared": shared and f"The other {wording.tokens(shared)} are shared with other sessions",
-        "holding": wording.hold_status(row),
+        "holding": wording.hold_details(row),
         "model": clock.model and f"Model: {wording.plain(clock.model)}",
         "folder": row.cwd and f"Folder: {wording.plain(row.cwd if len(row.cwd) < 70 else '…' + row.cwd[-68:], 70)}",
-        "no hold": row.counting and row.attended and not row.holdable_until and not row.holding and _HOLD_HINT,
         "id": f"Session: {wording.plain(row.session_id)}",
     }
     items = tuple(Item(f"{name}:{row.session_id}", text) for name, text in details.items() if text)

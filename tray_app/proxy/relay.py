@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import aiohttp
 from aiohttp import web
 
-from tray_app.warming.replies import ReplyReader
-from tray_app.warming.upstream import MAX_HEADER_BYTES, Upload, Upstream, end_to_end
+from tray_app.proxy.replies import ReplyReader
+from tray_app.proxy.upstream import MAX_HEADER_BYTES, Upload, Upstream, end_to_end
 
 _MOST_KEPT_BYTES = 32 * 2**20  # the API's own limit for a request
 

@@ -1,4 +1,4 @@
-"""Runs the proxy, with a stand-in client, and the waiter."""
+"""Runs the proxy, with a stand-in client."""
 
 import http.client
 import json
@@ -9,8 +9,10 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
+
 from tests.support.tools import until
-from tray_app.core.warming import Day, Episode, Ledger
+from tray_app.core.ledger import Episode, Ledger
 from tray_app.system.stores import Stores
 
 KEY = "made-up-SECRET-key"
@@ -26,6 +28,8 @@ class Run:
             "warmtray", "run", *flags, "--bin", sys.executable, "-c", CLIENT, env=env, text=True, **pipes
         )
         self.url = urlsplit(self.process.stdout.readline().strip())
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        self.proxy = next((child for child in reversed(children) if "tray_app.proxy.server" in child.cmdline()), None)
 
     def open(self, text="@big 200000", *, ttl=None, path="/v1/messages?beta=true", headers=(), **fields):
         marker = {"type": "ephemeral"} | ({"ttl": ttl} if ttl else {})
@@ -80,28 +84,6 @@ def journal(claude):
     return path.read_text() if path.exists() else ""
 
 
-def start_waiter(session, spawn, **env):
-    options = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    waiter = spawn("warmtray-waiter", env=os.environ | {"CLAUDE_PID": str(os.getpid())} | env, **options)
-    waiter.stdin.write(json.dumps(session.payload("Stop")).encode())
-    waiter.stdin.close()
-    return waiter
-
-
-def waiter_pid(session):
-    path = session.claude.path / "state" / f"cache-timer-{session.id}.json"
-    return path.exists() and session.claude.read_timer(session.id).get("waiter_pid")
-
-
-def hold(claude, session_id="s1", seconds=7200):
-    Stores(claude.places).hold([session_id], time.time(), time.time() + seconds)
-
-
-def booked(claude):
-    days = Stores(claude.places).ledger.value.days.values()
-    return Day(*(round(sum(getattr(day, name) for day in days), 2) for name in Day.__struct_fields__))
-
-
-def left_open(claude, session_id, pinged_at, transcript_offset):
-    episode = Episode(pinged_at + 30, 1, 200_000, 1, 1, 0.04, pinged_at, transcript_offset=transcript_offset)
+def left_open(claude, session_id, pinged_at):
+    episode = Episode(pinged_at + 30, 1, 200_000, 1, 1, 0.04, pinged_at)
     Stores(claude.places).ledger.update(lambda _: Ledger(episodes={session_id: episode}))

@@ -10,6 +10,8 @@ import certifi
 from multidict import CIMultiDict
 from yarl import URL
 
+from tray_app.proxy.route import proxy_setting
+
 MAX_HEADER_BYTES = 2**16  # aiohttp's 8 KiB is too little for some gateways' tokens and cookies
 _PER_HOP = frozenset(
     "connection expect host keep-alive proxy-authorization proxy-connection te transfer-encoding upgrade".split()  # noqa: SIM905
@@ -63,11 +65,6 @@ class Upstream:
 
 def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _PER_HOP)
-
-
-def proxy_setting(environment: Mapping[str, str], kind: str) -> str:
-    value = environment.get(f"{kind}_proxy") or environment.get(f"{kind.upper()}_PROXY", "")
-    return ",".join(value.split())  # the client also takes a list with spaces
 
 
 def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | bool:

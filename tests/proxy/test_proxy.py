@@ -13,16 +13,18 @@ import brotli
 import msgspec
 import pytest
 
+from tests.proxy.programs import KEY, journal, left_open, settled_warms, summary
+from tests.support.holds import booked, hold
 from tests.support.servers import Server
 from tests.support.tools import posix_only, require, run, until, warmtray
-from tests.warming.programs import KEY, booked, hold, journal, left_open, settled_warms, summary
-from tray_app.core.warming import Day
+from tray_app.core.ledger import Day
+from tray_app.proxy.calls import as_warm, least_output_tokens, parse_body
+from tray_app.proxy.keeper import Keeper
+from tray_app.proxy.relay import Exchange
+from tray_app.proxy.replies import ReplyReader
+from tray_app.proxy.setup import Schedule, Setup
+from tray_app.proxy.upstream import Upstream
 from tray_app.sources.records import Usage
-from tray_app.warming.calls import as_warm, parse_body
-from tray_app.warming.keeper import Keeper, Schedule
-from tray_app.warming.relay import Exchange
-from tray_app.warming.replies import ReplyReader
-from tray_app.warming.upstream import Upstream
 
 
 def test_1_traffic_is_relayed_unchanged_and_streamed(start, api):
@@ -67,7 +69,8 @@ def test_2_the_schedule_follows_the_ttl(api, claude, ttl, age, warms):
 
     async def keep():
         upstream = Upstream(api.url, {})
-        keeper = Keeper("s1", claude.places, upstream, Schedule(None, None, 4, 540), print)
+        setup = Setup(str(claude.path), Schedule(None, None, 4, 540), api.url, {}, None)
+        keeper = Keeper("s1", claude.places, upstream, setup, print)
         keeper.credential = {"x-api-key": KEY}
         keeper.demand.agent_seen("a1", time.time(), finished=False)
         keeper.main_answered(
@@ -293,7 +296,7 @@ def test_signals_pass_through(start, number):
 
 
 def test_a_short_interval_is_still_bound_by_the_budget(start, api, claude):
-    claude.config(warm_budget_usd=0.13)
+    claude.config(warm_budget_usd=1.1)
     run = start("--idle", "0.01", "--interval", "0.01", "-n", "auto")
     run.send(), run.agent()
     until(lambda: "budget" in journal(claude))
@@ -339,7 +342,7 @@ def test_an_error_inside_a_stream_leaves_the_last_answered_request_in_place(star
 def test_a_warm_asks_for_one_token_where_the_api_refuses_none(fields, max_tokens):
     body = {"model": "m", "messages": [], "max_tokens": 9, **fields}
     data = json.dumps(body).encode()
-    assert json.loads(as_warm(data, parse_body(data))) == body | {"max_tokens": max_tokens}
+    assert json.loads(as_warm(data, least_output_tokens(parse_body(data)))) == body | {"max_tokens": max_tokens}
 
 
 def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing_until_it_is_mended(start, api, claude):
@@ -354,8 +357,8 @@ def test_a_mistake_made_in_the_config_while_it_runs_spends_nothing_until_it_is_m
     assert until(lambda: api.warms)
 
 
-def test_pings_that_the_hook_left_open_count_for_nothing_after_real_work(start, api, claude):
-    left_open(claude, "s1", time.time() - 600, transcript_offset=0)
+def test_pings_that_the_mod_left_open_count_for_nothing_after_real_work(start, api, claude):
+    left_open(claude, "s1", time.time() - 600)
     run = start()
     run.send(), run.agent()
     assert settled_warms(api, 2) == 2
@@ -377,7 +380,7 @@ def test_a_return_that_a_recap_would_have_kept_warm_is_no_saving(start, api, cla
 
 def test_hold_for_subagents_covers_a_proxied_session_whose_agents_are_silent(start, api, claude):
     claude.config(hold_for_subagents=True, hold_max_pings=1)
-    claude.timer("s1", time.time(), agents=1)
+    claude.timer("s1", time.time(), agents=1, held_for_agents=True)
     start().send()
     assert settled_warms(api, 1) == 1
 
@@ -397,6 +400,46 @@ def test_another_warmers_ping_is_no_real_work_and_does_not_lift_the_cap(start, a
     run.send(max_tokens=0, stream=False, headers={"x-claude-code-request-class": "main"})
     run.agent()
     assert settled_warms(api, 3) == 3
+
+
+@pytest.mark.parametrize("label", ["workflow", "a label of the future"])
+def test_any_agent_counts_as_a_sub_agent(start, api, label):
+    run = start()
+    run.send(), run.agent(**{"x-claude-code-request-class": label})
+    assert until(lambda: api.warms)[0].prompt == "@big 200000"
+
+
+def test_an_agents_compaction_leaves_the_main_request_in_place(start, api):
+    run = start()
+    run.send(), run.agent(**{"x-claude-code-request-class": "compaction"})
+    assert until(lambda: api.warms)[0].prompt == "@big 200000"
+
+
+@pytest.mark.parametrize("status", [429, 500, 529])
+def test_a_busy_server_costs_nothing_and_is_tried_again(start, api, claude, status):
+    run, api.refuse_warms = start(), status
+    run.send(), run.agent()
+    until(lambda: "warm_failed" in journal(claude))
+    api.refuse_warms = None
+    assert until(lambda: booked(claude) == Day(2, 0.08, 0))
+
+
+@pytest.mark.parametrize(
+    ("more", "spent"),
+    [
+        ({"cache_creation": {"ephemeral_5m_input_tokens": 200_000}}, 1),
+        ({"cache_creation": {"ephemeral_1h_input_tokens": 200_000}}, 1.6),
+        ({"inference_geo": "us"}, 1.76),
+        ({"speed": "fast"}, 3.2),
+    ],
+)
+def test_a_warm_is_priced_by_its_own_usage(start, api, claude, more, spent):
+    run = start()
+    run.send(ttl="1h"), run.catch_up()
+    api.usage = lambda body: {"cache_creation_input_tokens": 200_000, **more}
+    run.agent()
+    until(lambda: "warm_failed" in journal(claude))
+    assert booked(claude) == Day(0, spent, 0)
 
 
 def test_a_reply_of_several_passes_is_sized_by_the_first(start, api):

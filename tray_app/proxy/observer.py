@@ -4,10 +4,10 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from tray_app.warming import calls
-from tray_app.warming.calls import Kind
-from tray_app.warming.keeper import Keeper
-from tray_app.warming.relay import Exchange
+from tray_app.proxy import calls
+from tray_app.proxy.calls import Kind
+from tray_app.proxy.keeper import Keeper
+from tray_app.proxy.relay import Exchange
 
 _MOST_SESSIONS = 4
 
@@ -17,6 +17,7 @@ class Observer:
 
     def __init__(self, new_keeper: Callable[[str], Keeper]) -> None:
         self.keepers: dict[str, Keeper] = {}
+        self.session_ids: set[str] = set()  # of all that have come through
         self._new_keeper = new_keeper
 
     def began(self, exchange: Exchange) -> None:
@@ -26,13 +27,20 @@ class Observer:
         asyncio.get_running_loop().call_soon(self._ended, exchange)
 
     def _began(self, exchange: Exchange) -> None:
-        if _is_message(exchange) and (keeper := self.keepers.get(exchange.headers.get(calls.SESSION_HEADER, ""))):
+        session_id = exchange.headers.get(calls.SESSION_HEADER, "")
+        self.session_ids.add(session_id)
+        if _is_message(exchange) and (keeper := self.keepers.get(session_id)):
             keeper.demand.in_flight.add(exchange)
             keeper.credential = calls.api_key_headers(exchange.headers)
 
     def _ended(self, exchange: Exchange) -> None:
-        if not _is_message(exchange):
-            return
+        try:
+            if _is_message(exchange):
+                self._sort(exchange)
+        finally:
+            exchange.body = b""  # the server's own objects can keep the exchange until the next garbage collection
+
+    def _sort(self, exchange: Exchange) -> None:
         headers, reply = exchange.headers, exchange.reply
         for one in self.keepers.values():
             one.demand.in_flight.discard(exchange)

@@ -90,9 +90,13 @@ def session_of(headers: Mapping[str, str], body: Body | None) -> str | None:
 
 
 def kind_by_headers(headers: Mapping[str, str]) -> Kind | None:
-    if hint := headers.get(_CLASS_HEADER):
-        return {"main": Kind.MAIN, "subagent": Kind.SUBAGENT, "compaction": Kind.COMPACTION}.get(hint, Kind.SIDE)
-    return Kind.SUBAGENT if AGENT_HEADER in headers else None
+    hint = headers.get(_CLASS_HEADER)
+    if hint == "auxiliary":
+        return Kind.SIDE
+    # Sub-agents, a workflow's agents and teammates have an agent id, and their compactions are not the main thread's.
+    if hint in ("subagent", "workflow", "teammate") or AGENT_HEADER in headers:
+        return Kind.SUBAGENT
+    return {"main": Kind.MAIN, "compaction": Kind.COMPACTION}.get(hint, Kind.SIDE) if hint else None
 
 
 def kind_by_body(body: Body) -> Kind:
@@ -119,13 +123,16 @@ def why_not_replayable(body: Body) -> str | None:
     return None if body.ttl_seconds else "prompt caching is off"
 
 
-def as_warm(data: bytes, body: Body) -> bytes:
+def least_output_tokens(body: Body) -> int:
+    """The API refuses max_tokens 0 beside a forced tool or an output format."""
+    forces_tool = body.tool_choice is not None and body.tool_choice.type in ("any", "tool")
+    has_format = body.output_config is not None and body.output_config.format
+    return 1 if forces_tool or has_format else 0
+
+
+def as_warm(data: bytes, max_tokens: int) -> bytes:
     """Everything that the cache depends on keeps its bytes."""
     members = msgspec.json.decode(data, type=dict[str, Raw])
     members.pop("stream", None)
     members.pop("fallback_credit_token", None)  # valid only with the original body
-    # The API refuses max_tokens 0 beside a forced tool or an output format.
-    forced = (body.tool_choice and body.tool_choice.type in ("any", "tool")) or (
-        body.output_config and body.output_config.format
-    )
-    return msgspec.json.encode({**members, "max_tokens": 1 if forced else 0})
+    return msgspec.json.encode({**members, "max_tokens": max_tokens})

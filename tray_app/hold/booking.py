@@ -1,0 +1,90 @@
+"""Books pings in the ledger, for the mod and the proxy alike."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from tray_app.core.ledger import Episode, Ledger, Outcome, Reservation, Result, reserve, settle, with_claim
+from tray_app.core.stops import StopReason
+from tray_app.core.warming import Candidate, Decision, Step, Terms, decide
+from tray_app.exchange.paths import TIMER_PREFIX, state_path
+from tray_app.exchange.timer import EditTimer, add_refresh
+from tray_app.system.store import Store
+
+_UPLOAD_SECONDS = 2  # a request that leaves any later would arrive after the expiry
+_REPORT_SECONDS = 10  # for the sender to tell us what became of the ping
+
+
+class Booked(Struct, frozen=True):
+    """A ping that may be sent."""
+
+    id: str
+    give_up_at: float
+
+
+def book(store: Store[Ledger], candidate: Candidate, terms: Terms, now: float) -> tuple[Decision, Booked | None]:
+    """Decides and books in one step, under the ledger's lock. Money that cannot be counted is not spent."""
+    unbooked = Decision(Step.STOP, StopReason.UNBOOKED)
+    decision, booked, before = unbooked, None, store.value
+
+    def change(ledger: Ledger) -> Ledger:
+        nonlocal decision, booked, before
+        before = ledger
+        if store.problem:
+            return ledger
+        decision = decide(candidate, terms, ledger, now)
+        ledger = with_claim(ledger, candidate.session_id, decision.claim, now)
+        if decision.step is Step.PING:
+            ledger, booked = reserved(ledger, candidate, now)
+        return ledger
+
+    try:
+        store.update(change)
+    except OSError:
+        store.value = before  # a store keeps in memory what it could not save
+        return unbooked, None
+    return decision, booked
+
+
+def reserved(ledger: Ledger, candidate: Candidate, now: float) -> tuple[Ledger, Booked]:
+    cache = candidate.cache
+    assert cache  # there is no ping without one
+    booked = Booked(id=os.urandom(8).hex(), give_up_at=now + cache.kind.answer_seconds)
+    reservation = Reservation(
+        session_id=candidate.session_id,
+        at=now,
+        worst_usd=cache.worst_usd,
+        answer_by=booked.give_up_at + _REPORT_SECONDS,
+    )
+    episode = ledger.episode(candidate.session_id, candidate.worked_at) or Episode(
+        unwarmed_expiry=cache.expires_at, rewrite_usd=cache.rewrite_usd, context_tokens=cache.context_tokens
+    )
+    return reserve(ledger, booked.id, reservation, episode), booked
+
+
+def last_departure_at(expires_at: float) -> float:
+    return expires_at - _UPLOAD_SECONDS
+
+
+def record_outcome(store: Store[Ledger], claude_dir: str, ping_id: str, outcome: Outcome) -> None:
+    """Settles the ping, and tells the clock of a renewal."""
+    store.reload()
+    ping = store.value.reservations.get(ping_id)
+    if ping and outcome.result is Result.HIT:
+        # It is dated by its booking, which came just before it left.
+        with suppress(OSError), EditTimer(state_path(claude_dir, TIMER_PREFIX, ping.session_id)) as timer:
+            add_refresh(timer, ping.at)
+    record(store, lambda ledger: settle(ledger, ping_id, outcome))
+
+
+def drop_claim(store: Store[Ledger], session_id: str, now: float) -> None:
+    if session_id in store.value.claims:
+        record(store, lambda ledger: with_claim(ledger, session_id, None, now))
+
+
+def record(store: Store[Ledger], change: Callable[[Ledger], Ledger]) -> None:
+    """Books what has already happened. A disk that refuses this refuses the next ping too."""
+    with suppress(OSError):
+        store.update(lambda ledger: ledger if store.problem else change(ledger))

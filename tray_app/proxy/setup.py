@@ -1,0 +1,18 @@
+"""What `warmtray run` hands to the proxy's process."""
+
+from msgspec import Struct
+
+
+class Schedule(Struct, frozen=True):
+    idle_seconds: float | None  # None: by the TTL
+    interval_seconds: float | None
+    max_cycles: int | None  # None: as many as pay
+    subagent_window_seconds: float
+
+
+class Setup(Struct, frozen=True):
+    claude_dir: str
+    schedule: Schedule
+    upstream_url: str
+    settings_environment: dict[str, str]
+    compacts_from_tokens: int | None  # the client's idle compaction

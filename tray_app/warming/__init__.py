@@ -1,1 +1,0 @@
-"""Keeps caches warm on request: through a hook, or through a proxy."""
