@@ -53,7 +53,7 @@ def test_sub_agents_synthetic_replies_and_failures_do_not_move_it(claude):
 
 @pytest.mark.parametrize(("recap_after", "expires_after"), [(200, 500), (301, 300)])
 def test_a_recap_refreshes_only_a_warm_cache(claude, recap_after, expires_after):
-    session = claude.session().turn(T, ttl=300).record("system", T + recap_after, subtype="away_summary")
+    session = claude.session().turn(T, ttl=300).command(T + recap_after, "/recap", "So far")
     assert session.row(T + 310).clock.expires_at == T + expires_after
 
 

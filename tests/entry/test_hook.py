@@ -62,20 +62,23 @@ def test_a_session_with_no_prompt_yet_gets_no_countdown(claude):
 
 def test_only_a_hidden_request_refreshes_the_cache(claude):
     session = claude.expiring(100, ttl=300)
+    hook(session, "Stop")
     hook(session, "SubagentStop", agent_id="a", agent_type="Explore")
     assert status()[0]["seconds_left"] < 101
     hook(session, "SubagentStop", agent_id="a", agent_type="")
     assert status()[0]["seconds_left"] > 290
 
 
-def test_hooks_at_once_lose_nothing(claude, spawn):
-    session = claude.expiring(100)
-    hooks = [spawn("warmtray-hook", stdin=subprocess.PIPE) for _ in range(12)]
-    for one in hooks:
-        one.stdin.write(json.dumps(session.payload("SubagentStop", agent_type="")).encode())
+def test_writers_at_once_lose_nothing(claude, spawn):
+    path = claude.timer("s1", 1)
+    code = "import sys; from tray_app.exchange.timer import *\n"
+    code += "with EditTimer(sys.argv[1]) as timer: add_refresh(timer, float(sys.stdin.read()))"
+    writers = [spawn(sys.executable, "-c", code, path, stdin=subprocess.PIPE) for _ in range(12)]
+    for number, one in enumerate(writers):
+        one.stdin.write(b"%d" % number)
         one.stdin.close()
-    assert {one.wait(60) for one in hooks} == {0}
-    assert len(claude.read_timer(session.id)["refreshes"]) == 12
+    assert {one.wait(60) for one in writers} == {0}
+    assert sorted(claude.read_timer("s1")["refreshes"]) == list(range(12))
     assert len(list((claude.path / "state").iterdir())) == 1
 
 

@@ -12,8 +12,15 @@ from msgspec.structs import replace
 from tray_app.core.rows import build_row
 from tray_app.core.stops import StopReason
 from tray_app.core.view import HISTORY_SECONDS, Row, Stored, View, build_view
-from tray_app.exchange.paths import MOD_PREFIX, STATUS_LINE_PREFIX, TIMER_PREFIX, registry_path, state_path
-from tray_app.sources.tracker import Tracker, projects, registry_files
+from tray_app.exchange.paths import (
+    MOD_PREFIX,
+    STATUS_LINE_PREFIX,
+    TIMER_PREFIX,
+    registry_files,
+    registry_path,
+    state_path,
+)
+from tray_app.sources.tracker import Tracker, projects
 from tray_app.system.config import Config
 from tray_app.system.places import Places
 from tray_app.system.roots import find_project

@@ -10,7 +10,7 @@ import sys
 import time
 
 from tray_app.entry import client
-from tray_app.exchange.paths import TIMER_PREFIX, config_path, default_claude_dir, registry_path, state_path
+from tray_app.exchange.paths import TIMER_PREFIX, config_path, default_claude_dir, registry_files, state_path
 from tray_app.exchange.timer import EditTimer, add_refresh, load_object, timestamp
 
 TYPE_CHECKING = False
@@ -90,18 +90,22 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
             timer.update(_NO_AGENTS)
         if is_turn:
             timer.pop("ended_at", None)
-        elif event == "SubagentStop" and (started_at := _dialog_opened_at(claude_dir, pid) or timer.get("stopped_at")):
+        elif event == "SubagentStop":
             # We hear of a hidden request as it ends, but a cache's life runs from its start. All that we know
             # is that /btw began with its dialog, and any other no sooner than the end of the turn.
-            add_refresh(timer, min(started_at, now))
+            started_at = _dialog_opened_at(claude_dir, payload["session_id"]) or timer.get("stopped_at")
+            if started_at:
+                add_refresh(timer, min(started_at, now))
     return answer
 
 
-def _dialog_opened_at(claude_dir: str, pid: int) -> float | None:
-    entry = load_object(registry_path(claude_dir, pid))
-    is_open = entry.get("status") == "waiting" and entry.get("waitingFor") in (None, "dialog open")
-    since = entry.get("statusUpdatedAt")
-    return since / 1000 if is_open and isinstance(since, int | float) else None
+def _dialog_opened_at(claude_dir: str, session_id: str) -> float | None:
+    for entry in map(load_object, registry_files(claude_dir)):
+        since = entry.get("statusUpdatedAt")
+        is_open = entry.get("status") == "waiting" and entry.get("waitingFor") in (None, "dialog open")
+        if is_open and entry.get("sessionId") == session_id and isinstance(since, int | float):
+            return since / 1000
+    return None
 
 
 def _background_work(payload: "dict[str, Any]", claude_dir: str) -> "dict[str, Any]":

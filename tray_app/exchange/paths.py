@@ -48,6 +48,14 @@ def registry_path(claude_dir: str, pid: int) -> str:
     return os.path.join(claude_dir, "sessions", f"{pid}.json")
 
 
+def registry_files(claude_dir: str) -> list[str]:
+    folder = os.path.join(claude_dir, "sessions")
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".json")]
+    except OSError:
+        return []
+
+
 def checked_id(session_id: object) -> str:
     """The id, if it is safe as part of a file name."""
     if not isinstance(session_id, str) or not 0 < len(session_id) <= 128 or not _ID_CHARACTERS.issuperset(session_id):

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from msgspec import MsgspecError
 
+from tray_app.exchange.paths import registry_files
 from tray_app.exchange.timer import load_object
 from tray_app.sources.snapshots import read_registry
-from tray_app.sources.tracker import registry_files
 from tray_app.system.processes import ProcessId, is_alive
 
 

@@ -229,10 +229,6 @@ def transcripts(claude_dir: str) -> Iterator[os.DirEntry[str]]:
         yield from (entry for entry in _entries(project.path) if entry.name.endswith(".jsonl"))
 
 
-def registry_files(claude_dir: str) -> list[str]:
-    return [entry.path for entry in _entries(os.path.join(claude_dir, "sessions")) if entry.name.endswith(".json")]
-
-
 def _events_of(files: Iterable[_SmallFile]) -> Iterator[e.Event]:
     # A crash leaves a dead registry entry beside the live one; the last applied wins.
     for file in sorted(files, key=lambda file: file.alive is not False):

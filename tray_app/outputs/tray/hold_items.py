@@ -40,7 +40,8 @@ def hold_items(row: Row, view: View, now: float) -> Menu:
 
 def away_items(view: View, now: float, compact: bool) -> Menu:
     items = []
-    if rows := view.holdable:
+    rows = view.holdable
+    if any(row.candidate.obstacle is not StopReason.NO_MOD for row in rows):
         items.append(Item("away", "I’m away…", children=_away_offers(rows, view, now, compact)))
     if held := tuple(row.session_id for row in view.listed if _is_asked_for(row)):
         items.append(Item("release all", "Stop keeping sessions warm", StopKeepingWarm(held)))
@@ -48,8 +49,6 @@ def away_items(view: View, now: float, compact: bool) -> Menu:
 
 
 def _away_offers(rows: list[Row], view: View, now: float, compact: bool) -> Menu:
-    if all(row.candidate.obstacle is StopReason.NO_MOD for row in rows):
-        return (Item("away:no mod", _NO_MOD),)
     items: list[Item] = []
     for seconds in _LENGTHS:
         key, plan = f"away:{seconds}", plan_away(rows, view, Hold(now, now + seconds))
