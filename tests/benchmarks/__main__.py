@@ -103,10 +103,20 @@ def commands(options):
             lines += ["install --yes --no-autostart", "uninstall --yes"] + [f"check {session.id}"] * bool(count)
             runs |= {line.removesuffix(session.id): partial(once, ["warmtray", *line.split()]) for line in lines}
             if count > 1:
-                for session in sessions:
-                    session.with_mod(ask_at=time.time() + 3600)
-                runs["hold --all"] = partial(once, ["warmtray", "hold", "--all", "--for", "2h"])
-                runs["hold --for"] = partial(once, ["warmtray", "hold", sessions[1].id, "--for", "2h"])
+
+                def hold(*arguments, sessions=sessions):
+                    for one in sessions:  # `uninstall` has deleted them
+                        one.with_mod(ask_at=time.time() + 3600)
+                    return once(["warmtray", "hold", *arguments, "--for", "2h"])
+
+                question = {"session_id": sessions[1].id, "transcript": str(sessions[1].path), "model": ""}
+                question |= {"status": {"loaded_at": time.time()}, "in_turn": False, "compacting": False}
+                answers = [sys.executable, "-P", "-m", "tray_app.hold.answers", claude.path]
+                runs["hold --all"] = partial(hold, "--all")
+                runs["hold --for"] = partial(hold, sessions[1].id)
+                runs["the mod's question"] = partial(
+                    once, answers, json.dumps(question | {"cached_tokens": 1}).encode()
+                )
             runs["doctor"] = partial(once, ["sh", "-c", "warmtray doctor || true"])
             costs = alternating(runs, options.rounds)
             print(
@@ -204,6 +214,13 @@ def answer(request, handler):
     return handler.wfile.write(b"0\r\n\r\n")
 
 
+def launcher_mib(pid, client):
+    """With its helper processes, and without the client."""
+    launcher = psutil.Process(pid)
+    processes = [launcher, *(child for child in launcher.children() if str(client) not in child.cmdline())]
+    return sum(process.memory_info().rss for process in processes) / 2**20
+
+
 def proxy(options):
     print("\nThe proxy: ms for a 2 MB request, ms to the first streamed byte, MiB")
     content = [{"role": "user", "content": [{"type": "text", "text": "some words " * 400}]}] * 450
@@ -241,7 +258,7 @@ def proxy(options):
             for data, rounds in ((large, 100), (small, 5))
         ]
         for index, name in enumerate(urls):
-            mib = f", {psutil.Process(processes[name].pid).memory_info().rss / 2**20:.0f}" if name in processes else ""
+            mib = f", {launcher_mib(processes[name].pid, stub):.0f}" if name in processes else ""
             print(f"{name}: " + ", ".join(f"{median(row[index] for row in rows):.1f}" for rows in times) + mib)
         for process in processes.values():
             process.stdin.close()

@@ -110,8 +110,8 @@ def _about_the_mod(engine: Engine, plan: Plan) -> str:
     for folder in engine.places.present_dirs():
         if obstacle := mod.why_it_cannot_load(folder, client):
             cause, remedy = obstacle
-            return f"That is because {cause}. {remedy}"
-    return mod.RELOAD_ADVICE
+            return f"The mod cannot load, because {cause}. {remedy}"
+    return f"To load the mod in a session: {mod.RELOAD_ADVICE}"
 
 
 def _find(view: View, name: str | None) -> Row:

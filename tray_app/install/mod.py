@@ -82,7 +82,7 @@ def why_it_cannot_load(claude_dir: str, client: Version | None) -> tuple[str, st
         return "the warmtray plugin is disabled", f"Run `claude plugin enable {PLUGIN}`."
     command = load_object(os.path.join(folder_in(claude_dir), _SETUP)).get("command")
     if not enabled or not command:
-        return "the mod is not installed", "Run `warmtray install --hold`."
+        return "holding is not set up", "Run `warmtray install --hold`."
     if not os.path.exists(command[0]):
         return f"the mod runs {command[0]}, which is gone", "Run `warmtray install` again."
     return None
