@@ -2,12 +2,14 @@
 
 from collections import Counter
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from tray_app.core.holding import Hold
 from tray_app.core.ledger import (
     Day,
     Episode,
@@ -21,7 +23,9 @@ from tray_app.core.ledger import (
     with_claim,
 )
 from tray_app.core.pings import Cache
+from tray_app.core.plans import plan_away
 from tray_app.core.pricing import Rates
+from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
 from tray_app.core.warming import Candidate, Step, Terms, decide
 from tray_app.hold.booking import reserved
@@ -103,6 +107,22 @@ def test_ten_pings_that_do_not_fit_together_take_turns_and_all_are_in_time():
     assert min(expiries.values()) >= T + 900
 
 
+@settings(max_examples=25)
+@given(
+    sessions=st.lists(st.tuples(st.integers(50_000, 800_000), st.integers(0, 230)), min_size=2, max_size=10),
+    budget=st.floats(2, 10),
+    seconds=st.integers(300, 1800),
+)
+def test_every_session_that_a_plan_keeps_reaches_the_deadline(sessions, budget, seconds):
+    candidates = [candidate(str(number), size, 300, T - age) for number, (size, age) in enumerate(sessions)]
+    rows = [SimpleNamespace(session_id=one.session_id, candidate=one, held_until=None) for one in candidates]
+    view = SimpleNamespace(settings=Settings(warm_budget_usd=budget), ledger=Ledger())
+    plan = plan_away(rows, view, Hold(T, T + seconds))
+    holds = {one.row.session_id: (one.row.candidate, terms(seconds, budget)) for one in plan.kept}
+    expiries, _ = live_through(holds, T + seconds)
+    assert all(expires_at >= T + seconds for expires_at in expiries.values())
+
+
 def test_pings_that_fit_together_are_not_sent_early():
     ledger = with_claim(Ledger(), "b", decide(candidate("b"), terms(), Ledger(), T).claim, T)
     assert [decide(candidate(), terms(budget=usd), ledger, T).ask_at - T for usd in (10, 4)] == [3000, 2985]
@@ -143,13 +163,27 @@ def test_a_ping_that_is_never_settled_stays_booked_at_its_worst_and_is_not_repea
     assert ledger.day(T).spent_usd == pytest.approx(candidate().cache.worst_usd)
 
 
-def test_a_busy_server_is_tried_again_when_it_says_and_not_for_ever():
-    ledger = after_one_ping(Outcome(Result.BUSY, retry_at=T + 3020))
-    assert [decide(candidate(), terms(), ledger, T + at).step for at in (3019, 3020)] == [Step.WAIT, Step.PING]
-    for _ in range(5):
-        ledger, booked = reserved(ledger, candidate(), T + 3020)
-        ledger = settle(ledger, booked.id, Outcome(Result.BUSY))
-    assert decide(candidate(), terms(), ledger, T + 3300).reason is StopReason.ERROR
+def test_a_busy_server_is_tried_again_when_it_says_and_for_as_long_as_there_is_time():
+    ledger, tries = after_one_ping(Outcome(Result.BUSY, retry_at=T + 3020)), []
+    for now in range(T + 3001, T + 3600):
+        if (decision := decide(candidate(), terms(), ledger, now)).step is Step.PING:
+            ledger, booked = reserved(ledger, candidate(), now)
+            ledger = settle(ledger, booked.id, Outcome(Result.BUSY))
+            tries.append(now - T)
+    assert (tries[:4], tries[-2:]) == ([3020, 3024, 3032, 3048], [3500, 3560])
+    assert (decision.reason, ledger.day(T).spent_usd) == (StopReason.ERROR, 0)
+
+
+def test_a_hold_that_has_had_its_last_ping_is_held_for_as_long_as_that_lasts():
+    ledger, one = after_one_ping(Outcome(Result.HIT, 0.06)), renewed(candidate(), T + 3000)
+    early, late = (decide(one, terms(most_pings=1), ledger, T + at) for at in (3240, 6000))
+    assert (early.step, early.warm_until, late.step) == (Step.WAIT, T + 6600, Step.STOP)
+
+
+def test_the_claim_of_a_sender_that_has_gone_soon_lapses():
+    ledger = with_claim(Ledger(), "b", decide(candidate("b", 700_000), terms(budget=6.2), Ledger(), T).claim, T)
+    steps = [decide(candidate(), terms(budget=6.2, since=T + at), ledger, T + at).step for at in (60, 240)]
+    assert steps == [Step.STOP, Step.WAIT]
 
 
 def test_only_the_apis_own_errors_are_free():

@@ -128,7 +128,7 @@ def test_a_miss_ends_it_and_is_priced_for_an_hour_unless_the_client_recorded_les
 )
 def test_a_ping_with_no_usage(claude, report, spent, is_tried_again):
     session = held(claude)
-    ask(session, 3001, report={"ping_id": ask(session, 3000).ping.id, "usage": {}, **report})
+    ask(session, 3001, report={"ping_id": ask(session, 3000).ping.id, **report})
     assert booked(claude).spent_usd == spent and bool(ask(session, 3010).ping) == is_tried_again
 
 

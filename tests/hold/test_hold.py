@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.support.holds import hold
-from tests.support.tools import run, status, warmtray
+from tests.support.tools import linux_only, run, status, warmtray
 from tray_app.core.alerts import due_alerts
 from tray_app.core.stops import StopReason
 from tray_app.core.wording import time_of_day
@@ -63,7 +63,7 @@ def test_a_promise_counts_what_other_holds_will_spend(claude):
     assert warmtray("hold", "first", "--for", "4h").stderr == ""
     done = warmtray("hold", "second", "--for", "4h")
     reach = second.row(time.time()).held_until
-    assert reach < first.row(time.time()).held_until - 3600 and f"until {time_of_day(reach)}" in done.stdout
+    assert reach < first.row(time.time()).held_until - 1800 and f"until {time_of_day(reach)}" in done.stdout
     assert "it can last only until" in done.stderr
     warmtray("hold", "first", "--off")
     assert second.row(time.time()).held_until > time.time() + 3.9 * 3600
@@ -185,11 +185,25 @@ def test_a_hold_that_a_doubt_has_stopped_is_announced(claude):
     assert alerts(claude, T + 61) == ["hold_halted"]
 
 
+def test_a_hold_that_dies_with_its_cache_is_announced_once(claude):
+    hold(claude, claude.session().turn(T, ttl=300).with_mod(ask_at=T + 298).id, 3000, now=T + 5)
+    first = due_alerts(claude.view(T + 301), {}, T + 301, started_at=T, has_desktop=True)
+    again = due_alerts(claude.view(T + 800), first.sent, T + 800, started_at=T, has_desktop=True)
+    assert ([str(alert.topic) for alert in first.alerts], again.alerts) == (["hold_halted"], [])
+
+
+def test_the_promise_follows_a_proxys_own_pace(claude):
+    session = claude.expiring(290, ttl=300)
+    claude.timer(session.id, time.time() - 9, proxy_pid=os.getpid(), proxy={"interval_seconds": 60})
+    assert "it can last only until" in warmtray("hold", "--for", "45m").stderr
+
+
+@linux_only
 @pytest.mark.parametrize("entry", [{"startedAt": (T + 100) * 1000}, {"pidDomain": "linux:x:pid:[0000000001]"}])
 def test_the_status_of_an_earlier_process_or_of_a_container_is_no_mod(claude, entry):
     session = claude.session().turn(T + 200).with_mod(loaded_at=T)
     session.registry(os.getpid(), "idle", T + 201, **entry)
-    assert session.row(T + 300).candidate.obstacle in (StopReason.NO_MOD, StopReason.DOUBTFUL)
+    assert session.row(T + 300).candidate.obstacle is StopReason.NO_MOD
 
 
 def test_install_and_uninstall_clear_the_waiter_of_release_0_2_0(claude):

@@ -59,7 +59,7 @@ def test_a_warm_stays_booked_at_its_worst_when_the_proxy_is_killed_before_the_an
     assert arrived.wait(15)
     run.proxy.kill(), run.finish()
     assert booked(claude) == Day(0, 1, 0)
-    assert not claude.engine(time.time()).tracker.sessions["s1"].timer.has_proxy
+    assert not claude.engine(time.time()).tracker.sessions["s1"].timer.proxy
 
 
 @pytest.mark.parametrize("jump", [3001, -3600], ids=["a sleep past the expiry", "set back"])

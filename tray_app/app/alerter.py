@@ -138,6 +138,8 @@ class Alerter:
         rows = [alert.row for alert in alerts]
         message, offers = compose(alerts, now), buttons(rows, view, now)
         seconds = max(row.clock.expires_at or 0 for row in rows) - now
+        if alerts[0].topic is Topic.HOLD_HALTED:  # its cache may be gone already, and its user is away
+            seconds = max(seconds, *((row.hold.terms.until or 0) - now for row in rows if row.hold))
 
         def show() -> None:
             try:

@@ -12,7 +12,7 @@ from itertools import compress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.events import FIVE_MINUTES, Activity, is_long
+from tray_app.core.events import FIVE_MINUTES, Activity, Reason, is_long
 from tray_app.core.expiry import SAME_REQUEST_SECONDS, State
 from tray_app.core.settings import REMINDER_ALERTS, AlertRule
 from tray_app.core.view import Row, View
@@ -51,6 +51,7 @@ class Fired(Struct, frozen=True, omit_defaults=True):
     finished_at: float = 0
     ttl_dropped_at: float = 0
     halted_hold: float | None = None  # its `since`
+    halted_until: float = 0
 
 
 class Due(Struct, frozen=True):
@@ -60,9 +61,17 @@ class Due(Struct, frozen=True):
 
 
 def may_notify(row: Row, view: View, *, in_flight_too: bool = False) -> bool:
-    """A doubtful session will probably miss anyway, so all that is said of it is that its hold has stopped."""
+    """Of a session that is doubtful or cold, all that is said is that its hold has stopped."""
     quiet = row.muted or (row.in_flight and not in_flight_too) or row.held or view.snoozed_until
-    return row.attended and not quiet and (row.clock.state is State.WARM or (row.counting and row.hold is not None))
+    return row.attended and not quiet and (row.clock.state is State.WARM or _has_lost_its_hold(row))
+
+
+def _has_lost_its_hold(row: Row) -> bool:
+    if row.hold is None:
+        return False
+    # A working session that compacts itself is cold for a moment, and its hold goes on.
+    is_passing = row.activity is Activity.WORKING and row.clock.reason is Reason.COMPACTED
+    return row.counting or (row.hold.terms.until is not None and not is_passing)
 
 
 def same_expiry(row: Row, expires_at: float) -> bool:
@@ -137,7 +146,7 @@ class _Session:
             self._record(lowest={**self.fired.lowest, Channel.SOUND: at})
 
     def push(self, delay_seconds: float) -> None:
-        if self.fired.reminded_at and Channel.PUSH not in self.fired.lowest:
+        if self.row.counting and self.fired.reminded_at and Channel.PUSH not in self.fired.lowest:
             if self._now >= (due_at := self.fired.reminded_at + delay_seconds):
                 self._fire(Channel.PUSH, Topic.EXPIRY, (), lowest={**self.fired.lowest, Channel.PUSH: 0})
             else:
@@ -158,7 +167,9 @@ class _Session:
         if _has_just_dropped(row, self._now) and row.ttl_dropped_at > self.fired.ttl_dropped_at:
             self._fire(Channel.DESKTOP, Topic.TTL_DROP, (), ttl_dropped_at=row.ttl_dropped_at)
         if row.hold and not row.held and (since := row.hold.terms.since or 0) != self.fired.halted_hold:
-            self._fire(Channel.DESKTOP, Topic.HOLD_HALTED, (), halted_hold=since)
+            self._fire(
+                Channel.DESKTOP, Topic.HOLD_HALTED, (), halted_hold=since, halted_until=row.hold.terms.until or 0
+            )
 
     def _fire(self, channel: Channel, topic: Topic, rules: tuple[AlertRule, ...], **record: object) -> None:
         self.alerts.append(Alert(channel, topic, self.row, rules))
@@ -170,7 +181,11 @@ class _Session:
 
 def _still_matters(fired: Fired, now: float) -> bool:
     """One from the future was sent before the clock was set back."""
-    return fired.finished_at - 60 < now < max(fired.expires_at + 60, fired.ttl_dropped_at + FIVE_MINUTES)
+    return (
+        fired.finished_at - 60
+        < now
+        < max(fired.expires_at + 60, fired.ttl_dropped_at + FIVE_MINUTES, fired.halted_until)
+    )
 
 
 def _has_just_dropped(row: Row, now: float) -> bool:

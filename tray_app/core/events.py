@@ -148,6 +148,17 @@ class SharedPrefix(Fact, frozen=True):
     tokens: int
 
 
+class Proxy(Struct, frozen=True, gc=False):
+    """What a running proxy says of itself while it sends a session's pings."""
+
+    idle_seconds: float | None = None
+    interval_seconds: float | None = None
+    compacts_from_tokens: int | None = None  # the client's idle compaction; None if it is off
+
+    def pause_seconds(self, *, has_pinged: bool) -> float | None:
+        return self.interval_seconds if has_pinged else self.idle_seconds
+
+
 class Timer(Fact, frozen=True):
     """A timer file."""
 
@@ -161,8 +172,7 @@ class Timer(Fact, frozen=True):
     person_at: float = 0  # of the last prompt that a person typed
     background_agents: int | None = None
     held_for_agents: bool = False  # hold_for_subagents was on when a turn left them running
-    has_proxy: bool = False
-    compacts_from_tokens: int | None = None  # the client's idle compaction, as the proxy found it set
+    proxy: Proxy | None = None
 
 
 class Mod(Fact, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tray_app.core.events import Activity, Mod, is_long
+from tray_app.core.events import Activity, Mod, Proxy, is_long
 from tray_app.core.ledger import Episode, Ledger
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
@@ -84,14 +84,14 @@ def loaded_mod(session: Session) -> Mod | None:
     return mod
 
 
-def has_proxy(session: Session) -> bool:
-    return session.timer is not None and session.timer.has_proxy
+def running_proxy(session: Session) -> Proxy | None:
+    return session.timer.proxy if session.timer else None
 
 
 def mod_late_at(session: Session, terms: Terms | None, awake_at: float) -> float:
     """When the mod of a held session should have asked us by."""
     mod = loaded_mod(session)
-    if mod is None or terms is None or has_proxy(session):
+    if mod is None or terms is None or running_proxy(session):
         return math.inf
     held_since = terms.since or (session.timer.at if session.timer else 0)
     return max(mod.ask_at, held_since, awake_at) + _LATE_SECONDS
@@ -99,7 +99,7 @@ def mod_late_at(session: Session, terms: Terms | None, awake_at: float) -> float
 
 def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason | None:
     """Why nothing would send this session's pings."""
-    if has_proxy(session):
+    if running_proxy(session):
         return None
     mod = loaded_mod(session)
     if mod is None:
@@ -128,8 +128,8 @@ def is_switched_on(variable: object) -> bool:
 
 def idle_compaction_at(session: Session, doing: Activity) -> float | None:
     """When the client will summarise the session if it is left alone."""
-    mod, request = loaded_mod(session), session.request
-    from_tokens = mod.compacts_from_tokens if mod else session.timer and session.timer.compacts_from_tokens
+    sender, request = loaded_mod(session) or running_proxy(session), session.request
+    from_tokens = sender.compacts_from_tokens if sender else None
     if not request or not from_tokens or request.context_tokens < from_tokens or not is_long(request.ttl_seconds):
         return None
     if doing is Activity.WAITING:  # it leaves a session alone at a permission prompt

@@ -14,8 +14,8 @@ from tray_app.core.expiry import is_hit
 from tray_app.core.stops import StopReason
 
 _KEPT_SECONDS = 24 * 3600
-_MOST_REFUSALS = 5
 _FIRST_RETRY_SECONDS = 2
+_LONGEST_RETRY_SECONDS = 60
 
 
 class Day(Struct, frozen=True):
@@ -147,13 +147,13 @@ def settle(ledger: Ledger, ping_id: str, outcome: Outcome) -> Ledger:
 def _after(episode: Episode, outcome: Outcome) -> Episode:
     match outcome.result:
         case Result.HIT:
-            return replace(episode, halt=None, refusals=0)
+            return replace(episode, halt=None, refusals=0, retry_at=0)
         case Result.MISS:
             return replace(episode, halt=StopReason.MISS)
         case Result.UNSENT:
             return replace(episode, halt=None, pings=episode.pings - 1)
-        case Result.BUSY if episode.refusals < _MOST_REFUSALS:
-            backoff_seconds = _FIRST_RETRY_SECONDS * 2**episode.refusals
+        case Result.BUSY:
+            backoff_seconds = min(_FIRST_RETRY_SECONDS * 2**episode.refusals, _LONGEST_RETRY_SECONDS)
             retry_at = max(outcome.retry_at, episode.pinged_at + backoff_seconds)
             return replace(
                 episode, halt=None, pings=episode.pings - 1, refusals=episode.refusals + 1, retry_at=retry_at

@@ -28,7 +28,9 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
         body = "It was 1 hour. This usually means that usage has gone past the plan's limit."
         return Message(f"{_names(alerts)}: the cache now lasts 5 minutes", body)
     if first.topic is Topic.HOLD_HALTED and row.hold:
-        body = f"Reason: {row.hold.decision.reason}. The cache expires in {_left(row, now)}."
+        body = f"Reason: {row.hold.decision.reason}."
+        if row.seconds_left(now):
+            body += f" The cache expires in {_left(row, now)}."
         return Message(f"{_names(alerts)}: cannot be kept warm any longer", body)
     if first.topic is Topic.STOP:
         title = _label(first) or "turn finished"

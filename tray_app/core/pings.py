@@ -8,7 +8,7 @@ from tray_app.core.events import is_long
 from tray_app.core.pricing import Rates
 
 # A ping has to reach the server before the expiry, or it pays for the whole rewrite.
-LAST_CHANCE_SECONDS = 5
+_LAST_CHANCE_SECONDS = 5
 # A clock that is set back by more than a ping has to spare makes a cold cache look warm.
 SET_BACK_SECONDS = 15
 
@@ -39,10 +39,29 @@ class Cache(Struct, frozen=True, gc=False):
     rates: Rates
     kind: PingKind = FORK
     uncached_tokens: int = 0  # that a ping sends after the cached ones, such as the last reply
+    # `warmtray run` can set its own pace.
+    chosen_pause_seconds: float | None = None  # from the last renewal to the next ping
+    chosen_interval_seconds: float | None = None
 
     @property
     def renewed_at(self) -> float:
         return self.expires_at - self.ttl_seconds
+
+    @property
+    def last_chance_at(self) -> float:
+        return self.expires_at - _LAST_CHANCE_SECONDS
+
+    @property
+    def due_at(self) -> float:
+        return self.renewed_at + self._in_time(self.chosen_pause_seconds)
+
+    @property
+    def interval_seconds(self) -> float:
+        return self._in_time(self.chosen_interval_seconds)
+
+    def _in_time(self, chosen_seconds: float | None) -> float:
+        longest_seconds = self.ttl_seconds - 2 * _LAST_CHANCE_SECONDS
+        return min(chosen_seconds or usual_interval_seconds(self.ttl_seconds), longest_seconds)
 
     @property
     def rewrite_usd(self) -> float:

@@ -34,7 +34,7 @@ def cost(one: Planned) -> str:
     """What a session that is kept will cost."""
     decision = one.decision
     if one.row.candidate.cache is None:
-        return "its cost is known after its next reply, and stays within the budget"
+        return "its cost, and whether it can last that long, are known after its next reply"
     if not decision.pings:
         return "it needs no ping"
     pings = wording.plural(decision.pings, "ping")

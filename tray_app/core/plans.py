@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tray_app.core.holding import Hold, hold_terms
-from tray_app.core.ledger import with_claim
+from tray_app.core.ledger import Claim, with_claim
 from tray_app.core.view import Row, View
 from tray_app.core.warming import Decision, Step, decide
 
@@ -50,21 +51,34 @@ def plan_one(row: Row, view: View, hold: Hold) -> Plan:
 def _plan(rows: list[Row], already_held: list[Row], view: View, hold: Hold, *, whole_way: bool) -> Plan:
     terms = hold_terms(view.settings, hold)
     ledger = view.ledger
-    kept, left_out = [], []
-    for row in sorted(rows, key=_dearest_first):
-        decision = decide(row.candidate, terms, ledger, hold.since)
-        if decision.step is Step.STOP or (whole_way and decision.reason):
-            left_out.append(Planned(row, decision))
-        else:
-            kept.append(Planned(row, decision))
-            ledger = with_claim(ledger, row.session_id, decision.claim, hold.since)
+    decisions: dict[str, Decision] = {}
+    kept = rows = sorted(rows, key=_dearest_first)
+    # Twice, because a session that joins the plan can move the turns of those before it forward.
+    for _ in range(2):
+        for row in kept:
+            decisions[row.session_id] = decision = decide(row.candidate, terms, ledger, hold.since)
+            claim = _with_a_spare_ping(decision) if _is_kept(decision, whole_way) else None
+            # A session that is left out goes on under the hold that it had.
+            ledger = with_claim(ledger, row.session_id, claim or view.ledger.claims.get(row.session_id), hold.since)
+        kept = [row for row in kept if _is_kept(decisions[row.session_id], whole_way)]
+    planned = [Planned(row, decisions[row.session_id]) for row in rows]
     return Plan(
         hold=hold,
-        kept=tuple(kept),
-        left_out=tuple(left_out),
+        kept=tuple(one for one in planned if _is_kept(one.decision, whole_way)),
+        left_out=tuple(one for one in planned if not _is_kept(one.decision, whole_way)),
         already_held=tuple(already_held),
         budget_left_usd=max(0, terms.budget_usd - ledger.day(hold.since).spent_usd),
     )
+
+
+def _is_kept(decision: Decision, whole_way: bool) -> bool:
+    return decision.step is not Step.STOP and not (whole_way and decision.reason)
+
+
+def _with_a_spare_ping(decision: Decision) -> Claim | None:
+    """As the budget runs down the pings come to take turns, and one that goes early can need one more."""
+    claim = decision.claim
+    return claim and replace(claim, likely_usd=claim.likely_usd / decision.pings * (decision.pings + 1))
 
 
 def _dearest_first(row: Row) -> tuple[float, str]:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from tray_app.core import activity, holding
 from tray_app.core.events import Activity, Reason, is_long
 from tray_app.core.expiry import Clock, State, read_clock
-from tray_app.core.pings import FORK, REPLAY, Cache
+from tray_app.core.pings import REPLAY, Cache
 from tray_app.core.pricing import CEILING_RATES, Prices, Rates
 from tray_app.core.projects import Project
 from tray_app.core.session import Session
@@ -117,13 +119,21 @@ def _cache(session: Session, clock: Clock, at_risk: int | None, rates: Rates | N
     request = session.request
     if not (request and at_risk and clock.expires_at and clock.ttl_seconds and clock.context_tokens):
         return None
-    by_proxy = holding.has_proxy(session)
-    return Cache(
+    cache = Cache(
         expires_at=session.sent_at + clock.ttl_seconds if in_flight else clock.expires_at,
         ttl_seconds=clock.ttl_seconds,
         context_tokens=clock.context_tokens,
         tokens_at_risk=at_risk,
         rates=rates or CEILING_RATES,
-        kind=REPLAY if by_proxy else FORK,
-        uncached_tokens=0 if by_proxy else request.output_tokens,
+        uncached_tokens=request.output_tokens,
+    )
+    proxy = holding.running_proxy(session)
+    if proxy is None:
+        return cache
+    return replace(
+        cache,
+        kind=REPLAY,
+        uncached_tokens=0,
+        chosen_pause_seconds=proxy.pause_seconds(has_pinged=bool(session.refreshes)),
+        chosen_interval_seconds=proxy.interval_seconds,
     )

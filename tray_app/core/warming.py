@@ -15,11 +15,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.core.ledger import Claim, Episode, Ledger, Outcome, Result, settle
-from tray_app.core.pings import LAST_CHANCE_SECONDS, Cache, pings_to_cover, usual_interval_seconds
+from tray_app.core.pings import Cache, pings_to_cover
 from tray_app.core.stops import StopReason
 
 _TURN_SECONDS = 15  # for one ping to be sent, answered and settled
 _RECHECK_SECONDS = 1
+# A sender renews its claim each time that it asks, so the claim of a session that was closed soon lapses.
+# The time moves in steps, or each asking would rewrite the ledger.
+_CLAIM_STEP_SECONDS = 120
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -40,9 +43,6 @@ class Terms(Struct, frozen=True, gc=False):
     most_pings: float
     since: float | None = None
     until: float | None = None
-    # `warmtray run` can set its own pace.
-    pause_seconds: float | None = None  # from the last renewal to the next ping
-    interval_seconds: float | None = None
 
 
 class Step(Enum):
@@ -66,92 +66,94 @@ class Decision(Struct, frozen=True, gc=False):
 
 
 def decide(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> Decision:
-    in_flight = ledger.in_flight(now)
-    own_pings = [ping for ping in in_flight.values() if ping.session_id == candidate.session_id]
-    # Pings that are on their way will most likely give their worst case back, so plans do without them.
-    expected = ledger
-    for ping_id in in_flight:
-        expected = settle(expected, ping_id, Outcome(Result.UNSENT))
+    expected = _without_pings_in_flight(ledger, now)
     episode = expected.episode(candidate.session_id, candidate.worked_at) or Episode()
-
+    has_pinged = episode.pinged_at >= (terms.since or 0)  # under these terms: a new hold is a fresh chance
     cache = candidate.cache
+    if episode.halt and has_pinged:
+        return Decision(Step.STOP, episode.halt)
     if candidate.obstacle:
         return Decision(Step.STOP, candidate.obstacle)
     if cache is None and candidate.busy:
         return Decision(Step.WAIT, warm_until=terms.until)  # its reply will tell its size
     if cache is None:
         return Decision(Step.STOP, StopReason.COLD)
-    if episode.halt and episode.pinged_at >= (terms.since or 0):  # a new hold is a fresh chance
-        return Decision(Step.STOP, episode.halt)
     if candidate.summarised_at and candidate.summarised_at < (terms.until or math.inf):
         return Decision(Step.STOP, StopReason.SUMMARY, warm_until=candidate.summarised_at)
     if terms.until and cache.expires_at >= terms.until:
         return Decision(Step.WAIT, warm_until=terms.until)
 
     plan = _plan_pings(candidate.session_id, cache, terms, episode, expected, now)
-    last_chance_at = cache.expires_at - LAST_CHANCE_SECONDS
+    if plan.step is Step.STOP and terms.until and has_pinged and episode.warms and now < cache.due_at:
+        # It has had the last ping that its limits allow, and is held for as long as that one lasts.
+        return replace(plan, step=Step.WAIT, ask_at=cache.due_at)
     if plan.step is Step.STOP or now < plan.ask_at:
         return plan
-    if own_pings:
-        return replace(plan, ask_at=now + _RECHECK_SECONDS)
-    if now >= last_chance_at:
-        return Decision(Step.STOP, StopReason.COLD)
-    fits_now = ledger.day(now).spent_usd + cache.worst_usd <= terms.budget_usd
-    if candidate.busy or not fits_now or now < episode.retry_at:
-        return replace(plan, ask_at=now + _RECHECK_SECONDS)
-    return replace(plan, step=Step.PING, ask_at=last_chance_at)
+
+    in_a_moment = replace(plan, ask_at=now + _RECHECK_SECONDS)
+    if any(ping.session_id == candidate.session_id for ping in ledger.in_flight(now).values()):
+        return in_a_moment
+    if now >= cache.last_chance_at or episode.retry_at >= cache.last_chance_at:
+        return Decision(Step.STOP, StopReason.ERROR if episode.refusals else StopReason.COLD)
+    if now < episode.retry_at:
+        return replace(plan, ask_at=episode.retry_at)
+    if candidate.busy or ledger.day(now).spent_usd + cache.worst_usd > terms.budget_usd:
+        return in_a_moment
+    return replace(plan, step=Step.PING, ask_at=cache.last_chance_at)
+
+
+def _without_pings_in_flight(ledger: Ledger, now: float) -> Ledger:
+    """The ledger to plan by. A ping on its way is booked as a costly failure, but will most likely hit."""
+    for ping_id in ledger.in_flight(now):
+        ledger = settle(ledger, ping_id, Outcome(Result.UNSENT))
+    return ledger
 
 
 def _plan_pings(session_id: str, cache: Cache, terms: Terms, episode: Episode, ledger: Ledger, now: float) -> Decision:
     """Waits until the next ping is due, or stops if the limits allow none."""
-    usual_seconds = usual_interval_seconds(cache.ttl_seconds)
-    longest_seconds = cache.ttl_seconds - 2 * LAST_CHANCE_SECONDS
-    pause_seconds = min(terms.pause_seconds or usual_seconds, longest_seconds)
-    interval_seconds = min(terms.interval_seconds or usual_seconds, longest_seconds)
     hit_usd = max(cache.hit_usd, 1e-9)  # the user's own prices can make it free
-
     own = Claim(
         since=terms.since,
-        due_at=cache.renewed_at + pause_seconds,
-        lapses_at=cache.expires_at,
+        due_at=cache.due_at,
+        lapses_at=min(cache.expires_at, (now // _CLAIM_STEP_SECONDS + 2) * _CLAIM_STEP_SECONDS),
         likely_usd=hit_usd,
         worst_usd=cache.worst_usd,
     )
     claims = {key: claim for key, claim in ledger.claims.items() if now < claim.lapses_at} | {session_id: own}
-    due_at = own.due_at
+    due_at = cache.due_at
     if sum(claim.worst_usd for claim in claims.values()) > terms.budget_usd - ledger.day(now).spent_usd:
         earliest = min(cache.renewed_at + cache.ttl_seconds / 3, due_at)
         due_at = max(_turn_at(session_id, claims), earliest)
     first_expiry = max(due_at, now) + cache.ttl_seconds
 
-    # Before the last ping, the others must be paid for and the dearest miss must still fit.
     older = [claim for key, claim in claims.items() if rank(key, claim) < rank(session_id, own)]
     taken_usd = ledger.day(max(due_at, now)).spent_usd + sum(claim.likely_usd for claim in older)
-    headroom_usd = max([own.worst_usd - hit_usd, *(claim.worst_usd for claim in older)])
+    # When all those hits are paid for, there must still be room for whichever ping comes last to be a miss.
+    own_miss_extra_usd = cache.worst_usd - hit_usd
+    room_for_a_miss_usd = max([own_miss_extra_usd, *(claim.worst_usd for claim in older)])
     allowed = {
         StopReason.UNPROFITABLE: (cache.rewrite_usd - episode.spent_usd) / hit_usd,
         StopReason.PING_LIMIT: terms.most_pings - episode.pings,
-        StopReason.BUDGET: (terms.budget_usd - taken_usd - headroom_usd) / hit_usd,
+        StopReason.BUDGET: (terms.budget_usd - taken_usd - room_for_a_miss_usd) / hit_usd,
     }
     tightest = min(allowed, key=allowed.__getitem__)
-    needed = 1 + pings_to_cover(terms.until - first_expiry, interval_seconds) if terms.until else 1
+    needed = 1 + pings_to_cover(terms.until - first_expiry, cache.interval_seconds) if terms.until else 1
     pings = max(0, math.floor(min(needed, allowed[tightest])))
 
     reason = tightest if pings < needed else None
-    needed_budget_usd = taken_usd + headroom_usd + needed * hit_usd if reason is StopReason.BUDGET else None
+    needed_budget_usd = taken_usd + room_for_a_miss_usd + needed * hit_usd if reason is StopReason.BUDGET else None
     if not pings:
         return Decision(Step.STOP, reason, warm_until=cache.expires_at, needed_budget_usd=needed_budget_usd)
     return Decision(
         step=Step.WAIT,
         reason=reason,
         ask_at=due_at,
-        warm_until=terms.until and min(terms.until, first_expiry + (pings - 1) * interval_seconds),
+        warm_until=terms.until and min(terms.until, first_expiry + (pings - 1) * cache.interval_seconds),
         pings=pings,
         likely_usd=pings * cache.hit_usd,
         worst_usd=(pings - 1) * cache.hit_usd + cache.worst_usd,
         needed_budget_usd=needed_budget_usd,
-        # With one to spare: a later hold can move this one's turn forward, and then it needs one more.
-        claim=replace(own, likely_usd=(pings + 1) * hit_usd),
+        claim=replace(own, likely_usd=pings * hit_usd),
     )
 
 

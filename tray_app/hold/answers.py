@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from tray_app.app.engine import Engine
 from tray_app.core.events import Request
-from tray_app.core.expiry import State, read_it_back
-from tray_app.core.holding import has_proxy
+from tray_app.core.expiry import read_it_back
+from tray_app.core.holding import running_proxy
 from tray_app.core.ledger import Outcome, Result, result_of_error
 from tray_app.core.models import parse_model
 from tray_app.core.pricing import Prices
@@ -31,6 +31,7 @@ PING_TEXT = "This only keeps the prompt cache alive. Use no tools and do not thi
 # Other holds, the config and the session's own work can all move the next ping forward.
 _LONGEST_WAIT_SECONDS = 60
 _RETRY_SECONDS = 3
+_RETRY_FILES_SECONDS = 10
 _SEND_WITHIN_SECONDS = 5
 
 
@@ -88,14 +89,11 @@ def answer(places: Places, question: Question, now: float) -> Answer:
         # Inside a turn it is for a full window, and the session could not go on without it.
         is_idle = row is not None and not row.mid_turn and not question.in_turn
         return Answer(ask_at=now, veto=bool(row and row.held and is_idle))
-    if row is None or has_proxy(session):  # a proxy's pings are cheaper, and it may give up at any time
+    if row is None or running_proxy(session):  # a proxy's pings are cheaper, and it may give up at any time
         return Answer(ask_at=_next_look_at(row, now))
 
     close_episode_if_returned(stores.ledger, session_id, question.transcript, now)
-    is_warm = row.clock.state is State.WARM or row.in_flight
-    result = Answer(
-        ask_at=now + _LONGEST_WAIT_SECONDS, awaits_return=is_warm and session_id in stores.ledger.value.episodes
-    )
+    result = Answer(ask_at=now + _LONGEST_WAIT_SECONDS, awaits_return=session_id in stores.ledger.value.episodes)
     if row.hold is None:
         drop_claim(stores.ledger, session_id, now)
         return result
@@ -104,12 +102,12 @@ def answer(places: Places, question: Question, now: float) -> Answer:
     decision, booked = book(stores.ledger, candidate, row.hold.terms, now)
     result.ask_at = min(result.ask_at, decision.ask_at)
     if decision.reason in (StopReason.UNBOOKED, StopReason.CONFIG):
-        result.ask_at = now + _RETRY_SECONDS
+        result.ask_at = now + _RETRY_FILES_SECONDS
     if booked and candidate.cache:
         result.ping = Order(
             id=booked.id,
             prompt=PING_TEXT,
-            send_by=min(decision.ask_at, now + _SEND_WITHIN_SECONDS),
+            send_by=min(candidate.cache.last_chance_at, now + _SEND_WITHIN_SECONDS),
             # The client retries by itself, and a try that left after the expiry would pay for the rewrite.
             abort_at=min(booked.give_up_at, last_departure_at(candidate.cache.expires_at)),
         )
@@ -138,9 +136,9 @@ def _outcome(report: Report, session: Session, prices: Prices, now: float) -> Ou
     if report.reason in ("unsent", "nothing-to-fork"):
         return Outcome(Result.UNSENT)
     main = session.request
-    if main is None or report.usage is None or report.reason == "aborted":
+    if main is None or report.reason == "aborted":
         return Outcome(Result.UNKNOWN)
-    ping = _with_details(lone_request(report.usage, like=main, at=now), session)
+    ping = _with_details(lone_request(report.usage or Usage(), like=main, at=now), session)
     cost_usd = prices.budgeted_usd(ping)
     if report.reason == "api-error":
         return Outcome(result_of_error(report.status), cost_usd)  # the cost is of passes before the error

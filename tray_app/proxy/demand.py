@@ -15,7 +15,7 @@ from tray_app.hold.returns import end_hold_if_prompted
 from tray_app.proxy import calls
 from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replay import Replay
-from tray_app.proxy.setup import Schedule
+from tray_app.proxy.setup import Setup
 from tray_app.sources.tracker import transcripts
 from tray_app.system.config import Config
 from tray_app.system.places import Places
@@ -27,11 +27,12 @@ _PREFIX_CHANGED = (Reason.COMPACTED, Reason.MODEL_CHANGED, Reason.SETTINGS_CHANG
 class Demand:
     """Follows one session's traffic and files, and turns them into a question for `decide`."""
 
-    def __init__(self, session_id: str, places: Places, schedule: Schedule) -> None:
+    def __init__(self, session_id: str, places: Places, setup: Setup) -> None:
         self.config, self.stores = Config(places.config), Stores(places)
         self.in_flight: set[Exchange] = set()
         self.main_started_at = 0.0
-        self._session_id, self._places, self._schedule = session_id, places, schedule
+        self._session_id, self._places = session_id, places
+        self._schedule, self._pace = setup.schedule, setup.announcement
         self._agents: dict[str, tuple[float, bool]] = {}  # when each was last seen, and whether it had finished
         self._transcript = ""
 
@@ -65,9 +66,14 @@ class Demand:
         terms = self._terms(session, replay, waits_for_agent, now)
         if terms is None:
             return None
+        cache = replace(
+            replay.cache(self.config.prices),
+            chosen_pause_seconds=self._pace.pause_seconds(has_pinged=replay.renewed_at > replay.started_at),
+            chosen_interval_seconds=self._pace.interval_seconds,
+        )
         candidate = Candidate(
             session_id=self._session_id,
-            cache=replay.cache(self.config.prices),
+            cache=cache,
             worked_at=replay.started_at,
             busy=any(kind is not calls.Kind.SUBAGENT for kind in kinds),
             obstacle=None if self.config.is_applied else StopReason.CONFIG,
@@ -76,17 +82,13 @@ class Demand:
         return candidate, terms
 
     def _terms(self, session: Session, replay: Replay, waits_for_agent: bool, now: float) -> Terms | None:
-        settings, schedule = self.config.settings, self._schedule
-        terms = terms_for(session, self.stores.holds.value, settings, now)
-        hold_needs_pings = terms is not None and (terms.until or math.inf) > replay.expires_at
-        if waits_for_agent and not hold_needs_pings:
-            most_pings = math.inf if schedule.max_cycles is None else schedule.max_cycles
-            terms = Terms(budget_usd=settings.warm_budget_usd, most_pings=most_pings)
-        if terms is None:
-            return None
-        is_first = replay.renewed_at == replay.started_at
-        pause_seconds = schedule.idle_seconds if is_first else schedule.interval_seconds
-        return replace(terms, pause_seconds=pause_seconds, interval_seconds=schedule.interval_seconds)
+        """A hold's terms for as long as it needs pings, and otherwise the flags' while a sub-agent works."""
+        settings, max_cycles = self.config.settings, self._schedule.max_cycles
+        held = terms_for(session, self.stores.holds.value, settings, now)
+        hold_needs_pings = held is not None and (held.until or math.inf) > replay.expires_at
+        if hold_needs_pings or not waits_for_agent:
+            return held
+        return Terms(budget_usd=settings.warm_budget_usd, most_pings=math.inf if max_cycles is None else max_cycles)
 
     def _find_transcript(self) -> str:
         if not self._transcript:

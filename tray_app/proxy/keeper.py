@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from msgspec.structs import asdict
+
 from tray_app.core.ledger import Result, avoided_rewrite, close_episode
 from tray_app.core.pings import SET_BACK_SECONDS
 from tray_app.core.stops import StopReason
@@ -37,7 +39,7 @@ class Keeper:
     ) -> None:
         self.journal = Journal(places.log(PROXY_LOGS, session_id))
         self.credential: Mapping[str, str] | None = None
-        self.demand = Demand(session_id, places, setup.schedule)
+        self.demand = Demand(session_id, places, setup)
         self._session_id, self._upstream = session_id, upstream
         self._setup, self._say = setup, say
         self._ledger = self.demand.stores.ledger
@@ -165,7 +167,7 @@ class Keeper:
         with suppress(OSError), EditTimer(state_path(self._setup.claude_dir, TIMER_PREFIX, self._session_id)) as timer:
             timer["session_id"] = self._session_id
             timer["proxy_pid"] = os.getpid() if is_sender else None
-            timer["compacts_from_tokens"] = self._setup.compacts_from_tokens
+            timer["proxy"] = asdict(self._setup.announcement)
 
     def _skip(self, reason: str) -> None:
         if reason != self._skipped:

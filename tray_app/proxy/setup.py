@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from tray_app.core.events import Proxy
+
 
 class Schedule(Struct, frozen=True):
     idle_seconds: float | None  # None: by the TTL
@@ -16,3 +18,7 @@ class Setup(Struct, frozen=True):
     upstream_url: str
     settings_environment: dict[str, str]
     compacts_from_tokens: int | None  # the client's idle compaction
+
+    @property
+    def announcement(self) -> Proxy:
+        return Proxy(self.schedule.idle_seconds, self.schedule.interval_seconds, self.compacts_from_tokens)

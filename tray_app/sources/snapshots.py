@@ -50,7 +50,7 @@ class _TimerFile(Struct):
     held_for_agents: bool | None = None
     # Added by the proxy
     proxy_pid: int | None = None
-    compacts_from_tokens: int | None = None
+    proxy: e.Proxy = e.Proxy()
 
 
 def read_timer(path: str, now: float) -> Snapshot:
@@ -66,6 +66,8 @@ def read_timer(path: str, now: float) -> Snapshot:
     pid = (int(timer.host_pid) or None) if timer.host_pid and str(timer.host_pid).isdecimal() else None
     stopped = None if timer.stopped is None else str(timer.stopped).lower() not in ("false", "0", "no", "")
 
+    # One in a container or in WSL has holds of its own, and cannot see ours.
+    proxy_runs = timer.proxy_pid and is_alive(ProcessId(timer.proxy_pid, timer.pid_domain))
     fact = e.Timer(
         at=at,
         stopped=stopped,
@@ -76,9 +78,7 @@ def read_timer(path: str, now: float) -> Snapshot:
         person_at=timer.person_at or 0,
         background_agents=timer.agents,
         held_for_agents=bool(timer.held_for_agents),
-        # One in a container or in WSL has holds of its own, and cannot see ours.
-        has_proxy=bool(timer.proxy_pid and is_alive(ProcessId(timer.proxy_pid, timer.pid_domain))),
-        compacts_from_tokens=timer.compacts_from_tokens,
+        proxy=timer.proxy if proxy_runs else None,
     )
     events: list[e.Event] = [fact]
     if stopped:

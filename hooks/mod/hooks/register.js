@@ -1,7 +1,7 @@
 // Asks warmtray what to do for a held session, pings when told to, and reports back. tray_app/hold/answers.py decides.
 const now = () => Date.now() / 1000
 const status = { loaded_at: now(), ask_at: 0, failure: null, can_veto: false, clock_set_back_from: 0 }
-let answer = {}, askedAbout, published, tickedAt = 0, ticking = false, inTurn = false, compacting = false
+let answer = {}, holdsBefore, published, tickedAt = 0, ticking = false, inTurn = false, compacting = false, hasReturned = false
 
 const readJson = ($, path) => $.fs.read(path).then(JSON.parse).catch(() => ({}))
 
@@ -44,10 +44,13 @@ async function ping($, order, approved) {
 async function tick($) {
   if (now() < tickedAt - 15) status.clock_set_back_from = tickedAt
   tickedAt = now()
-  const seen = await look($), about = JSON.stringify([seen.id, seen.held && seen.holds])
-  if (!seen.held && !answer.awaits_return) Object.assign(status, { ask_at: 0, failure: null })
-  else if (now() >= status.ask_at || about !== askedAbout) {
-    askedAbout = about
+  const seen = await look($), holdsNow = JSON.stringify([seen.id, seen.holds, seen.held])
+  // Any change to the holds can move this session's turn. After a hold, one more question books what it saved.
+  const isDue = seen.held && (now() >= status.ask_at || holdsNow !== holdsBefore)
+  holdsBefore = holdsNow
+  if (!seen.held) Object.assign(status, { ask_at: 0, failure: null })
+  if (isDue || hasReturned) {
+    hasReturned = false
     try {
       const state = await conversation($)
       answer = await ask($, seen, state)
@@ -88,7 +91,7 @@ export function register(on) {
   on("turn.start", ($, e, next) => ((inTurn ||= !e.agentId), next(e)))
   on("turn.complete", ($, e, next) => {
     if (!e.agentId) inTurn = false
-    if (!e.agentId && answer.awaits_return) status.ask_at = now() + 1
+    if (!e.agentId && answer.awaits_return) $.clock.after(500, () => (hasReturned = true)) // once the reply is on disk
     return next(e)
   })
   on("session.compact", async ($, e, next) => {
