@@ -126,7 +126,8 @@ def test_a_second_folder_keeps_to_the_first_ones_budget(claude, home):
 def test_where_policy_allows_no_veto_the_offer_gives_the_time_of_the_summary(claude):
     session = claude.expiring(3000).with_mod(can_veto=False)
     summary_at = session.row(time.time()).clock.expires_at - 360
-    assert f"only until {time_of_day(summary_at)}" in warmtray("hold", "--for", "48m", code=1).stderr
+    refusal = warmtray("hold", "--for", "48m", code=1).stderr
+    assert f"only until {time_of_day(summary_at)}" in refusal and "idleCompaction" in refusal
     assert f"only until {time_of_day(summary_at)}" in labels(claude, "hold:", time.time())[-1]
     session.with_mod()
     assert "it needs no ping" in warmtray("hold", "--for", "48m").stdout

@@ -55,7 +55,7 @@ def hold(
         plan = plan_one(_find(view, session), view, Hold(now, deadline))
     if plan.kept:
         stores.start_holds(plan)
-    advice = _about_the_mod(engine, plan)
+    advice = _advice(engine, plan)
     return _show_all(plan, advice) if every_session else _show_one(plan, advice)
 
 
@@ -99,13 +99,16 @@ def _show_all(plan: Plan, advice: str) -> None:
     click.echo(f"{plan_wording.worst_case(plan)} Your next prompt in a session ends its hold.")
 
 
-def _about_the_mod(engine: Engine, plan: Plan) -> str:
-    """Why the mod is missing and what to do, if a session was left out for that."""
-    if not any(one.decision.reason is StopReason.NO_MOD for one in plan.left_out):
+def _advice(engine: Engine, plan: Plan) -> str:
+    """What to do, if a session was left out for want of the mod or of its veto."""
+    reasons = {one.decision.reason for one in plan.left_out}
+    if reasons.isdisjoint((StopReason.NO_MOD, StopReason.SUMMARY)):
         return ""
     from tray_app.install import mod
     from tray_app.install.programs import client_version
 
+    if StopReason.NO_MOD not in reasons:
+        return mod.SUMMARY_ADVICE
     client = client_version()
     for folder in engine.places.present_dirs():
         if obstacle := mod.why_it_cannot_load(folder, client):

@@ -149,11 +149,9 @@ def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:
         elif status.failure:
             fix = "Run `warmtray install` again. A host that lets mods start no program cannot be held."
             yield Finding("Hold", f"the mod in {name} cannot run warmtray: {status.failure}", fix)
-        elif not status.can_veto:
-            fix = 'Set "idleCompaction": false in settings.json to hold a large session past 54 minutes.'
-            yield Finding(
-                "Hold", f"policy keeps the mod in {name} from putting off idle compaction", fix, optional=True
-            )
+        elif row.candidate.summarised_at:
+            text = f"policy keeps the mod in {name} from putting off idle compaction"
+            yield Finding("Hold", text, mod.SUMMARY_ADVICE, optional=True)
 
 
 def _desktop() -> Iterator[Finding]:

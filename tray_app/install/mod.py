@@ -24,6 +24,7 @@ RELOAD_ADVICE = (
     "Type /reload-plugins in it. Mods do not load under --safe-mode or a project's disableAllHooks, "
     "and one in a container or in WSL needs a warmtray of its own."
 )
+SUMMARY_ADVICE = 'To hold a large session for longer, set "idleCompaction": false in settings.json.'
 _SETUP = "setup.json"
 _SHIPPED = (".claude-plugin/plugin.json", ".claude-plugin/marketplace.json", "hooks/hooks.json", "hooks/register.js")
 _GUARD = "cc-plugin-sec-default@builtin"  # the client's own plugin that applies an organisation's rules for mods

@@ -1,7 +1,7 @@
 // Asks warmtray what to do for a held session, pings when told to, and reports back. tray_app/hold/answers.py decides.
 const now = () => Date.now() / 1000
 const status = { loaded_at: now(), ask_at: 0, failure: null, can_veto: false, clock_set_back_from: 0 }
-let answer = {}, holdsBefore, published, tickedAt = 0, ticking = false, inTurn = false, compacting = false, hasReturned = false
+let answer = {}, holdsBefore, published, tickedAt = 0, inTurn = false, compacting = false, hasReturned = false
 
 const readJson = ($, path) => $.fs.read(path).then(JSON.parse).catch(() => ({}))
 
@@ -44,6 +44,7 @@ async function ping($, order, approved) {
 async function tick($) {
   if (now() < tickedAt - 15) status.clock_set_back_from = tickedAt
   tickedAt = now()
+  if (!status.can_veto) await readCompactionSettings($)
   const seen = await look($), holdsNow = JSON.stringify([seen.id, seen.holds, seen.held])
   // Any change to the holds can move this session's turn. After a hold, one more question books what it saved.
   const isDue = seen.held && (now() >= status.ask_at || holdsNow !== holdsBefore)
@@ -66,17 +67,23 @@ async function tick($) {
     }
   }
   await publish($, seen)
+  return seen.held
 }
 
-async function start($) {
-  status.settings = { idleCompaction: await $.settings.read({ key: "idleCompaction" }), autoCompactEnabled: await $.settings.read({ key: "autoCompactEnabled" }) }
-  status.environment = { DISABLE_AUTO_COMPACT: await $.env.get("DISABLE_AUTO_COMPACT"), CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS: await $.env.get("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS") }
-  $.clock.every(2000, async () => {
-    if (ticking) return
-    ticking = true
-    await tick($).catch(() => {})
-    ticking = false
-  })
+async function readCompactionSettings($) {
+  status.settings = {
+    idleCompaction: await $.settings.read({ key: "idleCompaction" }),
+    autoCompactEnabled: await $.settings.read({ key: "autoCompactEnabled" }),
+  }
+  status.environment = {
+    DISABLE_AUTO_COMPACT: await $.env.get("DISABLE_AUTO_COMPACT"),
+    CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS: await $.env.get("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS"),
+  }
+}
+
+async function keepTicking($) {
+  const held = await tick($).catch(() => false)
+  $.clock.after(held ? 2000 : 5000, () => keepTicking($))
 }
 
 async function vetoes($) {
@@ -85,7 +92,7 @@ async function vetoes($) {
 }
 
 export function register(on) {
-  on("session.start", ($, e, next) => (start($).catch(() => {}), next(e)))
+  on("session.start", ($, e, next) => ($.clock.after(1, () => keepTicking($)), next(e)))
   // The policy that keeps compactions from a user's mod keeps this event from it too, which is how we can tell.
   on("settings.read", ($, e, next) => ((status.can_veto = true), next(e)))
   on("turn.start", ($, e, next) => ((inTurn ||= !e.agentId), next(e)))
