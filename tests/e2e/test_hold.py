@@ -121,6 +121,8 @@ def test_the_mod_obeys_and_checks_again_before_it_sends(claude, home, api, start
     assert until(lambda: mod_status(client)["failure"]) and not client.row()["held"]
     assert "exit code 3" in warmtray("doctor", code=1).stdout
     client.turn("the session goes on")
+    client.type("/exit")
+    until(lambda: not list(claude.path.glob("state/warmtray-mod-*")))
 
 
 def test_the_mod_uses_only_what_the_manual_lists(claude, api):

@@ -1,9 +1,10 @@
 // Asks warmtray what to do for a held session, pings when told to, and reports back. tray_app/hold/answers.py decides.
 const now = () => Date.now() / 1000
 const status = { loaded_at: now(), ask_at: 0, failure: null, can_veto: false, clock_set_back_from: 0 }
-let answer = {}, holdsBefore, published, tickedAt = 0, inTurn = false, compacting = false, hasReturned = false
+let answer = {}, holdsBefore, tickedAt = 0, inTurn = false, compacting = false, hasReturned = false
 
 const readJson = ($, path) => $.fs.read(path).then(JSON.parse).catch(() => ({}))
+const statusPath = (setup, id) => `${setup.state}/warmtray-mod-${id}.json`
 
 async function look($) {
   const setup = JSON.parse(await $.fs.read(`${$.plugin.root}/setup.json`)) // gone after `warmtray uninstall`
@@ -25,11 +26,10 @@ async function ask($, { setup, id }, more) {
 }
 
 async function publish($, { setup, id }) {
-  const text = JSON.stringify({ session_id: id, ...status }), scratch = `${setup.state}/.warmtray-mod-${id}.tmp`
-  if (text === published) return
+  const text = JSON.stringify(status), path = statusPath(setup, id), scratch = `${setup.state}/.warmtray-mod-${id}.tmp`
+  if (text === JSON.stringify(await readJson($, path))) return
   await $.fs.write(scratch, text)
-  await $.fs.rename(scratch, `${setup.state}/warmtray-mod-${id}.json`)
-  published = text
+  await $.fs.rename(scratch, path)
 }
 
 async function ping($, order, approved) {
@@ -93,6 +93,10 @@ async function vetoes($) {
 
 export function register(on) {
   on("session.start", ($, e, next) => ($.clock.after(1, () => keepTicking($)), next(e)))
+  on("session.end", async ($, e, next) => {
+    await look($).then(({ setup }) => $.fs.remove(statusPath(setup, e.sessionId))).catch(() => {})
+    return next(e)
+  })
   // The policy that keeps compactions from a user's mod keeps this event from it too, which is how we can tell.
   on("settings.read", ($, e, next) => ((status.can_veto = true), next(e)))
   on("turn.start", ($, e, next) => ((inTurn ||= !e.agentId), next(e)))
