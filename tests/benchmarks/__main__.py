@@ -88,6 +88,7 @@ def commands(options):
                 return partial(once, [program], json.dumps(who.payload(event, **fields)).encode())
 
             def after_a_reply(session=session):
+                given("warmtray-statusline", session, None)()  # it has run since the session began
                 os.utime(session.path)
                 return given("warmtray-statusline", session, None)()
 
@@ -102,26 +103,27 @@ def commands(options):
             lines = ["--version", "status", "status --json", "watch --once", "mute", "unmute", "hold --off"]
             lines += ["install --yes --no-autostart", "uninstall --yes"] + [f"check {session.id}"] * bool(count)
             runs |= {line.removesuffix(session.id): partial(once, ["warmtray", *line.split()]) for line in lines}
-            if count > 1:
-
-                def hold(*arguments, sessions=sessions):
-                    for one in sessions:  # `uninstall` has deleted them
-                        one.with_mod(ask_at=time.time() + 3600)
-                    return once(["warmtray", "hold", *arguments, "--for", "2h"])
-
-                question = {"session_id": sessions[1].id, "transcript": str(sessions[1].path), "model": ""}
-                question |= {"status": {"loaded_at": time.time()}, "in_turn": False, "compacting": False}
-                answers = [sys.executable, "-P", "-m", "tray_app.hold.answers", claude.path]
-                runs["hold --all"] = partial(hold, "--all")
-                runs["hold --for"] = partial(hold, sessions[1].id)
-                runs["the mod's question"] = partial(
-                    once, answers, json.dumps(question | {"cached_tokens": 1}).encode()
-                )
             runs["doctor"] = partial(once, ["sh", "-c", "warmtray doctor || true"])
             costs = alternating(runs, options.rounds)
+            if count > 1:
+                costs |= alternating(holding(claude, sessions), options.rounds)
             print(
                 f"{count:>5} sessions: " + "; ".join(f"{name} {cost.wall * 1000:.0f}" for name, cost in costs.items())
             )
+
+
+def holding(claude, sessions):
+    """With the mod loaded in every session."""
+    for session in sessions:
+        session.with_mod(ask_at=time.time() + 3600)
+    question = {"session_id": sessions[1].id, "transcript": str(sessions[1].path), "model": "", "cached_tokens": 1}
+    question |= {"status": {"loaded_at": time.time()}, "in_turn": False, "compacting": False}
+    answers = [sys.executable, "-P", "-m", "tray_app.hold.answers", claude.path]
+    return {
+        "hold --for": partial(once, ["warmtray", "hold", sessions[1].id, "--for", "2h"]),
+        "hold --all": partial(once, ["warmtray", "hold", "--all", "--for", "2h"]),
+        "the mod's question": partial(once, answers, json.dumps(question).encode()),
+    }
 
 
 def tray(options):

@@ -1,5 +1,7 @@
 """What the status line says about a session, now and for the next minutes."""
 
+from msgspec.structs import replace
+
 from tray_app.app.engine import Engine
 from tray_app.core import wording
 from tray_app.core.view import Look, Row
@@ -12,16 +14,18 @@ from tray_app.system.stores import Stores
 _AHEAD_SECONDS = 600
 
 
-def warming_files(claude_dir: str, session_id: str, transcript: str) -> list[str]:
+def places_for(claude_dir: str, state_folder: str | None) -> Places:
+    return replace(Places.of(claude_dir), known_state_folder=state_folder)
+
+
+def warming_files(places: Places, session_id: str, transcript: str) -> list[str]:
     """The files through which a hold or a ping can change the texts."""
-    places = Places.of(claude_dir)
-    mod_status = state_path(claude_dir, MOD_PREFIX, session_id)
+    mod_status = state_path(places.claude_dirs[0], MOD_PREFIX, session_id)
     return [calls_path(transcript), mod_status, places.state(HOLDS), places.state(LEDGER)]
 
 
-def coming_texts(claude_dir: str, session_id: str, transcript: str, pid: int, now: float) -> list[tuple[float, str]]:
+def coming_texts(places: Places, session_id: str, transcript: str, pid: int, now: float) -> list[tuple[float, str]]:
     """Each text with the instant until which it is true."""
-    places = Places.of(claude_dir)
     row = Engine.for_session(places, session_id, transcript, pid, now, Stores(places)).row(session_id, now)
     if row is None:
         return [(now + _AHEAD_SECONDS, "")]

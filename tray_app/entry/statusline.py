@@ -58,12 +58,14 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
     basis = _stamps([*sources, *texts.get("more_sources", ())])
     if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:
         client.prepare_to_load_core()
-        from tray_app.entry.status_texts import coming_texts, warming_files
+        from tray_app.entry.status_texts import coming_texts, places_for, warming_files
 
-        more_sources = warming_files(claude_dir, str(session_id), transcript)
+        places = places_for(claude_dir, texts.get("state_folder"))
+        more_sources = warming_files(places, str(session_id), transcript)
         basis = _stamps([*sources, *more_sources])
-        until = coming_texts(claude_dir, str(session_id), transcript, pid, now)
-        texts = {"basis": basis, "more_sources": more_sources, "from": now, "until": until}
+        until = coming_texts(places, str(session_id), transcript, pid, now)
+        texts = {"basis": basis, "more_sources": more_sources, "state_folder": places.state()}
+        texts |= {"from": now, "until": until}
         _try_to_write(kept, texts)
     return next(str(text) for until, text in texts["until"] if now < until)
 

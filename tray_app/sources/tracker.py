@@ -66,8 +66,8 @@ class Tracker:
             known: Iterable[str] = self._stamps
         else:
             known = (*self._owners, *(path for tails in self._tails.values() for path in tails))
+        paths += [calls_path(path) for tails in self._tails.values() for path in tails]
         self.notice(dict.fromkeys((*paths, *known)), now)
-        self.notice([calls_path(path) for tails in self._tails.values() for path in tails], now)
 
     def notice(self, paths: Iterable[str], now: float) -> None:
         """Reads those of the paths that are ours and have changed."""

@@ -23,6 +23,7 @@ class Places(Struct, frozen=True):
     claude_dirs: tuple[str, ...]  # the first holds the config and is the one that we install into
     config: str
     adds_config_dirs: bool = True
+    known_state_folder: str | None = None  # looking it up would take a fifth of the status line's time
 
     @classmethod
     def of(cls, claude_dir: str) -> "Places":
@@ -60,6 +61,8 @@ class Places(Struct, frozen=True):
         return tuple(dict.fromkeys(map(os.path.realpath, (*self.claude_dirs, *extra))))
 
     def state(self, *names: str) -> str:
+        if self.known_state_folder:
+            return os.path.join(self.known_state_folder, *names)
         return self._inside("user_state_dir", names)
 
     def cache(self, *names: str) -> str:
@@ -69,7 +72,7 @@ class Places(Struct, frozen=True):
         return self._inside("user_log_dir", names)
 
     def _inside(self, kind: str, names: tuple[str, ...]) -> str:
-        import platformdirs  # late: the cold-send check has no need of it
+        import platformdirs  # late: the hook and the status line have no need of it
 
         folder = os.environ.get("WARMTRAY_HOME") or getattr(platformdirs, kind)("warmtray", appauthor=False)
         return os.path.join(folder, *names)
