@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.client import PROGRAM, install
 from tests.support.tools import report, run, script, status, until, warmtray
+from tray_app.exchange.atomic import write_atomic
 from tray_app.exchange.timer import timestamp
 from tray_app.hold.answers import PING_TEXT
 from tray_app.system.stores import Stores
@@ -63,7 +64,8 @@ def make_older(client, seconds):
         (client.claude.path / "state" / f"{name}-{client.entry['sessionId']}.json").unlink(missing_ok=True)
 
 
-def test_a_hold_from_a_live_install_to_an_uninstall(claude, api, start):
+def test_a_hold_from_a_live_install_to_an_uninstall(claude, api, start, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")
     original = (claude.path / "settings.json").read_bytes()
     client = start()
     client.turn("@big 150000")
@@ -71,11 +73,11 @@ def test_a_hold_from_a_live_install_to_an_uninstall(claude, api, start):
     install("--hold", "--statusline")
     assert until(lambda: mod_status(client))["can_veto"]
 
-    make_older(client, 270)
-    ends = warmtray("hold", "--for", "1h").stdout.partition("until ")[2][:5]
+    make_older(client, 3000)
+    ends = warmtray("hold", "--for", "2h").stdout.partition("until ")[2][:5]
     (ping,) = until(lambda: pings(api))
     assert ping.usage["cache_read_input_tokens"] > 150_000
-    until(lambda: client.row()["seconds_left"] > 270)
+    until(lambda: client.row()["seconds_left"] > 3000)
     client.says(f"kept warm until {ends}")
     assert until(lambda: report()["mod_calls"])[0]["cost_usd"] == pytest.approx(0.03, abs=0.01)
     assert report()["warming"]["spent_usd"] == pytest.approx(report()["mod_calls"][0]["cost_usd"], abs=1e-6)
@@ -101,8 +103,8 @@ def test_the_mod_obeys_and_checks_again_before_it_sends(claude, home, api, start
 
     def outcome(**order):
         (home / "questions").write_text("")
-        claude.write(home / "order.json", order)
         warmtray("hold", "--for", "1h")
+        write_atomic(str(home / "order.json"), json.dumps(order).encode())
 
         def reports():
             questions = map(json.loads, (home / "questions").read_text().splitlines())

@@ -84,4 +84,5 @@ def test_the_files_of_format_1_open_whole(claude, monkeypatch, tmp_path):
     assert not engine.view(1).problems
     assert (stored.mutes.projects, stored.holds.sessions["a"].until) == ({"/projects/myapp"}, 1790003600)
     assert (stored.ledger.days["2026-09-21"].saved_usd, engine.config.settings.warm_budget_usd) == (2.34, 5)
+    assert [episode.halt.name for episode in stored.ledger.episodes.values()] == ["MISS", "ERROR"]
     assert report("--all")["logged_days"][0]["cold_by_sender"] == {"beta": 1}
