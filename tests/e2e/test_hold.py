@@ -71,7 +71,7 @@ def test_a_hold_from_a_live_install_to_an_uninstall(claude, api, start, monkeypa
     client.turn("@big 150000")
     assert "install --hold" in warmtray("hold", "--for", "1h", code=1).stderr
     install("--hold", "--statusline")
-    assert until(lambda: mod_status(client))["can_veto"]
+    assert until(lambda: mod_status(client)).items() >= {"can_veto": True, "settings": {}}.items()
 
     make_older(client, 3000)
     ends = warmtray("hold", "--for", "2h").stdout.partition("until ")[2][:5]

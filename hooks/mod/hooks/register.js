@@ -44,7 +44,7 @@ async function ping($, order, approved) {
 async function tick($) {
   if (now() < tickedAt - 15) status.clock_set_back_from = tickedAt
   tickedAt = now()
-  if (!status.can_veto) await readCompactionSettings($)
+  if (!status.settings || !status.can_veto) await readCompactionSettings($) // without a veto they limit every hold
   const seen = await look($), holdsNow = JSON.stringify([seen.id, seen.holds, seen.held])
   // Any change to the holds can move this session's turn. After a hold, one more question books what it saved.
   const isDue = seen.held && (now() >= status.ask_at || holdsNow !== holdsBefore)
