@@ -51,7 +51,7 @@ class Fired(Struct, frozen=True, omit_defaults=True):
     finished_at: float = 0
     ttl_dropped_at: float = 0
     halted_hold: float | None = None  # its `since`
-    halted_until: float = 0
+    halted_until: float = 0  # its deadline, until which it must not be announced again
 
 
 class Due(Struct, frozen=True):
@@ -181,11 +181,8 @@ class _Session:
 
 def _still_matters(fired: Fired, now: float) -> bool:
     """One from the future was sent before the clock was set back."""
-    return (
-        fired.finished_at - 60
-        < now
-        < max(fired.expires_at + 60, fired.ttl_dropped_at + FIVE_MINUTES, fired.halted_until)
-    )
+    matters_until = max(fired.expires_at + 60, fired.ttl_dropped_at + FIVE_MINUTES, fired.halted_until)
+    return fired.finished_at - 60 < now < matters_until
 
 
 def _has_just_dropped(row: Row, now: float) -> bool:

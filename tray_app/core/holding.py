@@ -14,6 +14,7 @@ from tray_app.core.warming import Candidate, Decision, Step, Terms, decide
 
 # The mod says when it will next ask us. A suspended client cannot say that it is suspended, so it is just late.
 _LATE_SECONDS = 15
+_START_SLACK_SECONDS = 15  # the mod can load before the client has put its start in the registry
 # A hold can end just before its cache does, so the alerts come back in time for the last one.
 _LAST_WARNING_SECONDS = 60
 # Claude Code 2.1.358 summarises a large idle session this long after its last real request. Pings do not put it off.
@@ -80,7 +81,7 @@ def loaded_mod(session: Session) -> Mod | None:
     mod, process = session.mod, session.process
     if mod and process:
         # A process in a container or in WSL is neither alive nor dead to us, and has holds of its own.
-        return mod if process.alive and mod.loaded_at >= process.started_at - _LATE_SECONDS else None
+        return mod if process.alive and mod.loaded_at >= process.started_at - _START_SLACK_SECONDS else None
     return mod
 
 

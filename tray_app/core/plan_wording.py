@@ -6,7 +6,6 @@ from tray_app.core import wording
 from tray_app.core.plans import Plan, Planned
 from tray_app.core.stops import StopReason
 from tray_app.core.view import Row
-from tray_app.core.warming import Step
 
 
 def session_name(row: Row) -> str:
@@ -54,7 +53,7 @@ def shortfall(one: Planned, now: float) -> str:
         needed_usd = math.ceil(decision.needed_budget_usd * 100) / 100
         miss = wording.dollars(cache.worst_usd)
         text = f"a ping that misses costs {miss}, so it needs a warm_budget_usd of {wording.dollars(needed_usd)}"
-    if decision.warm_until and (decision.step is not Step.STOP or decision.reason is StopReason.SUMMARY):
+    if decision.warm_until and (decision.keeps_warm or decision.reason is StopReason.SUMMARY):
         text = f"it can last only until {wording.time_and_day(decision.warm_until, now)}: {text}"
     return text
 

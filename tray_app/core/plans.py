@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tray_app.core.holding import Hold, hold_terms
 from tray_app.core.ledger import Claim, with_claim
 from tray_app.core.view import Row, View
-from tray_app.core.warming import Decision, Step, decide
+from tray_app.core.warming import Decision, decide
 
 
 class Planned(Struct, frozen=True):
@@ -72,7 +72,7 @@ def _plan(rows: list[Row], already_held: list[Row], view: View, hold: Hold, *, w
 
 
 def _is_kept(decision: Decision, whole_way: bool) -> bool:
-    return decision.step is not Step.STOP and not (whole_way and decision.reason)
+    return decision.keeps_warm and not (whole_way and decision.reason)
 
 
 def _with_a_spare_ping(decision: Decision) -> Claim | None:

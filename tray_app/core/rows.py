@@ -15,7 +15,7 @@ from tray_app.core.session import Session
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
 from tray_app.core.view import Look, Row, Stored
-from tray_app.core.warming import Candidate, Step
+from tray_app.core.warming import Candidate
 
 # Seconds left at which amber and red begin.
 _SHORT_COLOURS = (149, 59)
@@ -68,7 +68,7 @@ def build_row(
     colours = _LONG_COLOURS if is_long(clock.ttl_seconds) else _SHORT_COLOURS
     amber_at, red_at = ((clock.expires_at or 0) - seconds for seconds in colours)
     # Amber and red ask for a reply, and a reply would end the hold.
-    is_held = hold is not None and hold.decision.step is not Step.STOP
+    is_held = hold is not None and hold.decision.keeps_warm
     if in_flight:
         look = Look.HOT
     elif clock.state is State.COLD:

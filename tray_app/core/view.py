@@ -13,7 +13,7 @@ from tray_app.core.ledger import Day, Ledger
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
-from tray_app.core.warming import Candidate, Step
+from tray_app.core.warming import Candidate
 
 HISTORY_SECONDS = 24 * 3600
 _COLD = State.COLD  # looking up an enum's member is slow, and this is done for every row every second
@@ -71,7 +71,7 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def held(self) -> bool:
-        return self.hold is not None and self.hold.decision.step is not Step.STOP
+        return self.hold is not None and self.hold.decision.keeps_warm
 
     @property
     def held_until(self) -> float | None:

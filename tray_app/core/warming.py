@@ -64,6 +64,10 @@ class Decision(Struct, frozen=True, gc=False):
     needed_budget_usd: float | None = None  # that would reach the deadline, if the budget is the reason
     claim: Claim | None = None
 
+    @property
+    def keeps_warm(self) -> bool:
+        return self.step is not Step.STOP
+
 
 def decide(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> Decision:
     expected = _without_pings_in_flight(ledger, now)
@@ -126,7 +130,7 @@ def _plan_pings(session_id: str, cache: Cache, terms: Terms, episode: Episode, l
         due_at = max(_turn_at(session_id, claims), earliest)
     first_expiry = max(due_at, now) + cache.ttl_seconds
 
-    older = [claim for key, claim in claims.items() if rank(key, claim) < rank(session_id, own)]
+    older = [claim for key, claim in claims.items() if _rank(key, claim) < _rank(session_id, own)]
     taken_usd = ledger.day(max(due_at, now)).spent_usd + sum(claim.likely_usd for claim in older)
     # When all those hits are paid for, there must still be room for whichever ping comes last to be a miss.
     own_miss_extra_usd = cache.worst_usd - hit_usd
@@ -157,7 +161,7 @@ def _plan_pings(session_id: str, cache: Cache, terms: Terms, episode: Episode, l
     )
 
 
-def rank(session_id: str, claim: Claim) -> tuple[float, float, str]:
+def _rank(session_id: str, claim: Claim) -> tuple[float, float, str]:
     """The lowest has first call on the budget: the oldest hold, and of those begun together the dearest cache."""
     return claim.since or math.inf, -claim.worst_usd, session_id
 

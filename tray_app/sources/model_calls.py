@@ -17,7 +17,7 @@ from tray_app.sources.transcript import seconds
 from tray_app.sources.usage import lone_request
 
 CALLS_NAME = "calls.jsonl.record"
-_BELOW_SESSION = os.path.join("", "subagents", "model-calls", CALLS_NAME)
+_BELOW_SESSION = os.path.join("subagents", "model-calls", CALLS_NAME)
 
 
 class ModelCall(Struct, array_like=True, gc=False):

@@ -1,5 +1,7 @@
 """The parts of the menu that offer to keep sessions warm."""
 
+import math
+
 from msgspec.structs import replace
 
 from tray_app.core import plan_wording, wording
@@ -21,13 +23,16 @@ def hold_items(row: Row, view: View, now: float) -> Menu:
     key = f"hold:{row.session_id}"
     if _is_asked_for(row):
         return (Item(f"release:{row.session_id}", "Stop keeping warm", StopKeepingWarm((row.session_id,))),)
-    if not row.attended or not (row.in_flight or row.counting or row.candidate.cache) or row.clock.reason:
+    has_cache = row.in_flight or row.counting or row.candidate.cache
+    is_warm = has_cache and not row.clock.reason
+    if not (row.attended and is_warm):
         return ()
     if row.candidate.obstacle is StopReason.NO_MOD:
         return (Item(key, _NO_MOD),)
     items = []
-    safe_until = min(row.clock.expires_at or 0, row.idle_compaction_at or row.clock.expires_at or 0)
-    for seconds in (seconds for seconds in _LENGTHS if now + seconds > safe_until):
+    safe_until = min(row.clock.expires_at or 0, row.idle_compaction_at or math.inf)
+    lengths_that_need_a_hold = [seconds for seconds in _LENGTHS if now + seconds > safe_until]
+    for seconds in lengths_that_need_a_hold:
         plan = plan_away([row], view, Hold(now, now + seconds))
         if plan.left_out:
             why = plan_wording.shortfall(plan.left_out[0], now)
