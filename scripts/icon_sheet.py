@@ -4,12 +4,21 @@ import sys
 
 from PIL import Image
 
-from tray_app.outputs.tray.icon import Face, Shape, draw
+from tray_app.tray.icon import IconKind, IconSpec, draw
 
 FACES = [
-    *(Face(Shape.GREEN, 58, 16), Face(Shape.GREEN, 4, 14), Face(Shape.AMBER, 9, 3), Face(Shape.RED, 1, 1)),
-    *(Face(Shape.SECONDS, 38, 11), Face(Shape.SECONDS, 6, 2), Face(Shape.GREEN, 47, 13, doubtful=True)),
-    *map(Face, (Shape.HOT, Shape.COLD, Shape.MUTED, Shape.UNTIMED, Shape.EMPTY)),
+    *(
+        IconSpec(IconKind.GREEN, 58, 16),
+        IconSpec(IconKind.GREEN, 4, 14),
+        IconSpec(IconKind.AMBER, 9, 3),
+        IconSpec(IconKind.RED, 1, 1),
+    ),
+    *(
+        IconSpec(IconKind.SECONDS, 38, 11),
+        IconSpec(IconKind.SECONDS, 6, 2),
+        IconSpec(IconKind.GREEN, 47, 13, doubtful=True),
+    ),
+    *map(IconSpec, (IconKind.HOT, IconKind.COLD, IconKind.MUTED, IconKind.UNTIMED, IconKind.EMPTY)),
 ]
 SIZES, CELL = (16, 22, 32), 40
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fontTools import subset
 
-from tray_app.outputs.tray.icon import Face, Shape, draw
+from tray_app.tray.icon import IconKind, IconSpec, draw
 
 ASSETS = Path(__file__).parent.parent / "assets"
 RATE = 22050
@@ -39,4 +39,4 @@ if __name__ == "__main__":
     for sound_name, recipe in SOUNDS.items():
         write_sound(sound_name, *recipe)
     subset.main([sys.argv[1], "--text=0123456789ms?", "--no-hinting", f"--output-file={ASSETS / 'icon-font.ttf'}"])
-    draw(Face(Shape.HOT), 128).save(ASSETS / "warmtray.png", optimize=True)
+    draw(IconSpec(IconKind.HOT), 128).save(ASSETS / "warmtray.png", optimize=True)

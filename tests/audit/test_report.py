@@ -16,13 +16,13 @@ from tests.support.claude import MODEL, Claude
 from tests.support.tools import posix_only, report, run, warmtray
 from tray_app.audit.analysis import midnight
 from tray_app.audit.index import Index
-from tray_app.system.config import Config
+from tray_app.storage.config import Config
 
 T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
 
 
 def index_file(claude):
-    return next(Path(claude.places.cache()).glob("*.sqlite"))
+    return next(Path(claude.paths.cache()).glob("*.sqlite"))
 
 
 def test_each_request_counts_once_with_its_final_usage(claude):
@@ -239,7 +239,7 @@ def test_runs_at_once_killed_runs_and_a_full_disk_give_the_right_totals(claude, 
 def test_a_run_that_waits_for_the_index_holds_no_lock_that_the_other_needs(claude):
     def open_index():
         with closing(sqlite3.connect("index", timeout=30)) as database:
-            Index(database, Config(claude.places.config))
+            Index(database, Config(claude.paths.config))
             database.commit()
 
     open_index()
@@ -263,7 +263,7 @@ def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(
         {"beta": 1},
         600_000,
     )
-    assert len(Path(claude.places.state("daily.jsonl")).read_text().splitlines()) == 1
+    assert len(Path(claude.paths.state("daily.jsonl")).read_text().splitlines()) == 1
 
 
 def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_for_one_folder(claude, home):
@@ -272,7 +272,7 @@ def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_
     claude.session().turn(T, 1000)
     costly = other.session().turn(T).turn(T + 4000, read=0)
     report("--claude-dir", claude.path), report()
-    lines = Path(claude.places.state("daily.jsonl")).read_text().splitlines()
+    lines = Path(claude.paths.state("daily.jsonl")).read_text().splitlines()
     assert sum(json.loads(line)["requests"] for line in lines) == 3
     costly.path.unlink()
     result = report("--html", "page.html")
@@ -285,7 +285,7 @@ def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_
 
 
 def daily_log(claude, *keys):
-    lines = Path(claude.places.state("daily.jsonl")).read_text().splitlines()
+    lines = Path(claude.paths.state("daily.jsonl")).read_text().splitlines()
     return [tuple(json.loads(line)[key] for key in keys) for line in lines]
 
 
@@ -320,7 +320,7 @@ def test_a_change_of_time_zone_rewrites_no_line_and_doubles_no_request(claude, h
     # The last two have a day to themselves, and move to a day with no line.
     sessions = [claude.session().turn(start + hours * 3600) for hours in (1, 20, 20, 26, 26, 39, 122, 190)]
     warmtray("report", env={"TZ": "UTC0"})
-    path = Path(claude.places.state("daily.jsonl"))
+    path = Path(claude.paths.state("daily.jsonl"))
     before = path.read_text() if has_spans else re.sub(r'"span": \[.*?\], ', "", path.read_text())
     path.write_text(before), sessions[0].path.unlink()
     for zone in ("WEST8", "EAST-9", "UTC0"):
@@ -339,7 +339,7 @@ def test_the_daily_log_follows_a_folder_that_has_moved_behind_a_link(claude, hom
 @pytest.mark.parametrize("change", [{"day": "0001-01-01"}, {"span": 1}, {"cost_usd": "x"}, {"claude_dirs": ["\0"]}])
 def test_a_damaged_line_of_the_daily_log_stays_and_harms_nothing(claude, change):
     claude.session().turn(T), report()
-    path = Path(claude.places.state("daily.jsonl"))
+    path = Path(claude.paths.state("daily.jsonl"))
     line = path.read_text()
     path.write_text(damaged := json.dumps(json.loads(line) | change) + "\n")
     assert report()["totals"]["requests"] == 1 and path.read_text() == damaged + line

@@ -177,7 +177,7 @@ def audit(options):
         with scratch() as (claude, _):
             add_history(claude, megabytes, options)
             ours = ["warmtray", "report", "--all", "--json"]
-            forget = partial(shutil.rmtree, claude.places.cache(), ignore_errors=True)
+            forget = partial(shutil.rmtree, claude.paths.cache(), ignore_errors=True)
             programs = {
                 "first run": ours,
                 "repeat": ours,

@@ -5,7 +5,7 @@ import random
 import time
 import uuid
 
-from tray_app.exchange.timer import timestamp
+from tray_app.files.timestamps import timestamp
 
 WORDS = "self return value config path result error index request (x), {y} [z] = def if None import\n".split(" ")  # noqa: SIM905
 

@@ -10,7 +10,7 @@ import pytest
 from tests.support.servers import Server
 from tests.support.tools import posix_only, status, until, warmtray
 from tray_app import __version__
-from tray_app.system.stores import Stores
+from tray_app.storage.user_state import UserState
 
 
 def test_version_and_usage_errors():
@@ -142,7 +142,7 @@ def test_mute_and_unmute_never_take_one_project_for_another(claude, home):
     shutil.rmtree(home / "web/pkg/.git"), shutil.rmtree(home / "old")
     assert "Already muted: web" in warmtray("mute", "web/pkg").stdout
     warmtray("unmute", "web/pkg"), warmtray("unmute", "~/old/api")
-    assert Stores(claude.places).mutes.value.projects == {str(home / "web")}
+    assert UserState(claude.paths).mutes.value.projects == {str(home / "web")}
 
 
 def test_an_empty_report_names_the_cause(claude):

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from tray_app.core.alerts import due_alerts
-from tray_app.core.messages import compose
-from tray_app.system.stores import Stores
+from tray_app.present.messages import compose
+from tray_app.storage.user_state import UserState
 
 T = 1_790_000_000
 
@@ -119,8 +119,8 @@ def test_what_holds_the_reminder_back(claude, event):
         "prompt": lambda: session.prompt(T + 2990),
         "compaction": lambda: session.record("system", T + 2990, subtype="compact_boundary"),
         "exit": lambda: session.record("cost-state"),
-        "mute": lambda: Stores(claude.places).set_muted(session.row(T + 1).project, True),
-        "snooze": lambda: Stores(claude.places).snooze(T + 3100),
+        "mute": lambda: UserState(claude.paths).set_muted(session.row(T + 1).project, True),
+        "snooze": lambda: UserState(claude.paths).snooze(T + 3100),
     }[event]()
     assert Listener(claude).hears(T + 3001) == []
 

@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from tray_app.core import wording
+from tray_app.present import cards
 
 T = 1_790_000_000
 
 
 def test_the_clock_runs_from_the_start_of_the_request_for_the_recorded_ttl(claude):
     row = claude.session().prompt(T).reply(T + 40).row(T + 100)
-    assert (row.clock.expires_at, row.clock.ttl_seconds, row.clock.ttl_assumed) == (T + 3600, 3600, False)
+    assert (row.cache.expires_at, row.cache.ttl_seconds, row.cache.ttl_assumed) == (T + 3600, 3600, False)
     assert row.cost_at_risk_usd == pytest.approx(2.34)
 
 
@@ -19,7 +19,7 @@ def test_a_result_between_a_replys_lines_is_not_taken_for_its_start(claude):
     session = claude.session().turn(T - 50, ttl=300).prompt(T).reply(T + 90, 310_000, 300, id="msg_a", tool="Write")
     session.record("progress", T + 95, padding="x" * 6000).result(T + 100)
     session.reply(T + 101, 310_000, 300, read=300_000, id="msg_a", tool="Bash")
-    assert session.row(T + 340).clock.expires_at == T + 300
+    assert session.row(T + 340).cache.expires_at == T + 300
 
 
 def test_a_ttl_that_was_only_asked_for_overrules_no_grant_and_times_no_other_model(claude):
@@ -27,7 +27,7 @@ def test_a_ttl_that_was_only_asked_for_overrules_no_grant_and_times_no_other_mod
     granted = claude.session().turn(T, ttl=300, **asked).turn(T + 10, **asked)
     other = claude.session().turn(T, **asked).turn(T + 10, model="grok-4", **asked)
     alone = claude.session().turn(T, read=300_000, model="grok-4", **asked)
-    assert [one.row(T + 20).clock.ttl_seconds for one in (granted, other, alone)] == [300, None, None]
+    assert [one.row(T + 20).cache.ttl_seconds for one in (granted, other, alone)] == [300, None, None]
 
 
 def test_a_line_dated_just_before_the_result_that_it_follows_ends_the_flight(claude):
@@ -37,29 +37,29 @@ def test_a_line_dated_just_before_the_result_that_it_follows_ends_the_flight(cla
 
 def test_a_pure_read_keeps_the_ttl_however_far_back_it_was_recorded(claude):
     session = claude.session().turn(T).result(T + 1, "x" * 200_000).turn(T + 10).turn(T + 20)
-    assert session.row(T + 30).clock.expires_at == T + 3620
+    assert session.row(T + 30).cache.expires_at == T + 3620
 
 
 def test_the_ttl_can_drop_in_the_middle_of_a_session(claude):
     row = claude.session().turn(T).turn(T + 10, 310_000, 300).row(T + 20)
-    assert (row.clock.expires_at, row.ttl_dropped_at) == (T + 310, T + 10.5)
+    assert (row.cache.expires_at, row.ttl_dropped_at) == (T + 310, T + 10.5)
 
 
 def test_sub_agents_synthetic_replies_and_failures_do_not_move_it(claude):
     session = claude.session().turn(T).reply(T + 50, isSidechain=True).prompt(T + 60)
     row = session.record("api-request", T + 60, id="a").reply(T + 61, 0, model="<synthetic>").row(T + 70)
-    assert (row.clock.expires_at, row.in_flight, row.activity) == (T + 3600, False, "idle")
+    assert (row.cache.expires_at, row.in_flight, row.activity) == (T + 3600, False, "idle")
 
 
 @pytest.mark.parametrize(("recap_after", "expires_after"), [(200, 500), (301, 300)])
 def test_a_recap_refreshes_only_a_warm_cache(claude, recap_after, expires_after):
     session = claude.session().turn(T, ttl=300).command(T + recap_after, "/recap", "So far")
-    assert session.row(T + 310).clock.expires_at == T + expires_after
+    assert session.row(T + 310).cache.expires_at == T + expires_after
 
 
 def test_a_request_in_flight_is_hot_for_at_most_one_ttl_and_proves_no_hit(claude):
     session = claude.session().turn(T, ttl=300).prompt(T + 1000)
-    assert (session.row(T + 1010).look, session.row(T + 1010).clock.state) == ("hot", "cold")
+    assert (session.row(T + 1010).look, session.row(T + 1010).cache.state) == ("hot", "cold")
     assert (session.row(T + 1301).look, session.row(T + 1301).activity) == ("cold", "unknown")
 
 
@@ -86,7 +86,7 @@ def test_nothing_is_in_flight_until_the_last_parallel_tool_has_finished(claude):
 )
 def test_colours_and_rounding(claude, ttl, left, look, text):
     row = claude.session().turn(T, ttl=ttl).row(now := T + ttl - left)
-    assert (row.look, wording.time_left(row, now)) == (look, text)
+    assert (row.look, cards.time_left(row, now)) == (look, text)
 
 
 @pytest.mark.parametrize(
@@ -101,20 +101,20 @@ def test_colours_and_rounding(claude, ttl, left, look, text):
     ],
 )
 def test_commands_count_only_when_they_took_effect(claude, model, name, output, state, reason):
-    clock = claude.session().turn(T, model=model).command(T + 10, name, output).row(T + 20).clock
+    clock = claude.session().turn(T, model=model).command(T + 10, name, output).row(T + 20).cache
     assert (clock.state, clock.reason) == (state, reason)
 
 
 def test_switching_back_before_a_request_loses_nothing(claude):
     session = claude.session().turn(T).command(T + 5, "/model", "Set model to Sonnet 5.6")
-    assert session.command(T + 9, "/model", "Set model to Opus 5.6").row(T + 20).clock.state == "warm"
+    assert session.command(T + 9, "/model", "Set model to Opus 5.6").row(T + 20).cache.state == "warm"
 
 
 def test_a_lone_timer_file_gives_an_assumed_countdown(claude):
     claude.timer("idle", T)
     claude.timer("busy", T + 1, stopped=False)
     idle, busy = claude.view(T + 200).listed
-    assert (idle.clock.expires_at, idle.clock.ttl_assumed, idle.cost_at_risk_usd, idle.look) == (
+    assert (idle.cache.expires_at, idle.cache.ttl_assumed, idle.cost_at_risk_usd, idle.look) == (
         T + 295,
         True,
         None,
@@ -128,21 +128,21 @@ def test_a_status_line_file_alone_is_enough(claude):
     payload = {"model": {"id": "claude-opus-5-6[1m]"}, "prompt_cache": {"ttl": "1h", "expires_at": T + 3600}}
     claude.write("state/statusline-data-a.json", payload | {"context_window": usage})
     (row,) = claude.view(T + 5).listed
-    assert (row.clock.expires_at, row.cost_at_risk_usd) == (T + 3600, pytest.approx(2.34))
+    assert (row.cache.expires_at, row.cost_at_risk_usd) == (T + 3600, pytest.approx(2.34))
 
 
 def test_the_status_line_moves_an_expiry_later_but_never_clears_a_cold_state(claude):
     session = claude.session().turn(T, ttl=300)
     claude.write(f"state/statusline-data-{session.id}.json", {"prompt_cache": {"ttl": "5m", "expires_at": T + 500}})
-    assert session.row(T + 400).clock.expires_at == T + 500
-    assert session.command(T + 100, "/model", "Set model to Sonnet 5.6").row(T + 400).clock.state == "cold"
+    assert session.row(T + 400).cache.expires_at == T + 500
+    assert session.command(T + 100, "/model", "Set model to Sonnet 5.6").row(T + 400).cache.state == "cold"
 
 
 def test_a_model_that_records_no_ttl_gets_no_countdown(claude):
     session = claude.session().turn(T, ttl=None, model="gpt-5-codex", read=200_000)
     claude.timer(session.id, T + 1)
     row = session.row(T + 5)
-    assert (row.clock.expires_at, row.clock.reason, row.cost_at_risk_usd) == (None, "no_ttl", None)
+    assert (row.cache.expires_at, row.cache.reason, row.cost_at_risk_usd) == (None, "no_ttl", None)
 
 
 def test_a_session_ends_only_on_evidence(claude, sleeper):
@@ -189,4 +189,4 @@ def test_a_shared_prefix_is_not_at_risk(claude, version, first_read, at_risk):
 
 def test_the_size_comes_from_the_last_iteration(claude):
     steps = [{"type": "message", "cache_read_input_tokens": n} for n in (140_000, 160_000)]
-    assert claude.session().turn(T, usage={"iterations": steps}).row(T + 5).clock.context_tokens == 160_000
+    assert claude.session().turn(T, usage={"iterations": steps}).row(T + 5).cache.context_tokens == 160_000

@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.tools import posix_only
-from tray_app.core import wording
-from tray_app.system.config import Config
+from tray_app.present import cards
+from tray_app.storage.config import Config
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC).timestamp()
 
 
 def at_risk(claude, model, ttl=3600, tokens=300_000, at=NOW, **options):
-    rates = Config(claude.places.config).prices.rates(model, at, tokens, **options)
+    rates = Config(claude.paths.config).prices.rates(model, at, tokens, **options)
     return rates and round(rates.rewrite_usd(tokens, ttl), 4)
 
 
@@ -52,12 +52,12 @@ def test_the_config_overrides_a_price_or_adds_a_model(claude):
     claude.config(prices={"claude-opus-5-5": {"write_1h": 4.2}, "house": {"input": 1, "read": 0.1}})
     assert at_risk(claude, "claude-opus-5-5[1m]") == 1.2
     assert at_risk(claude, "house") is None
-    assert "prices.house" in Config(claude.places.config).problems[0]
+    assert "prices.house" in Config(claude.paths.config).problems[0]
 
 
 def test_an_unknown_model_shows_its_tokens_and_no_price(claude):
     row = claude.session().turn(NOW, model="claude-opus-9").row(NOW + 1)
-    assert wording.stake(row) == "300k tokens (price unknown)"
+    assert cards.stake(row) == "300k tokens (price unknown)"
 
 
 @posix_only  # genai-prices does not load under Wine

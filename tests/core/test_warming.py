@@ -22,7 +22,7 @@ from tray_app.core.ledger import (
     settle,
     with_claim,
 )
-from tray_app.core.pings import Cache
+from tray_app.core.pings import PingEconomics
 from tray_app.core.plans import plan_away
 from tray_app.core.pricing import Rates
 from tray_app.core.settings import Settings
@@ -36,7 +36,7 @@ OPUS, FABLE = Rates(4, 5, 8, 0.2, 20), Rates(8, 10, 16, 0.2, 40)
 
 
 def candidate(name="a", tokens=300_000, ttl=3600, at=T, rates=OPUS, **more):
-    return Candidate(name, Cache(at + ttl, ttl, tokens, tokens, rates), worked_at=at, **more)
+    return Candidate(name, PingEconomics(at + ttl, ttl, tokens, tokens, rates), worked_at=at, **more)
 
 
 def terms(seconds=7200, budget=10, most_pings=30, since=T):
@@ -44,7 +44,7 @@ def terms(seconds=7200, budget=10, most_pings=30, since=T):
 
 
 def renewed(one, at):
-    return replace(one, cache=replace(one.cache, expires_at=at + one.cache.ttl_seconds))
+    return replace(one, economics=replace(one.economics, expires_at=at + one.economics.ttl_seconds))
 
 
 def after_one_ping(outcome, one=None):
@@ -60,7 +60,7 @@ def live_through(holds, until, answer_seconds=3):
         for name, (one, asked) in holds.items():
             if name in flying and now >= flying[name][1] + answer_seconds:
                 ping_id, sent_at = flying.pop(name)
-                ledger = settle(ledger, ping_id, Outcome(Result.HIT, one.cache.hit_usd))
+                ledger = settle(ledger, ping_id, Outcome(Result.HIT, one.economics.hit_usd))
                 holds[name] = (one := renewed(one, sent_at)), asked
             if name not in flying and now >= asked.since:
                 decision = decide(one, asked, ledger, now)
@@ -68,7 +68,7 @@ def live_through(holds, until, answer_seconds=3):
                 if decision.step is Step.PING:
                     ledger, booked = reserved(ledger, one, now)
                     flying[name] = booked.id, now
-    return {name: one.cache.expires_at for name, (one, _) in holds.items()}, ledger
+    return {name: one.economics.expires_at for name, (one, _) in holds.items()}, ledger
 
 
 @pytest.mark.parametrize(("ttl", "due"), [(300, 270), (3600, 3000)])
@@ -160,7 +160,7 @@ def test_what_a_ping_that_did_not_hit_leaves_behind(outcome, spent, reason):
 def test_a_ping_that_is_never_settled_stays_booked_at_its_worst_and_is_not_repeated():
     ledger, _ = reserved(Ledger(), candidate(), T + 3000)
     assert [decide(candidate(), terms(), ledger, T + at).step for at in (3001, 3100)] == [Step.WAIT, Step.STOP]
-    assert ledger.day(T).spent_usd == pytest.approx(candidate().cache.worst_usd)
+    assert ledger.day(T).spent_usd == pytest.approx(candidate().economics.worst_usd)
 
 
 def test_a_busy_server_is_tried_again_when_it_says_and_for_as_long_as_there_is_time():

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.client import install
 from tests.support.tools import report, run, until, warmtray
-from tray_app.exchange.timer import timestamp
+from tray_app.files.timestamps import timestamp
 
 
 def backdate(claude, session_id, seconds):

@@ -11,10 +11,10 @@ import pytest
 
 from tests.support.client import PROGRAM, install
 from tests.support.tools import report, run, script, status, until, warmtray
-from tray_app.exchange.atomic import write_atomic
-from tray_app.exchange.timer import timestamp
+from tray_app.files.atomic import write_atomic
+from tray_app.files.timestamps import timestamp
 from tray_app.hold.answers import PING_TEXT
-from tray_app.system.stores import Stores
+from tray_app.storage.user_state import UserState
 
 # Stands in for tray_app.hold.answers: logs each question, and orders the ping that order.json describes, once.
 STAND_IN = """
@@ -84,7 +84,7 @@ def test_a_hold_from_a_live_install_to_an_uninstall(claude, api, start, monkeypa
 
     assert not client.turn("back again")["held"]
     assert PING_TEXT.encode() not in main_calls(api, client)[-1].data + transcript(client).read_bytes()
-    until(lambda: not Stores(claude.places).ledger.value.episodes)
+    until(lambda: not UserState(claude.paths).ledger.value.episodes)
 
     warmtray("uninstall", "--yes")
     assert (claude.path / "settings.json").read_bytes() == original

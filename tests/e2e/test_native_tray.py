@@ -10,7 +10,7 @@ import pytest
 from PIL import ImageGrab
 
 from tests.support.tools import run, status, until
-from tray_app.system.instance import running_tray_pid
+from tray_app.storage.tray_lock import running_tray_pid
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
 WM_TRAY, WM_LBUTTONUP, WM_RBUTTONUP, WM_KEYDOWN = 0x40B, 0x202, 0x205, 0x100
@@ -22,11 +22,11 @@ def test_the_tray_runs_and_delivers_a_reminder(claude, spawn, screenshots):
     claude.config(sound=False)
     claude.expiring(590)
     tray = spawn(sys.executable, "-m", "tray_app", stderr=subprocess.PIPE)
-    until(lambda: Path(claude.places.state("sent-alerts.json")).exists(), 60)
+    until(lambda: Path(claude.paths.state("sent-alerts.json")).exists(), 60)
     time.sleep(4)
     ImageGrab.grab().save(screenshots / "native-reminder.png")
-    assert tray.poll() is None and running_tray_pid(claude.places)
-    assert not Path(claude.places.log("warmtray.log")).exists()
+    assert tray.poll() is None and running_tray_pid(claude.paths)
+    assert not Path(claude.paths.log("warmtray.log")).exists()
 
 
 def tray_windows():

@@ -24,7 +24,7 @@ def ask(session, at, status=(), **facts):
     question = {"session_id": session.id, "transcript": str(session.path), "model": "claude-opus-5-6[1m]"}
     question |= {"status": {"loaded_at": T - 9, **dict(status)}, "cached_tokens": session.cached}
     question |= {"in_turn": False, "compacting": False}
-    return answer(session.claude.places, msgspec.convert(question | facts, Question), T + at)
+    return answer(session.claude.paths, msgspec.convert(question | facts, Question), T + at)
 
 
 def ping(session, at, read=300_000, write=0, **report):
@@ -75,8 +75,8 @@ def test_no_ping_follows_what_the_client_alone_knows_of(claude, facts):
         lambda session: session.command(T + 60, "/login", "Login successful"),
         lambda session: session.prompt(T + 2990, isMeta=True, turnOrigin="scheduled"),
         lambda session: session.claude.config(sound="maybe"),
-        lambda session: session.claude.write(session.claude.places.state("warming.json"), b"{"),
-        lambda session: os.makedirs(session.claude.places.state("warming.json.lock")),
+        lambda session: session.claude.write(session.claude.paths.state("warming.json"), b"{"),
+        lambda session: os.makedirs(session.claude.paths.state("warming.json.lock")),
         lambda session: session.claude.timer(session.id, T + 1, proxy_pid=os.getpid()),
     ],
     ids=["model", "compact", "clear", "doubt", "in flight", "config", "damaged ledger", "no lock", "proxy"],
@@ -91,7 +91,7 @@ def test_a_prompt_far_back_in_the_transcript_has_ended_the_hold(claude):
     for at in range(101, 110):
         session.reply(T + at, session.cached + 100, tool="Read").result(T + at + 0.5, "x" * 5000)
     session.reply(T + 111, session.cached + 100)
-    assert ask(session, 3200).ping is None and not claude.engine(T + 3200).stores.holds.value.sessions
+    assert ask(session, 3200).ping is None and not claude.engine(T + 3200).user_state.holds.value.sessions
 
 
 def test_a_slow_recap_does_not_make_the_ping_late(claude):
@@ -101,7 +101,7 @@ def test_a_slow_recap_does_not_make_the_ping_late(claude):
 
 def test_a_hit_moves_the_clock_and_costs_what_its_usage_says(claude):
     ping(session := held(claude), 3000)
-    assert (session.row(T + 3002).clock.expires_at, booked(claude)) == (T + 6600, Day(1, 0.06, 0))
+    assert (session.row(T + 3002).cache.expires_at, booked(claude)) == (T + 6600, Day(1, 0.06, 0))
     assert ask(session, 3003).ping is None
 
 

@@ -10,12 +10,12 @@ from tests.support.holds import hold
 from tests.support.tools import linux_only, run, status, warmtray
 from tray_app.core.alerts import due_alerts
 from tray_app.core.stops import StopReason
-from tray_app.core.wording import time_of_day
-from tray_app.outputs.tray.frame import build_frame
-from tray_app.outputs.tray.icon import Shape
-from tray_app.outputs.tray.items import walk
-from tray_app.outputs.tray.menu import build_menu
-from tray_app.system.stores import Stores
+from tray_app.present.wording import time_of_day
+from tray_app.storage.user_state import UserState
+from tray_app.tray.icon import IconKind
+from tray_app.tray.items import walk
+from tray_app.tray.menu import build_menu
+from tray_app.tray.state import build_state
 
 T = 1_790_000_000
 
@@ -31,7 +31,7 @@ def labels(claude, prefix, now=T + 10, **options):
 
 
 def held_ids(claude):
-    return set(Stores(claude.places).holds.value.sessions)
+    return set(UserState(claude.paths).holds.value.sessions)
 
 
 def test_the_plan_names_each_session_with_its_cost_or_its_reason(claude):
@@ -110,7 +110,7 @@ def test_hold_and_doctor_say_why_there_is_no_mod(claude, name, content, advice):
 def test_a_hold_that_could_send_nothing_is_refused_and_a_running_one_says_why(claude, name, reason):
     session = claude.expiring(3000).with_mod()
     warmtray("hold", "--for", "2h")
-    claude.write(claude.places.state(name) if name == "warming.json" else name, b"{oops")
+    claude.write(claude.paths.state(name) if name == "warming.json" else name, b"{oops")
     assert reason in session.row(time.time()).hold.decision.reason
     assert reason in warmtray("hold", "--for", "2h", code=1).stderr
 
@@ -125,7 +125,7 @@ def test_a_second_folder_keeps_to_the_first_ones_budget(claude, home):
 
 def test_where_policy_allows_no_veto_the_offer_gives_the_time_of_the_summary(claude):
     session = claude.expiring(3000).with_mod(can_veto=False)
-    summary_at = session.row(time.time()).clock.expires_at - 360
+    summary_at = session.row(time.time()).cache.expires_at - 360
     refusal = warmtray("hold", "--for", "48m", code=1).stderr
     assert f"only until {time_of_day(summary_at)}" in refusal and "idleCompaction" in refusal
     assert f"only until {time_of_day(summary_at)}" in labels(claude, "hold:", time.time())[-1]
@@ -139,11 +139,11 @@ def test_every_display_says_until_when_and_none_turns_red(claude):
     assert "🔴" in run("warmtray-statusline", stdin=payload).stdout
     warmtray("hold", "--for", "1h")
     now = time.time()
-    words, frame = f"kept warm until {time_of_day(session.row(now).held_until)}", build_frame(claude.view(now), now)
+    words, frame = f"kept warm until {time_of_day(session.row(now).held_until)}", build_state(claude.view(now), now)
     assert run("warmtray-statusline", stdin=payload).stdout == f"🟢 {words}\n"
     shown = [warmtray(*command).stdout for command in (["status"], ["watch", "--once"], ["check", "myapp"])]
     shown += [status()[0]["text"], frame.tooltip, *labels(claude, "session:", now)]
-    assert all(words in text and "🔴" not in text for text in shown) and frame.face.shape is Shape.GREEN
+    assert all(words in text and "🔴" not in text for text in shown) and frame.face.shape is IconKind.GREEN
     warmtray("hold", "--off")
     assert "kept warm" not in run("warmtray-statusline", stdin=payload).stdout
 

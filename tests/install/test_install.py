@@ -12,9 +12,9 @@ import pytest
 from filelock import FileLock
 
 from tests.support.tools import linux_only, posix_only, run, script, status, until, warmtray
-from tray_app.exchange.shell import client_shell
+from tray_app.claude.shell import client_shell
 from tray_app.install import autostart, entries
-from tray_app.system.instance import running_tray_pid
+from tray_app.storage.tray_lock import running_tray_pid
 
 THEIRS = """{
 \t"model": "opus",
@@ -188,11 +188,11 @@ def test_install_starts_the_tray_and_uninstall_stops_it(claude):
         pytest.skip("the Run key has no scratch copy, and holds a real entry")
     try:
         warmtray("install", "--yes")
-        until(lambda: running_tray_pid(claude.places), 40)
+        until(lambda: running_tray_pid(claude.paths), 40)
         assert autostart.is_enabled()
     finally:
         warmtray("uninstall", "--yes")
-    assert not autostart.is_enabled() and not running_tray_pid(claude.places)
+    assert not autostart.is_enabled() and not running_tray_pid(claude.paths)
 
 
 def test_login_entries_survive_odd_paths():
@@ -236,8 +236,8 @@ def test_uninstall_takes_only_its_own_files_from_a_shared_folder(claude, home):
 
 def test_uninstall_spares_a_process_that_has_inherited_a_dead_trays_id(claude, sleeper):
     stranger = sleeper()
-    with FileLock(claude.places.state("tray.lock")):  # as `watch` holds it while it asks
-        Path(claude.places.state("tray.pid")).write_text(str(stranger.pid))
+    with FileLock(claude.paths.state("tray.lock")):  # as `watch` holds it while it asks
+        Path(claude.paths.state("tray.pid")).write_text(str(stranger.pid))
         warmtray("uninstall", "--yes")
     assert stranger.poll() is None
 
@@ -265,6 +265,6 @@ def test_powershell_gets_apostrophes_in_its_own_way(monkeypatch):
 def test_git_bash_is_found_beside_git_and_never_in_the_project(home, monkeypatch, git):
     for name in ("Git/bin/bash.exe", "bin/bash.exe"):
         script(home / name, "")
-    monkeypatch.setattr("tray_app.exchange.shell.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("tray_app.claude.shell.sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr("shutil.which", lambda name: git and str(home / "Git" / git))
     assert client_shell() == (git and str(home / "Git" / "bin" / "bash.exe"))

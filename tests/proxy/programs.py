@@ -13,7 +13,7 @@ import psutil
 
 from tests.support.tools import until
 from tray_app.core.ledger import Episode, Ledger
-from tray_app.system.stores import Stores
+from tray_app.storage.user_state import UserState
 
 KEY = "made-up-SECRET-key"
 CLIENT = "import os, sys; print(os.environ.get('ANTHROPIC_BASE_URL'), flush=True); sys.stdin.read()"
@@ -76,14 +76,14 @@ def settled_warms(api, count):
 
 
 def summary(claude):
-    return json.loads(Path(claude.places.log("proxy", "s1", "summary.json")).read_text())
+    return json.loads(Path(claude.paths.log("proxy", "s1", "summary.json")).read_text())
 
 
 def journal(claude):
-    path = Path(claude.places.log("proxy", "s1", "events.jsonl"))
+    path = Path(claude.paths.log("proxy", "s1", "events.jsonl"))
     return path.read_text() if path.exists() else ""
 
 
 def left_open(claude, session_id, pinged_at):
     episode = Episode(pinged_at + 30, 1, 200_000, 1, 1, 0.04, pinged_at)
-    Stores(claude.places).ledger.update(lambda _: Ledger(episodes={session_id: episode}))
+    UserState(claude.paths).ledger.update(lambda _: Ledger(episodes={session_id: episode}))

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from tests.support.tools import until, warmtray
+from tray_app.claude.settings import managed_settings, merged
 from tray_app.proxy.route import why_no_proxy
-from tray_app.system.client_settings import managed_settings, merged
 
 
 def has_ended(process):

@@ -13,14 +13,14 @@ import pytest
 from tests.proxy.programs import settled_warms
 from tests.support.holds import booked, hold
 from tests.support.tools import until
+from tray_app.claude.records import Usage
 from tray_app.core.ledger import Day
 from tray_app.proxy.calls import parse_body
 from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replay import Replay
 from tray_app.proxy.upstream import Upstream
-from tray_app.sources.records import Usage
-from tray_app.system.config import Config
-from tray_app.system.stores import Stores
+from tray_app.storage.config import Config
+from tray_app.storage.user_state import UserState
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
 
@@ -31,7 +31,7 @@ def fill_disk(process, full=True):
 
 def lock_out(claude):
     """Fails as a read-only folder does, even for root."""
-    os.makedirs(claude.places.state("warming.json.lock"))
+    os.makedirs(claude.paths.state("warming.json.lock"))
 
 
 @linux_only
@@ -43,7 +43,7 @@ def test_on_a_full_disk_the_proxy_relays_and_sends_no_warm(start, api):
     assert "not warming" in run.process.stderr.readline() and settled_warms(api, 0) == 0
 
 
-@pytest.mark.parametrize("mishap", [lock_out, lambda claude: claude.write(claude.places.state("warming.json"), b"{")])
+@pytest.mark.parametrize("mishap", [lock_out, lambda claude: claude.write(claude.paths.state("warming.json"), b"{")])
 def test_with_a_read_only_or_damaged_ledger_no_warm_is_sent(start, api, claude, mishap):
     mishap(claude)
     run = start()
@@ -66,7 +66,7 @@ def test_a_warm_stays_booked_at_its_worst_when_the_proxy_is_killed_before_the_an
 def test_after_the_clock_jumps_the_request_is_dropped_and_no_warm_is_sent(start, api, claude, clock, jump):
     run = start("-n", "4", **clock.env)
     run.send(), hold(claude)
-    until(lambda: Stores(claude.places).ledger.value.claims)
+    until(lambda: UserState(claude.paths).ledger.value.claims)
     clock.set(jump)
     until(lambda: not claude.read_timer("s1")["proxy_pid"])
     assert (api.warms, booked(claude)) == ([], Day())
@@ -79,7 +79,7 @@ def test_a_warm_that_cannot_connect_in_time_is_given_up_before_the_expiry(claude
 
     async def send(port):
         upstream = Upstream(f"https://127.0.0.1:{port}", {})
-        await replay.send(upstream, {}, Config(claude.places.config).prices)
+        await replay.send(upstream, {}, Config(claude.paths.config).prices)
         await upstream.close()
 
     with socket.create_server(("127.0.0.1", 0)) as silent:
@@ -92,6 +92,6 @@ def test_a_ping_that_could_not_be_booked_costs_nothing_and_goes_out_once_it_can(
     run = start()
     run.send(), run.agent()
     assert "cannot be recorded" in run.process.stderr.readline() and not api.warms
-    os.rmdir(claude.places.state("warming.json.lock"))
+    os.rmdir(claude.paths.state("warming.json.lock"))
     until(lambda: booked(claude) == Day(2, 0.08, 0))
     assert settled_warms(api, 2) == 2

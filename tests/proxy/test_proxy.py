@@ -17,6 +17,7 @@ from tests.proxy.programs import KEY, journal, left_open, settled_warms, summary
 from tests.support.holds import booked, hold
 from tests.support.servers import Server
 from tests.support.tools import posix_only, require, run, until, warmtray
+from tray_app.claude.records import Usage
 from tray_app.core.ledger import Day
 from tray_app.proxy.calls import as_warm, least_output_tokens, parse_body
 from tray_app.proxy.keeper import Keeper
@@ -24,7 +25,6 @@ from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replies import ReplyReader
 from tray_app.proxy.setup import Schedule, Setup
 from tray_app.proxy.upstream import Upstream
-from tray_app.sources.records import Usage
 
 
 def test_1_traffic_is_relayed_unchanged_and_streamed(start, api):
@@ -70,7 +70,7 @@ def test_2_the_schedule_follows_the_ttl(api, claude, ttl, age, warms):
     async def keep():
         upstream = Upstream(api.url, {})
         setup = Setup(str(claude.path), Schedule(None, None, 4, 540), api.url, {}, None)
-        keeper = Keeper("s1", claude.places, upstream, setup, print)
+        keeper = Keeper("s1", claude.paths, upstream, setup, print)
         keeper.credential = {"x-api-key": KEY}
         keeper.demand.agent_seen("a1", time.time(), finished=False)
         keeper.main_answered(
@@ -197,7 +197,7 @@ def test_only_the_secret_path_is_served_and_a_bad_session_id_writes_nothing(star
     assert b"message_stop" in run.send(headers={"x-claude-code-session-id": "../../x"})
     run.url = run.url._replace(path="")
     assert (run.url.hostname, run.open().status, len(api.calls)) == ("127.0.0.1", 404, 1)
-    assert not os.path.exists(claude.places.log())
+    assert not os.path.exists(claude.paths.log())
 
 
 def test_the_environment_sets_the_flags_or_turns_it_off(start, api):

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from tests.support.tools import linux_only, posix_only, status, warmtray
-from tray_app.entry.hook import handle
-from tray_app.sources.records import MAX_LINE_BYTES
+from tray_app.claude.records import MAX_LINE_BYTES
+from tray_app.hook.hook import handle
 
 T = 1_790_000_000
 BAD = [b"", b'{"timestamp": "2026-', b"[]", b"null", b"\xff\xfe\x00", b'{"timestamp": {}}', b"[" * 100_000]
@@ -46,7 +46,7 @@ def test_a_timer_file_reads_the_same_however_it_was_written(claude, change, enco
     timer = {"timestamp": "2026-09-21T14:13:20Z", "project": "myapp", "stopped": True} | change
     claude.write("state/cache-timer-a.json", json.dumps(timer).encode(encoding))
     (row,) = claude.view(T + 5).listed
-    assert (row.session_id, row.project.name, row.clock.expires_at, row.activity) == ("a", "myapp", T + 295, "idle")
+    assert (row.session_id, row.project.name, row.cache.expires_at, row.activity) == ("a", "myapp", T + 295, "idle")
 
 
 def test_a_future_timestamp_never_shows_more_than_the_ttl(claude):
@@ -62,14 +62,14 @@ def test_a_transcript_survives_a_bom_crlf_nulls_comments_and_no_final_newline(cl
     session.path.write_bytes(
         BOM_UTF8 + session.path.read_bytes().replace(b"\\u2028", "\u2028".encode()).replace(b"\n", b"\r\n").rstrip()
     )
-    assert session.row(T + 10).clock.expires_at == T + 3600
+    assert session.row(T + 10).cache.expires_at == T + 3600
 
 
 @pytest.mark.parametrize("line_end", [b"\r", b""])
 def test_records_with_no_newline_between_them_are_read(claude, line_end):
     session = claude.session().turn(T).turn(T + 10)
     session.path.write_bytes(session.path.read_bytes().replace(b"\n", line_end))
-    assert session.row(T + 20).clock.expires_at == T + 3610
+    assert session.row(T + 20).cache.expires_at == T + 3610
 
 
 def test_a_transcript_in_utf_16_is_named(claude):
@@ -81,25 +81,25 @@ def test_a_transcript_in_utf_16_is_named(claude):
 def test_half_an_emoji_in_a_prompt_or_a_title_loses_nothing(claude):
     session = claude.session().prompt(T, "cut \ud83d").reply(T + 9).record("ai-title", aiTitle="cut \ud83d")
     row = session.row(T + 10)
-    assert (row.clock.expires_at, row.title) == (T + 3600, "cut \ufffd")
+    assert (row.cache.expires_at, row.title) == (T + 3600, "cut \ufffd")
 
 
 @pytest.mark.parametrize("odd", [{"origin": "x"}, {"version": 2, "data": []}, {"usage": {"input_tokens": 0.0}}])
 def test_a_side_field_of_another_type_does_not_lose_the_reply(claude, odd):
-    assert claude.session().turn(T, **odd).row(T + 1).clock.context_tokens == 300_000
+    assert claude.session().turn(T, **odd).row(T + 1).cache.context_tokens == 300_000
 
 
 @pytest.mark.parametrize("count", [-1, 10**30, "many"])
 def test_an_absurd_count_is_named_and_never_shown(claude, count):
     claude.session().turn(T).turn(T + 9, usage={"input_tokens": count})
     view = claude.view(T + 10)
-    assert view.listed[0].clock.context_tokens == 300_000 and "a reply" in view.problems[0]
+    assert view.listed[0].cache.context_tokens == 300_000 and "a reply" in view.problems[0]
 
 
 def test_a_transcript_from_a_clock_that_is_ahead_is_doubtful(claude):
     session = claude.session().turn(ahead := time.time() + 7200)
     os.utime(session.path, (ahead, ahead))
-    assert session.row(time.time()).clock.reason == "clock_skew"
+    assert session.row(time.time()).cache.reason == "clock_skew"
 
 
 @linux_only
@@ -117,7 +117,7 @@ def test_names_that_are_not_unicode_break_no_command(claude):
 
 def test_a_ten_megabyte_line_hides_nothing(claude):
     session = claude.session().turn(T, tool="Read").result(T + 5, "x" * 10**7).reply(T + 50)
-    assert session.record("attachment", T + 51, text="x" * 10**7).row(T + 60).clock.expires_at == T + 3605
+    assert session.record("attachment", T + 51, text="x" * 10**7).row(T + 60).cache.expires_at == T + 3605
 
 
 def test_a_line_past_the_limit_is_skipped_and_named(claude):
@@ -139,7 +139,7 @@ def test_only_the_ends_of_a_huge_transcript_are_read(claude):
             return int(file.readline().split()[1])
 
     before = bytes_read()
-    assert session.row(T + 5).clock.expires_at == T + 3600
+    assert session.row(T + 5).cache.expires_at == T + 3600
     assert bytes_read() - before < 2**20
 
 
@@ -150,7 +150,7 @@ def test_a_file_that_shrank_was_replaced_or_went_is_read_afresh(claude):
     engine.scan(T + 101)
     session.path.write_bytes(first_turn)
     engine.scan(T + 102)
-    assert engine.row(session.id, T + 102).clock.expires_at == T + 3600
+    assert engine.row(session.id, T + 102).cache.expires_at == T + 3600
     shutil.rmtree(claude.path)
     engine.scan(T + 103)
     assert not engine.view(T + 103).rows
@@ -160,12 +160,12 @@ def test_a_torn_timer_keeps_its_last_good_content(claude):
     path, engine = claude.timer("a", T), claude.engine(T + 1)
     path.write_bytes(b"{")
     engine.scan(T + 2)
-    assert engine.row("a", T + 2).clock.expires_at == T + 295
+    assert engine.row("a", T + 2).cache.expires_at == T + 295
 
 
 def test_the_prompt_history_is_not_taken_for_a_transcript(claude):
     engine = claude.engine(T)
-    engine.notice([str(claude.write("history.jsonl", claude.session().turn(T).path.read_bytes()))], T + 1)
+    engine.read_changed([str(claude.write("history.jsonl", claude.session().turn(T).path.read_bytes()))], T + 1)
     assert not engine.tracker.sessions
 
 
@@ -210,13 +210,13 @@ def test_only_what_was_appended_is_read(claude):
     engine = claude.engine(T + 3)
     session.turn(T + 10)
     before = psutil.Process().io_counters().read_chars
-    engine.notice([str(session.path)], T + 11)
+    engine.read_changed([str(session.path)], T + 11)
     assert psutil.Process().io_counters().read_chars - before < 50_000
-    assert engine.row(session.id, T + 11).clock.expires_at == T + 3610
+    assert engine.row(session.id, T + 11).cache.expires_at == T + 3610
 
 
 def test_the_ttl_that_was_granted_beats_the_one_that_was_asked_for(claude):
-    assert claude.session().turn(T, ttl=300, promptCacheRequested="1h").row(T + 5).clock.ttl_seconds == 300
+    assert claude.session().turn(T, ttl=300, promptCacheRequested="1h").row(T + 5).cache.ttl_seconds == 300
 
 
 def test_old_state_files_that_belong_to_no_session_are_pruned(claude):

@@ -52,7 +52,7 @@ def write(claude, story):
 
 
 def seen(row):
-    return row.clock, row.activity, row.look, row.cost_at_risk_usd, row.title
+    return row.cache, row.activity, row.look, row.cost_at_risk_usd, row.title
 
 
 @given(stories, st.lists(st.floats(0, 1), max_size=6))
@@ -93,7 +93,7 @@ def test_the_live_clock_and_the_audit_agree(claude, story):
         if started_at - last.request.answered_at >= 60:
             session.path.write_bytes(data[:size])
             assert step.request.started_at == pytest.approx(started_at, abs=0.001)
-            assert forecasts_a_hit(last.request, step) == (session.row(started_at).clock.state == "warm")
+            assert forecasts_a_hit(last.request, step) == (session.row(started_at).cache.state == "warm")
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import recordings
-from tray_app.entry.hook import handle
+from tray_app.hook.hook import handle
 
 SOURCES = {
     "transcripts": {"line"},
@@ -163,7 +163,7 @@ def test_a_recording_gives_its_true_cache_state(name, sources, claude, sleeper, 
         # A tray that has been running, and a command that starts now, must agree.
         for engine in (replay.engine, claude.engine(now)):
             row = engine.row(replay.sessions[session], now)
-            clock, expected = row.clock, dict(expected)
+            clock, expected = row.cache, dict(expected)
             expires = clock.expires_at and clock.expires_at - replay.start
             found = {"state": clock.state, "reason": clock.reason, "tokens": clock.context_tokens}
             found |= {"ttl": clock.ttl_seconds, "expires": expires and pytest.approx(expires, abs=0.7)}

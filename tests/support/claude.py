@@ -6,9 +6,9 @@ import time
 import uuid
 from pathlib import Path
 
-from tray_app.app.engine import Engine
-from tray_app.exchange.timer import timestamp
-from tray_app.system.places import Places
+from tray_app.files.timestamps import timestamp
+from tray_app.runtime.engine import Engine
+from tray_app.storage.paths import Paths
 
 MODEL = "claude-opus-5-6"
 PROJECTS = "C:\\projects\\" if os.name == "nt" else "/projects/"
@@ -107,7 +107,7 @@ class Transcript:
 class Claude:
     def __init__(self, path):
         self.path = Path(path)
-        self.places = Places.of(str(path))
+        self.paths = Paths.of(str(path))
 
     def session(self, project="myapp", session_id=None, **envelope):
         return Transcript(self, str(project), session_id, **envelope)
@@ -132,7 +132,7 @@ class Claude:
         return json.loads((self.path / "state" / f"cache-timer-{session_id}.json").read_bytes())
 
     def engine(self, now):
-        return Engine.load(self.places, now)
+        return Engine.load(self.paths, now)
 
     def view(self, now):
         return self.engine(now).view(now)

@@ -3,7 +3,7 @@
 import json
 import os
 
-from tray_app.exchange.atomic import write_atomic
+from tray_app.files.atomic import write_atomic
 
 
 class Clock:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tray_app.audit.summary import WhatIf
 from tray_app.core.events import Origin
-from tray_app.core.wording import plain, plural
+from tray_app.present.wording import plural, sanitise_line
 
 _WORTH_USD = 0.05
 _BATCHABLE = (Origin.PEER, Origin.PREFIX, Origin.SCHEDULE, Origin.WATCHER, Origin.OTHER)
@@ -29,7 +29,7 @@ def advise(what_if: WhatIf, senders: Sequence[dict[str, Any]]) -> list[dict[str,
     ]
     for row in senders:
         if row["origin"] in _BATCHABLE:
-            text = f"Batch the wakes from {plain(row['sender'], 30)} ({row['wakes']}, {row['cold']} cold)"
+            text = f"Batch the wakes from {sanitise_line(row['sender'], 30)} ({row['wakes']}, {row['cold']} cold)"
             scheduled = row["origin"] is Origin.SCHEDULE
             setting = (
                 "/loop 50m with a 1 h cache" if scheduled else "send one every 25 to 55 min, if warmtray check SESSION"

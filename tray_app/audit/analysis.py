@@ -12,15 +12,16 @@ from msgspec.structs import replace
 
 from tray_app.audit.steps import MAIN, Step, Transcript
 from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS, Forecast, Rewrite, Summary, Usage, Wakes, WhatIf
+from tray_app.claude.model_calls import ModelCall
 from tray_app.core import events as e
 from tray_app.core.activity import ASKING_TOOLS
-from tray_app.core.expiry import State, expiry, is_hit, read_clock, renewals
+from tray_app.core.cache_status import State, cache_status, expiry, is_hit, renewals
 from tray_app.core.models import is_claude, same_model
-from tray_app.core.pings import Cache, pings_to_cover, usual_interval_seconds
+from tray_app.core.pings import PingEconomics, pings_to_cover, usual_interval_seconds
 from tray_app.core.pricing import Prices, Rates
 from tray_app.core.session import Session, apply
 from tray_app.core.settings import LARGE_TOKENS, Settings
-from tray_app.sources.model_calls import ModelCall
+from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR, is_long
 
 _TOKENS = attrgetter("input_tokens", "output_tokens", "read_tokens", "write_tokens", "write_1h_tokens")
 _WRITE_1H_TOKENS = attrgetter("write_1h_tokens")
@@ -82,7 +83,7 @@ def _usage_of(requests: Sequence[e.Request], rates: Rates | None, turns: int) ->
 def forecasts_a_hit(previous: e.Request, step: Step) -> bool:
     """What the tray's own clock said just before the request. This is the one scorer."""
     session = reduce(apply, step.before, Session("", previous))
-    return read_clock(session, step.request.started_at, e.FIVE_MINUTES).state is State.WARM
+    return cache_status(session, step.request.started_at, FIVE_MINUTES).state is State.WARM
 
 
 class _Thread:
@@ -152,7 +153,7 @@ class _Thread:
             self._what_if.main_1h_usd += saved_usd
 
     def _rewrite(self, last: e.Request, index: int, day: str, rates: Rates | None) -> Rewrite:
-        step, ttl_seconds = self._steps[index], last.ttl_seconds or e.FIVE_MINUTES
+        step, ttl_seconds = self._steps[index], last.ttl_seconds or FIVE_MINUTES
         request, before = step.request, step.before
         expires_at = expiry(last.started_at, sorted(x.at for x in before if isinstance(x, e.Refreshed)), ttl_seconds)
         if any(isinstance(event, e.Compacted) for event in before):
@@ -160,7 +161,7 @@ class _Thread:
         else:
             cause = "expired" if request.started_at > expires_at else _cause_inside_ttl(last, step)
         tokens = min(request.write_tokens, _cached(last) - request.read_tokens)
-        written_for = e.ONE_HOUR if request.write_1h_tokens else e.FIVE_MINUTES
+        written_for = ONE_HOUR if request.write_1h_tokens else FIVE_MINUTES
         rewrite = Rewrite(
             at=request.started_at,
             day=day,
@@ -182,7 +183,7 @@ class _Thread:
         # After a model switch or a resume, a cache that had lasted would have been of no use.
         avoidable = not isinstance(_cause_inside_ttl(last, self._steps[index]), e.Reason)
         if not self._subagent and not last.tools:
-            cache = Cache(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
+            cache = PingEconomics(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
             pings = pings_to_cover(rewrite.pause_seconds - ttl_seconds, usual_interval_seconds(ttl_seconds))
             if avoidable and pings <= Settings().hold_max_pings and pings * cache.hit_usd < lost_usd:
                 what_if.hold_usd += lost_usd - pings * cache.hit_usd
@@ -192,21 +193,21 @@ class _Thread:
                 saved_tokens = rewrite.tokens - min(first.write_tokens, LARGE_TOKENS // 2)
                 what_if.fresh_start_usd += rates.rewrite_usd(max(saved_tokens, 0), ttl_seconds)
                 what_if.fresh_starts += 1
-        if avoidable and not e.is_long(ttl_seconds) and rewrite.pause_seconds <= e.ONE_HOUR:
+        if avoidable and not is_long(ttl_seconds) and rewrite.pause_seconds <= ONE_HOUR:
             # The rewrite is charged the 1 h premium along with every other write, and would not have happened.
-            self._with_1h_ttl(rates.rewrite_usd(rewrite.tokens, e.ONE_HOUR))
+            self._with_1h_ttl(rates.rewrite_usd(rewrite.tokens, ONE_HOUR))
 
     def _is_short_visit(self, index: int) -> bool:
         """Whether a person came back, and had left again within a few requests."""
         visit = [step.request for step in self._steps[index : index + _SHORT_VISIT_REQUESTS + 1]]
         pauses = (later.started_at - one.started_at for one, later in pairwise(visit))
-        left = len(visit) <= _SHORT_VISIT_REQUESTS or max(pauses) > e.ONE_HOUR
+        left = len(visit) <= _SHORT_VISIT_REQUESTS or max(pauses) > ONE_HOUR
         return left and visit[0].origin is e.Origin.PERSON
 
     def _pause(self, last: e.Request, step: Step, hit: bool) -> None:
         summary = self._summary
         bar = bisect_left(PAUSE_EDGES, step.request.started_at - last.started_at)
-        key = (last.ttl_seconds or e.FIVE_MINUTES, bar, hit)
+        key = (last.ttl_seconds or FIVE_MINUTES, bar, hit)
         summary.pauses[key] = summary.pauses.get(key, 0) + 1
         summary.forecast = forecast = summary.forecast or Forecast()
         said_hit = forecasts_a_hit(last, step)

@@ -9,7 +9,7 @@ class Requests(Struct, array_like=True, gc=False):
     ids: list[str]
     output_tokens: list[int]
     times: list[float]
-    witnessed: list[bool]
+    send_recorded: list[bool]
     is_agent: bool
 
 
@@ -27,12 +27,12 @@ def find_copies(paths: Iterable[str], requests_of: Callable[[str], Requests]) ->
     claims: dict[str, list[tuple[int, bool, bool, float, str]]] = {}
     for path in involved:
         requests = requests_of(path)
-        rows = list(zip(requests.ids, requests.output_tokens, requests.times, requests.witnessed, strict=True))
+        rows = list(zip(requests.ids, requests.output_tokens, requests.times, requests.send_recorded, strict=True))
         # Older clients record no sending. Copies keep their times, so there the original is the first to go on alone.
         went_on_at = min((at for request_id, _, at, _ in rows if hash(request_id) not in suspects), default=0)
-        for request_id, output_tokens, _, witnessed in rows:
+        for request_id, output_tokens, _, send_recorded in rows:
             if hash(request_id) in suspects:
-                claim = -output_tokens, not witnessed, requests.is_agent, went_on_at, path
+                claim = -output_tokens, not send_recorded, requests.is_agent, went_on_at, path
                 claims.setdefault(request_id, []).append(claim)
     copies: dict[str, set[str]] = {}
     for request_id, claimants in claims.items():

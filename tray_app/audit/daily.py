@@ -16,8 +16,8 @@ from tray_app.audit.analysis import midnight
 from tray_app.audit.index import Index
 from tray_app.audit.report import Findings, Json, days_for_log
 from tray_app.audit.summary import Usage
-from tray_app.exchange.atomic import write_atomic
-from tray_app.system.store import FORMAT_VERSION
+from tray_app.files.atomic import write_atomic
+from tray_app.storage.state_file import FORMAT_VERSION
 
 OnDisk = Mapping[tuple[str, str], list[Usage]]  # by day and folder
 _COUNTS = ("requests", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens")

@@ -21,12 +21,12 @@ from tray_app.audit.analysis import summarise
 from tray_app.audit.copies import Requests, find_copies
 from tray_app.audit.steps import MAIN, Transcript, is_agent_file, parent_by_folder, read_transcript
 from tray_app.audit.summary import Summary
-from tray_app.exchange.paths import Stamp, stamp_of
-from tray_app.sources.model_calls import CALLS_NAME, transcript_of
-from tray_app.system.config import Config
-from tray_app.system.jsonfile import FileProblem
-from tray_app.system.names import INDEX
-from tray_app.system.places import Places
+from tray_app.claude.model_calls import CALLS_NAME, transcript_of
+from tray_app.files.jsonfile import FileProblem
+from tray_app.files.stamps import Stamp, stamp_of
+from tray_app.storage.config import Config
+from tray_app.storage.names import INDEX
+from tray_app.storage.paths import Paths
 
 T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
@@ -138,8 +138,8 @@ class Index:
             summary=summarise(transcript, copies, self._config.prices, 0, math.inf),
         )
         ids, outputs = [request.id for request in requests], [request.output_tokens for request in requests]
-        witnessed = [request.witnessed for request in requests]
-        self._put("requests", path, Requests(ids, outputs, times, witnessed, entry.is_agent))
+        send_recorded = [request.send_recorded for request in requests]
+        self._put("requests", path, Requests(ids, outputs, times, send_recorded, entry.is_agent))
         self._put("entries", path, entry)
         # Most transcripts are never looked at again, so their steps are stored only once they are needed.
         if old or stamp[1] > _LARGE_BYTES or entry.last_at > time.time() - 86400:
@@ -177,10 +177,10 @@ class Index:
         self._db.execute(f"REPLACE INTO {table} VALUES (?, ?)", (os.fsencode(path), _pack(value)))
 
 
-def with_index(places: Places, config: Config, progress: Progress, use: Callable[[Index], T]) -> tuple[T, str | None]:
+def with_index(paths: Paths, config: Config, progress: Progress, use: Callable[[Index], T]) -> tuple[T, str | None]:
     """What `use` makes of an up-to-date index, and a warning if it could not be kept."""
-    folders = places.all_claude_dirs(config.settings.claude_dirs)
-    path = places.cache(INDEX.format(f"{crc32(os.fsencode(str(sorted(folders)))):08x}"))
+    folders = paths.all_claude_dirs(config.settings.claude_dirs)
+    path = paths.cache(INDEX.format(f"{crc32(os.fsencode(str(sorted(folders)))):08x}"))
 
     def attempt(location: str) -> T:
         with closing(sqlite3.connect(location, timeout=_WAIT_SECONDS)) as database:

@@ -6,8 +6,8 @@ import jinja2
 
 from tray_app.audit import text
 from tray_app.audit.report import Json
-from tray_app.core import wording
-from tray_app.system.places import bundled
+from tray_app.files.bundled import bundled
+from tray_app.present import wording
 
 _MOST_DAYS = 120
 
@@ -21,7 +21,7 @@ def render_page(report: Json) -> str:
         percent=text.percent,
         tokens=wording.tokens,
         duration=wording.duration,
-        plain=wording.plain,
+        sanitise_line=wording.sanitise_line,
         plural=wording.plural,
         number="{:,}".format,
     )

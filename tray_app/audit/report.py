@@ -14,8 +14,8 @@ from tray_app.audit.summary import PAUSE_EDGES, Forecast, Rewrite, Summary, Usag
 from tray_app.core.events import Origin
 from tray_app.core.ledger import Day
 from tray_app.core.projects import Project, labels
-from tray_app.exchange.timer import timestamp
-from tray_app.system.roots import find_project
+from tray_app.files.timestamps import timestamp
+from tray_app.host.git_roots import find_project
 
 Json = dict[str, Any]
 T = TypeVar("T")

@@ -5,7 +5,7 @@ It relies on the client's key order for speed alone: any line of another shape i
 
 from collections.abc import Callable, Iterator
 
-from tray_app.sources.records import MAX_LINE_BYTES
+from tray_app.claude.records import MAX_LINE_BYTES
 
 _BRACKET = ord("[")  # a line's first opens the message's content
 _USER = b',"type":"user","message":{"role":"user","content":'

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from tray_app.audit.skim import skim
 from tray_app.audit.summary import PAUSE_SECONDS
+from tray_app.claude.lines import RecordReader
+from tray_app.claude.model_calls import CallReader, ModelCall, calls_path
+from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, decode_record
+from tray_app.claude.transcript import Conversation, seconds
 from tray_app.core import events as e
-from tray_app.sources.lines import RecordReader
-from tray_app.sources.model_calls import CallReader, ModelCall, calls_path
-from tray_app.sources.records import MAX_LINE_BYTES, UNREADABLE, decode_record
-from tray_app.sources.transcript import Conversation, seconds
+from tray_app.core.ttl import FIVE_MINUTES
 
 MAIN = ""
 Happening = e.Opened | e.Stopped | e.Refreshed | e.Compacted | e.ModelSwitched | e.Doubted | e.Exited
@@ -113,7 +114,7 @@ def _date_pauses(thread: Thread, file: BinaryIO) -> None:
     """A tool result is decoded only where its time matters: after a pause, or if the next request may be too late."""
     times = [step.first_line_at for step in thread.steps.values()]
     for step, before, after in zip(thread.steps.values(), [0, *times], [*times[1:], 0], strict=False):
-        if step.first_line_at - before >= PAUSE_SECONDS or after - before > e.FIVE_MINUTES:
+        if step.first_line_at - before >= PAUSE_SECONDS or after - before > FIVE_MINUTES:
             _start_at_result(step, file)
 
 

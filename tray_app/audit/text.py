@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich.cells import set_cell_size
 
 from tray_app.audit.report import Json
-from tray_app.core import wording
 from tray_app.core.ledger import Day
-from tray_app.core.wording import plain, plural, tokens
+from tray_app.present import wording
+from tray_app.present.wording import plural, sanitise_line, tokens
 
 _ROWS = 3
 
@@ -38,7 +38,7 @@ def ttl_verdicts(report: Json) -> str | None:
 
 
 def caveats(report: Json) -> Iterator[str]:
-    if unpriced := [plain(row["model"]) for row in report["by_model"] if row["unpriced_requests"]]:
+    if unpriced := [sanitise_line(row["model"]) for row in report["by_model"] if row["unpriced_requests"]]:
         yield f"Dollars leave out {', '.join(unpriced)}: price unknown. The config's prices key can supply it."
     if gone := report["logged_days"]:
         days, lost_usd = len({row["day"] for row in gone}), [row["lost_usd"] for row in gone if row.get("lost_usd")]
@@ -46,7 +46,7 @@ def caveats(report: Json) -> Iterator[str]:
         yield f"Totals leave out {plural(days, 'day')} that only the daily log remembers{lost}."
     if report["unreadable_lines"]:
         yield f"{plural(report['unreadable_lines'], 'unreadable line')} skipped."
-    yield from (f"Not read: {plain(problem, 300)}" for problem in report["unreadable_files"])
+    yield from (f"Not read: {sanitise_line(problem, 300)}" for problem in report["unreadable_files"])
 
 
 def render_text(report: Json) -> str:
@@ -85,7 +85,7 @@ def _lines(report: Json) -> Iterator[str]:
         yield from (_row(f"  {row['sender']}", row["cost_usd"], _wakes(row)) for row in wakes["by_sender"][:_ROWS])
     for row in report["mod_calls"]:
         cost = "price unknown" if row["cost_usd"] is None else wording.dollars(row["cost_usd"])
-        plugin = wording.plain(row["plugin"], 30)
+        plugin = wording.sanitise_line(row["plugin"], 30)
         yield f"Sent by the {plugin} mod: {wording.plural(row['requests'], 'request')}, {cost}"
     if warming["spent_usd"]:
         yield f"Warming: {wording.warming_result(Day(warming['warms'], warming['spent_usd'], warming['saved_usd']))}"
@@ -101,7 +101,7 @@ def _lines(report: Json) -> Iterator[str]:
 
 
 def _row(name: str, usd: float | None, detail: str) -> str:
-    return f"{set_cell_size(plain(name, 18), 18)} {money(usd):>10}  {detail}"
+    return f"{set_cell_size(sanitise_line(name, 18), 18)} {money(usd):>10}  {detail}"
 
 
 def _loss(lost: Json) -> str:
@@ -111,7 +111,7 @@ def _loss(lost: Json) -> str:
 
 
 def _counted(rows: Sequence[Json], field: str) -> str:
-    return ", ".join(f"{row['count']} {plain(row[field]).replace('_', ' ')}" for row in rows)
+    return ", ".join(f"{row['count']} {sanitise_line(row[field]).replace('_', ' ')}" for row in rows)
 
 
 def _wakes(row: Json) -> str:

@@ -6,18 +6,18 @@ import time
 
 import click
 
-from tray_app.app.samples import DEMO, write_sample
-from tray_app.system.places import Places
+from tray_app.cli.demo_sessions import DEMO, write_sample
+from tray_app.storage.paths import Paths
 
 
 @click.command()
 def demo() -> None:
     """Run the tray on made-up sessions in a temporary folder."""
-    from tray_app.app.tray import run_tray
+    from tray_app.runtime.run_tray import run_tray
 
     with tempfile.TemporaryDirectory(prefix="warmtray-demo-", ignore_cleanup_errors=True) as folder:
         for sample in DEMO:
             write_sample(folder, sample, time.time())
         click.echo("Showing made-up sessions; a reminder is due in a few seconds. Quit from the menu or with Ctrl+C.")
         os.environ["WARMTRAY_HOME"] = os.path.join(folder, "warmtray")
-        run_tray(Places.find([folder]))
+        run_tray(Paths.find([folder]))

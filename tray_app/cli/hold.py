@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 
 import click
 
-from tray_app.app.engine import Engine
-from tray_app.cli.options import Refusal, warn, with_places
+from tray_app.cli.options import Refusal, warn, with_paths
 from tray_app.cli.sessions import NoSuchSession, find_session, listing
-from tray_app.core import plan_wording, wording
 from tray_app.core.holding import Hold
 from tray_app.core.plans import Plan, plan_away, plan_one
 from tray_app.core.stops import StopReason
 from tray_app.core.view import Row, View
-from tray_app.system.places import Places
-from tray_app.system.roots import find_project
-from tray_app.system.stores import Stores
+from tray_app.host.git_roots import find_project
+from tray_app.present import plan_wording, wording
+from tray_app.runtime.engine import Engine
+from tray_app.storage.paths import Paths
+from tray_app.storage.user_state import UserState
 
 _LONGEST_SECONDS = 24 * 3600
 
@@ -28,9 +28,9 @@ _LONGEST_SECONDS = 24 * 3600
 @click.option("--until", metavar="14:00", help="Until this time of day.")
 @click.option("--all", "every_session", is_flag=True, help="Every session that is worth keeping warm for that long.")
 @click.option("--off", is_flag=True, help="End the hold; with no SESSION, every hold.")
-@with_places
+@with_paths
 def hold(
-    places: Places, session: str | None, length: str | None, until: str | None, every_session: bool, off: bool
+    paths: Paths, session: str | None, length: str | None, until: str | None, every_session: bool, off: bool
 ) -> None:
     """Keep a session's cache warm while you are away. Exits with 1 if it cannot.
 
@@ -41,28 +41,28 @@ def hold(
         raise click.UsageError("Give one of --for, --until and --off.")
     if session and every_session:
         raise click.UsageError("Give a SESSION or --all, and not both.")
-    now, stores = time.time(), Stores(places)
+    now, user_state = time.time(), UserState(paths)
     deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
-    engine = Engine.load(places, now, hidden_too=bool(session) or not off)
+    engine = Engine.load(paths, now, hidden_too=bool(session) or not off)
     view = engine.view(now)
     warn(view.problems)
     if off:
-        return _end(stores, view, session, now)
+        return _end(user_state, view, session, now)
 
     if every_session:
         plan = plan_away(view.holdable, view, Hold(now, deadline))
     else:
         plan = plan_one(_find(view, session), view, Hold(now, deadline))
     if plan.kept:
-        stores.start_holds(plan)
+        user_state.start_holds(plan)
     advice = _advice(engine, plan)
     return _show_all(plan, advice) if every_session else _show_one(plan, advice)
 
 
-def _end(stores: Stores, view: View, name: str | None, now: float) -> None:
+def _end(user_state: UserState, view: View, name: str | None, now: float) -> None:
     named = _find(view, name).session_id if name else None
-    ended = [session_id for session_id in stores.holds.value.sessions if named in (None, session_id)]
-    stores.end_holds(ended, now)
+    ended = [session_id for session_id in user_state.holds.value.sessions if named in (None, session_id)]
+    user_state.end_holds(ended, now)
     if view.settings.hold_for_subagents:
         warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
     if name:
@@ -110,7 +110,7 @@ def _advice(engine: Engine, plan: Plan) -> str:
     if StopReason.NO_MOD not in reasons:
         return mod.SUMMARY_ADVICE
     client = client_version()
-    for folder in engine.places.present_dirs():
+    for folder in engine.paths.present_dirs():
         if obstacle := mod.why_it_cannot_load(folder, client):
             cause, remedy = obstacle
             return f"The mod cannot load, because {cause}. {remedy}"

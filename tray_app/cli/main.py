@@ -10,7 +10,7 @@ import click
 
 from tray_app import __version__
 from tray_app.cli.options import claude_dir_option
-from tray_app.system.places import Places
+from tray_app.storage.paths import Paths
 
 # Each is the function of that name in the module beside it.
 _COMMANDS = {
@@ -48,11 +48,11 @@ def warmtray(context: click.Context, claude_dirs: tuple[str, ...], config_dir: s
     if config_dir:
         os.environ["CLAUDE_CONFIG_DIR"] = config_dir
     if context.invoked_subcommand is None:
-        from tray_app.app.tray import run_tray
-        from tray_app.system.instance import AlreadyRunning
+        from tray_app.runtime.run_tray import run_tray
+        from tray_app.storage.tray_lock import AlreadyRunning
 
         try:
-            run_tray(Places.find(claude_dirs).with_installed())
+            run_tray(Paths.find(claude_dirs).with_installed())
         except AlreadyRunning:
             click.echo("warmtray is already running. If you see no icon, try `warmtray doctor`.", err=True)
 

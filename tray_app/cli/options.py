@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from tray_app.core.wording import plain
-from tray_app.system.jsonfile import FileProblem
-from tray_app.system.places import Places
+from tray_app.files.jsonfile import FileProblem
+from tray_app.present.wording import sanitise_line
+from tray_app.storage.paths import Paths
 
 claude_dir_option = click.option(
     "--claude-dir",
@@ -26,18 +26,18 @@ class Refusal(click.ClickException):
     exit_code = 2
 
 
-def with_places(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --claude-dir, which may also come before the command's name, and passes the `Places` first."""
+def with_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --claude-dir, which may also come before the command's name, and passes the `Paths` first."""
 
     @claude_dir_option
     @functools.wraps(command)
     def wrapper(claude_dirs: tuple[str, ...], **options: Any) -> None:
         before = click.get_current_context().find_root().params["claude_dirs"]
-        places = Places.find((*before, *claude_dirs))
-        if not places.adds_config_dirs:
-            warn(f"there is no folder {folder}" for folder in places.claude_dirs if not os.path.isdir(folder))
+        paths = Paths.find((*before, *claude_dirs))
+        if paths.has_explicit_dirs:
+            warn(f"there is no folder {folder}" for folder in paths.claude_dirs if not os.path.isdir(folder))
         try:
-            command(places, **options)
+            command(paths, **options)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (FileProblem, OSError) as error:
@@ -48,4 +48,4 @@ def with_places(command: Callable[..., None]) -> Callable[..., None]:
 
 def warn(problems: Iterable[str]) -> None:
     for problem in problems:
-        click.echo(f"warmtray: {plain(problem, 500)}", err=True)
+        click.echo(f"warmtray: {sanitise_line(problem, 500)}", err=True)

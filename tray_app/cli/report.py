@@ -17,14 +17,14 @@ from tray_app.audit.analysis import midnight
 from tray_app.audit.daily import log_finished_days, remembered
 from tray_app.audit.index import Index, with_index
 from tray_app.audit.report import Findings, Json, build_report
-from tray_app.cli.options import warn, with_places
+from tray_app.cli.options import warn, with_paths
 from tray_app.core.projects import Project
-from tray_app.exchange.atomic import write_atomic
-from tray_app.system.config import Config
-from tray_app.system.names import DAILY_LOG
-from tray_app.system.places import Places, absolute
-from tray_app.system.roots import find_project
-from tray_app.system.stores import Stores, Today
+from tray_app.files.atomic import write_atomic
+from tray_app.host.git_roots import find_project
+from tray_app.storage.config import Config
+from tray_app.storage.names import DAILY_LOG
+from tray_app.storage.paths import Paths, absolute
+from tray_app.storage.user_state import Today, UserState
 
 _DEFAULT_DAYS = 30
 _LONG_RUN_BYTES = 200 * 2**20
@@ -38,9 +38,9 @@ _LONG_RUN_BYTES = 200 * 2**20
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--html", "page", type=click.Path(dir_okay=False), help="Write a page with charts to this file.")
 @click.option("--background", is_flag=True, hidden=True)  # for the tray: today's loss and the daily log
-@with_places
+@with_paths
 def report(
-    places: Places,
+    paths: Paths,
     since: str | None,
     until: str | None,
     everything: bool,
@@ -55,11 +55,11 @@ def report(
     if background and hasattr(os, "nice"):
         os.nice(10)
     start, end = _window("today" if background else since, until, everything, today)
-    config, stores = Config(places.config), Stores(places)
-    warn([*config.problems, *filter(None, [stores.ledger.problem])])
-    folders, log = places.all_claude_dirs(config.settings.claude_dirs), places.state(DAILY_LOG)
+    config, user_state = Config(paths.config), UserState(paths)
+    warn([*config.problems, *filter(None, [user_state.ledger.problem])])
+    folders, log = paths.all_claude_dirs(config.settings.claude_dirs), paths.state(DAILY_LOG)
 
-    for folder in places.claude_dirs if not places.adds_config_dirs else ():
+    for folder in paths.claude_dirs if paths.has_explicit_dirs else ():
         if os.path.isdir(folder) and not os.path.isdir(os.path.join(folder, "projects")):
             warn([f"{folder} has no projects folder. Transcripts are read from projects/NAME/ inside it."])
 
@@ -67,7 +67,7 @@ def report(
         findings = Findings(index, folders, start, end, _only(project))
         if project and not findings.parts and (names := sorted(findings.other_projects)):
             warn([f"no project in this period is called {project}. There are: {', '.join(names)}"])
-        result = build_report(findings, None if project else stores.ledger.value.days)
+        result = build_report(findings, None if project else user_state.ledger.value.days)
         result |= {"logged_days": [], "partly_deleted_days": []}
         try:
             days = log_finished_days(log, folders, index, today, corrects=config.is_applied)
@@ -76,10 +76,10 @@ def report(
             warn([f"cannot keep the daily log: {error}"])
         return result
 
-    result, warning = with_index(places, config, _progress, audit)
+    result, warning = with_index(paths, config, _progress, audit)
     warn(filter(None, [warning]))
     if background:
-        return stores.today.update(lambda _: Today(today.isoformat(), result["expiries"]["cost_usd"]))
+        return user_state.today.update(lambda _: Today(today.isoformat(), result["expiries"]["cost_usd"]))
     if page:
         from tray_app.audit.page import render_page
 

@@ -7,12 +7,12 @@ from itertools import islice
 
 import click
 
-from tray_app.cli.options import with_places
-from tray_app.core.holding import is_switched_on
-from tray_app.exchange.paths import default_claude_dir
+from tray_app.claude.layout import default_claude_dir
+from tray_app.claude.settings import is_switched_on
+from tray_app.cli.options import with_paths
 from tray_app.proxy.launch import launch, say
 from tray_app.proxy.setup import Schedule
-from tray_app.system.places import Places
+from tray_app.storage.paths import Paths
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
 
@@ -78,9 +78,9 @@ class _PassesOn(click.Command):
 )
 @click.option("--bin", "program", default="claude", envvar=_variables("BIN"), help="The Claude Code program.")
 @click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
-@with_places
+@with_paths
 def run(
-    places: Places,
+    paths: Paths,
     idle: float | None,
     interval: float | None,
     max_cycles: int | None,
@@ -99,6 +99,6 @@ def run(
     disabled = any(is_switched_on(os.environ.get(name)) for name in _variables("DISABLE"))
     schedule = None if disabled else Schedule(idle, interval, max_cycles, subagent_window)
     # The proxy has to look in the folder that the child uses.
-    if not places.adds_config_dirs and places.claude_dirs[0] != default_claude_dir():
-        os.environ["CLAUDE_CONFIG_DIR"] = places.claude_dirs[0]
+    if paths.has_explicit_dirs and paths.claude_dirs[0] != default_claude_dir():
+        os.environ["CLAUDE_CONFIG_DIR"] = paths.claude_dirs[0]
     raise SystemExit(launch([path, *claude_args], default_claude_dir(), schedule))

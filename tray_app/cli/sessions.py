@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tray_app.core.view import Row
-from tray_app.core.wording import plain
+from tray_app.present.wording import sanitise_line
 
 
 class NoSuchSession(Exception):
@@ -11,12 +11,18 @@ class NoSuchSession(Exception):
 
     def __init__(self, name: str, matches: Sequence[Row]) -> None:
         self.ambiguous = bool(matches)
-        fits = f"Several sessions fit {plain(name, 200)}:" if matches else f"No recent session fits {plain(name, 200)}."
+        fits = (
+            f"Several sessions fit {sanitise_line(name, 200)}:"
+            if matches
+            else f"No recent session fits {sanitise_line(name, 200)}."
+        )
         super().__init__(fits + listing(matches))
 
 
 def listing(rows: Sequence[Row]) -> str:
-    return "".join(f"\n  {row.session_id}  {plain(row.project.name)}  {plain(row.title or '')}" for row in rows)
+    return "".join(
+        f"\n  {row.session_id}  {sanitise_line(row.project.name)}  {sanitise_line(row.title or '')}" for row in rows
+    )
 
 
 def find_session(rows: Sequence[Row], name: str) -> Row:

@@ -6,22 +6,22 @@ import time
 
 import click
 
-from tray_app.app.engine import Engine
-from tray_app.cli.options import warn, with_places
-from tray_app.core import wording
+from tray_app.cli.options import warn, with_paths
 from tray_app.core.view import HISTORY_SECONDS
-from tray_app.outputs.status_json import status_json
-from tray_app.system.places import Places
+from tray_app.present import cards, wording
+from tray_app.present.status_json import status_json
+from tray_app.runtime.engine import Engine
+from tray_app.storage.paths import Paths
 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--all", "hidden_too", is_flag=True, help="Add hidden sessions that were active in the last 24 hours.")
-@with_places
-def status(places: Places, as_json: bool, hidden_too: bool) -> None:
+@with_paths
+def status(paths: Paths, as_json: bool, hidden_too: bool) -> None:
     """List the sessions, soonest expiry first."""
     now = time.time()
-    engine = Engine.load(places, now, hidden_too=hidden_too)
+    engine = Engine.load(paths, now, hidden_too=hidden_too)
     view = engine.view(now)
     warn(view.problems)
     rows = [row for row in view.rows if row.listed or (hidden_too and row.active_at > now - HISTORY_SECONDS)]
@@ -29,8 +29,8 @@ def status(places: Places, as_json: bool, hidden_too: bool) -> None:
         return click.echo(status_json(rows, now))
     if not rows:
         return click.echo(f"No {'' if hidden_too else 'warm '}sessions in {', '.join(engine.claude_dirs)}")
-    from tray_app.outputs.terminal.table import Table, wants_colour
+    from tray_app.terminal.table import Table, wants_colour
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     lines = Table(rows, colour=wants_colour(sys.stdout), width=width).lines(now)
-    return click.echo("\n".join([*lines, f"{wording.total_at_risk(view.at_risk)}. {wording.LIST_PRICE_NOTE}"]))
+    return click.echo("\n".join([*lines, f"{cards.total_at_risk(view.at_risk)}. {wording.LIST_PRICE_NOTE}"]))

@@ -5,14 +5,14 @@ import os
 import click
 from msgspec.structs import replace
 
-from tray_app.app.engine import Engine
-from tray_app.app.watch import open_display, run_watch
-from tray_app.cli.options import Refusal, warn, with_places
-from tray_app.core.messages import describe
-from tray_app.outputs.channels import ChannelError
-from tray_app.system.config import Config
-from tray_app.system.places import Places, absolute
-from tray_app.system.stores import Stores
+from tray_app.cli.options import Refusal, warn, with_paths
+from tray_app.notify.notifier import ChannelError
+from tray_app.present.messages import describe
+from tray_app.runtime.engine import Engine
+from tray_app.runtime.run_watch import open_display, run_watch
+from tray_app.storage.config import Config
+from tray_app.storage.paths import Paths, absolute
+from tray_app.storage.user_state import UserState
 
 
 class _TakesPrefixes(click.Command):
@@ -36,9 +36,9 @@ class _TakesPrefixes(click.Command):
 @click.option("--config", "config_file", type=click.Path(dir_okay=False), help="Use this config file.")
 @click.option("--init-config", is_flag=True, help="Write a starting config, unless there is one, and exit.")
 @click.option("--cold-ttl", type=click.IntRange(0), help="Seconds for which a cold session stays.  [default: 600]")
-@with_places
+@with_paths
 def watch(
-    places: Places,
+    paths: Paths,
     ttl: int | None,
     interval: float,
     once: bool,
@@ -50,9 +50,9 @@ def watch(
 ) -> None:
     """Show the countdown in the terminal, its title or tmux."""
     if config_file:
-        places = replace(places, config=absolute(config_file))
+        paths = replace(paths, config=absolute(config_file))
     overrides = {key: value for key, value in (("assumed_ttl", ttl), ("cold_ttl", cold_ttl)) if value is not None}
-    config = Config(places.config, overrides)
+    config = Config(paths.config, overrides)
     if init_config:
         return click.echo(f"Wrote {config.path}" if config.create() else f"{config.path} exists, and stays as it is.")
     if config_file and not os.path.exists(config.path):
@@ -62,6 +62,6 @@ def watch(
         click.echo("\n  ".join(["Alerts in force:", *(map(describe, rules) if rules else ["none"])]), err=True)
     try:
         shown = open_display(display, interval=interval, once=once)
-        return run_watch(Engine(places, config, Stores(places)), shown, interval=interval, once=once, quiet=quiet)
+        return run_watch(Engine(paths, config, UserState(paths)), shown, interval=interval, once=once, quiet=quiet)
     except ChannelError as error:
         raise Refusal(str(error)) from None

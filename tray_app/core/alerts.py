@@ -12,9 +12,10 @@ from itertools import compress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.events import FIVE_MINUTES, Activity, Reason, is_long
-from tray_app.core.expiry import SAME_REQUEST_SECONDS, State
+from tray_app.core.cache_status import SAME_REQUEST_SECONDS, State
+from tray_app.core.events import Activity, Reason
 from tray_app.core.settings import REMINDER_ALERTS, AlertRule
+from tray_app.core.ttl import FIVE_MINUTES, is_long
 from tray_app.core.view import Row, View
 
 PUSH_DELAY_SECONDS = 60
@@ -42,7 +43,7 @@ class Alert(Struct, frozen=True):
     rules: tuple[AlertRule, ...] = ()
 
 
-class Fired(Struct, frozen=True, omit_defaults=True):
+class SentAlerts(Struct, frozen=True, omit_defaults=True):
     """What has been sent about one session."""
 
     expires_at: float = 0
@@ -56,29 +57,29 @@ class Fired(Struct, frozen=True, omit_defaults=True):
 
 class Due(Struct, frozen=True):
     alerts: list[Alert]
-    sent: dict[str, Fired]
+    sent: dict[str, SentAlerts]
     next_at: float  # nothing more is due before this, unless the view changes
 
 
 def may_notify(row: Row, view: View, *, in_flight_too: bool = False) -> bool:
     """Of a session that is doubtful or cold, all that is said is that its hold has stopped."""
     quiet = row.muted or (row.in_flight and not in_flight_too) or row.held or view.snoozed_until
-    return row.attended and not quiet and (row.clock.state is State.WARM or _has_lost_its_hold(row))
+    return row.attended and not quiet and (row.cache.state is State.WARM or _has_lost_its_hold(row))
 
 
 def _has_lost_its_hold(row: Row) -> bool:
     if row.hold is None:
         return False
     # A working session that compacts itself is cold for a moment, and its hold goes on.
-    is_passing = row.activity is Activity.WORKING and row.clock.reason is Reason.COMPACTED
+    is_passing = row.activity is Activity.WORKING and row.cache.reason is Reason.COMPACTED
     return row.counting or (row.hold.terms.until is not None and not is_passing)
 
 
 def same_expiry(row: Row, expires_at: float) -> bool:
-    return abs((row.clock.expires_at or 0) - expires_at) <= SAME_REQUEST_SECONDS
+    return abs((row.cache.expires_at or 0) - expires_at) <= SAME_REQUEST_SECONDS
 
 
-def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at: float, has_desktop: bool) -> Due:
+def due_alerts(view: View, sent: Mapping[str, SentAlerts], now: float, *, started_at: float, has_desktop: bool) -> Due:
     settings, sessions = view.settings, []
     updated = {session_id: fired for session_id, fired in sent.items() if _still_matters(fired, now)}
     # With quick tools a request is in flight for the whole turn, and the news of a dropped TTL cannot wait.
@@ -88,7 +89,7 @@ def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at:
     for row, rules in applying:
         audible = settings.sound and _can_hear(row)
         rules = [r for r in rules if (row is soonest or not r.soonest_only) and (audible or r.type == "notify")]
-        sessions.append(_Session(row, rules, updated.get(row.session_id, Fired()), now))
+        sessions.append(_Session(row, rules, updated.get(row.session_id, SentAlerts()), now))
     for channel in (Channel.DESKTOP, Channel.SOUND):
         fired = [session.threshold(channel) for session in sessions]
         # Sessions that were started together are warned of together, and not one after the other.
@@ -113,9 +114,9 @@ def due_alerts(view: View, sent: Mapping[str, Fired], now: float, *, started_at:
 class _Session:
     """Gathers one session's alerts, a topic at a time."""
 
-    def __init__(self, row: Row, rules: list[AlertRule], fired: Fired, now: float) -> None:
+    def __init__(self, row: Row, rules: list[AlertRule], fired: SentAlerts, now: float) -> None:
         self.row, self._rules, self._now = row, rules, now
-        self._expires_at = row.clock.expires_at or 0
+        self._expires_at = row.cache.expires_at or 0
         is_same = same_expiry(row, fired.expires_at)
         self.fired = fired if is_same else replace(fired, expires_at=self._expires_at, lowest={}, reminded_at=0)
         self.alerts: list[Alert] = []
@@ -155,12 +156,12 @@ class _Session:
     def turn_ended(self, launched_at: float) -> None:
         row = self.row
         # Whole seconds, because timer files have no finer time.
-        is_fresh = max(row.finished_at, row.handed_back_at) >= max(int(launched_at), self._now - _STOP_FRESH_SECONDS)
-        is_new = row.finished_at >= self.fired.finished_at + SAME_REQUEST_SECONDS
+        is_fresh = max(row.last_reply_at, row.turn_ended_at) >= max(int(launched_at), self._now - _STOP_FRESH_SECONDS)
+        is_new = row.last_reply_at >= self.fired.finished_at + SAME_REQUEST_SECONDS
         if is_fresh and is_new and row.activity is Activity.IDLE:
             for channel in (Channel.DESKTOP, Channel.SOUND):
                 if rules := tuple(rule for rule in self._rules if rule.at == "stop" and _channel(rule) is channel):
-                    self._fire(channel, Topic.STOP, rules, finished_at=row.finished_at)
+                    self._fire(channel, Topic.STOP, rules, finished_at=row.last_reply_at)
 
     def notices(self) -> None:
         row = self.row
@@ -179,7 +180,7 @@ class _Session:
         self.fired, self.has_news = replace(self.fired, **record), True
 
 
-def _still_matters(fired: Fired, now: float) -> bool:
+def _still_matters(fired: SentAlerts, now: float) -> bool:
     """One from the future was sent before the clock was set back."""
     matters_until = max(fired.expires_at + 60, fired.ttl_dropped_at + FIVE_MINUTES, fired.halted_until)
     return fired.finished_at - 60 < now < matters_until
@@ -199,15 +200,15 @@ def _can_hear(row: Row) -> bool:
 
 
 def _applies(rule: AlertRule, row: Row) -> bool:
-    if row.clock.state is not State.WARM or row.in_flight:
+    if row.cache.state is not State.WARM or row.in_flight:
         return False
     if rule.ttl and is_long(rule.ttl_seconds) != row.long_ttl:
         return False
     # An unknown cost may be a large one. An unknown size is no evidence of a large session.
     cheap = row.cost_at_risk_usd is not None and row.cost_at_risk_usd < rule.min_cost
     # A threshold at or above the TTL would sound after every reply.
-    too_early = not isinstance(rule.at, str) and rule.at >= (row.clock.ttl_seconds or 0)
-    return not cheap and not too_early and (row.clock.context_tokens or 0) >= rule.min_tokens
+    too_early = not isinstance(rule.at, str) and rule.at >= (row.cache.ttl_seconds or 0)
+    return not cheap and not too_early and (row.cache.context_tokens or 0) >= rule.min_tokens
 
 
 def _thresholds(rule: AlertRule, left: float) -> Iterator[float]:

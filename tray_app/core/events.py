@@ -1,18 +1,8 @@
 """The facts that sources report about a session. Instants are Unix seconds."""
 
 from enum import StrEnum
-from typing import Final
 
 from msgspec import Struct
-
-FIVE_MINUTES: Final = 300
-ONE_HOUR: Final = 3600
-TTLS = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
-
-
-def is_long(ttl_seconds: int | None) -> bool:
-    """Whether to treat it as a 1 h cache. An assumed TTL can be of any length."""
-    return (ttl_seconds or 0) > 1200
 
 
 class Activity(StrEnum):
@@ -75,7 +65,7 @@ class Request(Fact, frozen=True):
     ends_turn: bool = False
     origin: Origin = Origin.PERSON  # of the turn that it is part of
     miss_reason: str | None = None  # the server's own word
-    witnessed: bool = False  # its sending is on record too, which a fork's copy of it lacks
+    send_recorded: bool = False  # its sending is on record too, which a fork's copy of it lacks
 
 
 class Sent(Fact, frozen=True):

@@ -1,15 +1,15 @@
 """Holds: what the user has asked for, and how a session stands toward it."""
 
 import math
-from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tray_app.core.events import Activity, Mod, Proxy, is_long
+from tray_app.core.events import Activity, Mod, Proxy
 from tray_app.core.ledger import Episode, Ledger
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
+from tray_app.core.ttl import is_long
 from tray_app.core.warming import Candidate, Decision, Step, Terms, decide
 
 # The mod says when it will next ask us. A suspended client cannot say that it is suspended, so it is just late.
@@ -20,7 +20,6 @@ _LAST_WARNING_SECONDS = 60
 # Claude Code 2.1.358 summarises a large idle session this long after its last real request. Pings do not put it off.
 _IDLE_COMPACTION_SECONDS = 54 * 60
 IDLE_COMPACTION_TOKENS = 200_000
-_LEAST_IDLE_COMPACTION_TOKENS = 100_000
 
 
 class Hold(Struct, frozen=True):
@@ -63,8 +62,8 @@ def hold_status(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) 
     """None once the hold has done all that it will."""
     decision = decide(candidate, terms, ledger, now)
     instants = [terms.until or math.inf, decision.ask_at]
-    if candidate.cache and decision.step is Step.WAIT and not decision.pings:
-        last_warning_at = candidate.cache.expires_at - _LAST_WARNING_SECONDS
+    if candidate.economics and decision.step is Step.WAIT and not decision.pings:
+        last_warning_at = candidate.economics.expires_at - _LAST_WARNING_SECONDS
         if now >= last_warning_at:
             return None
         instants.append(last_warning_at)
@@ -110,21 +109,6 @@ def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason 
     if session.request and session.request.started_at < mod.clock_set_back_from:
         return StopReason.CLOCK_SET_BACK
     return StopReason.MOD_SILENT if now >= late_at else None
-
-
-def idle_compaction_tokens(settings: Mapping[str, object], environment: Mapping[str, object]) -> int | None:
-    """From what size the client summarises an idle session, by its own settings. None if it never does."""
-    if settings.get("idleCompaction") is False or settings.get("autoCompactEnabled") is False:
-        return None
-    if is_switched_on(environment.get("DISABLE_AUTO_COMPACT")):
-        return None
-    given = str(environment.get("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS"))
-    return max(int(given), _LEAST_IDLE_COMPACTION_TOKENS) if given.isdecimal() else IDLE_COMPACTION_TOKENS
-
-
-def is_switched_on(variable: object) -> bool:
-    """As Claude Code reads a switch in its environment."""
-    return str(variable).strip().lower() in ("1", "true", "yes", "on")
 
 
 def idle_compaction_at(session: Session, doing: Activity) -> float | None:

@@ -10,7 +10,7 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.expiry import is_hit
+from tray_app.core.cache_status import is_hit
 from tray_app.core.stops import StopReason
 
 _KEPT_SECONDS = 24 * 3600

@@ -4,8 +4,8 @@ import math
 
 from msgspec import Struct
 
-from tray_app.core.events import is_long
 from tray_app.core.pricing import Rates
+from tray_app.core.ttl import is_long
 
 # A ping has to reach the server before the expiry, or it pays for the whole rewrite.
 _LAST_CHANCE_SECONDS = 5
@@ -29,7 +29,7 @@ FORK = PingKind(prompt_tokens=50, likely_reply_tokens=20, most_reply_tokens=8000
 REPLAY = PingKind(prompt_tokens=0, likely_reply_tokens=0, most_reply_tokens=1, extra_reads=0, answer_seconds=600)
 
 
-class Cache(Struct, frozen=True, gc=False):
+class PingEconomics(Struct, frozen=True, gc=False):
     """A warm cache, as something to spend money on."""
 
     expires_at: float

@@ -83,5 +83,5 @@ def _with_a_spare_ping(decision: Decision) -> Claim | None:
 
 def _dearest_first(row: Row) -> tuple[float, str]:
     """The order in which `decide` shares out the budget among holds that began together."""
-    cache = row.candidate.cache
+    cache = row.candidate.economics
     return -cache.worst_usd if cache else 0, row.session_id

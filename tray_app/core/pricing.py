@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from tray_app.core.events import Request, is_long
+from tray_app.core.events import Request
 from tray_app.core.models import parse_model
 from tray_app.core.settings import PriceOverride
+from tray_app.core.ttl import is_long
 
 # Anthropic's pricing page, August 2026: US-only inference and Bedrock's regional endpoints cost 10% more.
 _REGIONAL = 1.1

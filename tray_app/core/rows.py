@@ -6,15 +6,16 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from tray_app.core import activity, holding
-from tray_app.core.events import Activity, Reason, is_long
-from tray_app.core.expiry import Clock, State, read_clock
-from tray_app.core.pings import REPLAY, Cache
+from tray_app.core.cache_status import CacheStatus, State, cache_status
+from tray_app.core.events import Activity, Reason
+from tray_app.core.pings import REPLAY, PingEconomics
 from tray_app.core.pricing import CEILING_RATES, Prices, Rates
 from tray_app.core.projects import Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
-from tray_app.core.view import Look, Row, Stored
+from tray_app.core.ttl import is_long
+from tray_app.core.view import Look, Row, ViewInputs
 from tray_app.core.warming import Candidate
 
 # Seconds left at which amber and red begin.
@@ -25,13 +26,13 @@ _LONG_COLOURS = (600, 120)
 def build_row(
     session: Session,
     find_project: Callable[[str | None, str | None], Project],
-    stored: Stored,
+    stored: ViewInputs,
     settings: Settings,
     prices: Prices,
     now: float,
 ) -> Row:
     request, process, timer, line = session.request, session.process, session.timer, session.status_line
-    clock = read_clock(session, now, settings.assumed_ttl)
+    clock = cache_status(session, now, settings.assumed_ttl)
     ttl_seconds = clock.ttl_seconds or settings.assumed_ttl
     doing = activity.activity(session, ttl_seconds, now)
     flight_ends_at = activity.flight_ends_at(session, ttl_seconds)
@@ -57,7 +58,7 @@ def build_row(
         obstacle = StopReason.COLD if clock.state is State.COLD else StopReason.DOUBTFUL
     candidate = Candidate(
         session_id=session.session_id,
-        cache=_cache(session, clock, tokens, rates, in_flight),
+        economics=_cache(session, clock, tokens, rates, in_flight),
         worked_at=request.started_at if request else 0,
         busy=in_flight or activity.is_compacting(session),
         obstacle=obstacle,
@@ -93,7 +94,7 @@ def build_row(
         title=title,
         name=process.name if process else None,
         pid=(timer and timer.pid) or (process.pid if process else None),
-        clock=clock,
+        cache=clock,
         activity=doing,
         look=look,
         in_flight=in_flight,
@@ -107,19 +108,21 @@ def build_row(
         hold=hold,
         idle_compaction_at=idle_compaction_at,
         active_at=active_at,
-        finished_at=activity.turn_finished_at(session),
-        handed_back_at=session.finished_at,
+        last_reply_at=activity.turn_finished_at(session),
+        turn_ended_at=session.finished_at,
         ttl_dropped_at=session.ttl_dropped_at,
         changes_at=min((at for at in (*instants, *hold_instants) if at > now), default=math.inf),
     )
 
 
-def _cache(session: Session, clock: Clock, at_risk: int | None, rates: Rates | None, in_flight: bool) -> Cache | None:
+def _cache(
+    session: Session, clock: CacheStatus, at_risk: int | None, rates: Rates | None, in_flight: bool
+) -> PingEconomics | None:
     """What a ping would renew. A request that is in flight is taken to renew it first."""
     request = session.request
     if not (request and at_risk and clock.expires_at and clock.ttl_seconds and clock.context_tokens):
         return None
-    cache = Cache(
+    cache = PingEconomics(
         expires_at=session.sent_at + clock.ttl_seconds if in_flight else clock.expires_at,
         ttl_seconds=clock.ttl_seconds,
         context_tokens=clock.context_tokens,

@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.core import events as e
+from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR
 
 _MOST_REFRESHES = 512
 
@@ -89,7 +90,7 @@ def _answered(session: Session, request: e.Request) -> Session:
     last = session.request
     if last and request.answered_at < last.answered_at:
         return session
-    dropped = last and last.ttl_seconds == e.ONE_HOUR and request.ttl_seconds == e.FIVE_MINUTES
+    dropped = last and last.ttl_seconds == ONE_HOUR and request.ttl_seconds == FIVE_MINUTES
     return replace(
         session,
         request=request,

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from tray_app.core.events import FIVE_MINUTES, ONE_HOUR, TTLS
+from tray_app.core.ttl import TTLS
 
 Seconds = Annotated[float, Meta(ge=0, le=7 * 86400)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
@@ -38,17 +38,17 @@ class PriceOverride(Struct, frozen=True):
 
 
 DEFAULT_ALERTS = (
-    AlertRule("stop", "bell", 1, ttl=FIVE_MINUTES, min_cost=0.25),
-    AlertRule(60, "bell", 3, ttl=FIVE_MINUTES, min_cost=0.25),
-    AlertRule(60, "notify", ttl=FIVE_MINUTES, min_cost=0.25),
-    AlertRule(30, "bell", 5, ttl=FIVE_MINUTES, min_cost=0.25, soonest_only=True),
-    AlertRule(10, "countdown", ttl=FIVE_MINUTES, min_cost=0.25, soonest_only=True),
+    AlertRule("stop", "bell", 1, ttl="5m", min_cost=0.25),
+    AlertRule(60, "bell", 3, ttl="5m", min_cost=0.25),
+    AlertRule(60, "notify", ttl="5m", min_cost=0.25),
+    AlertRule(30, "bell", 5, ttl="5m", min_cost=0.25, soonest_only=True),
+    AlertRule(10, "countdown", ttl="5m", min_cost=0.25, soonest_only=True),
 )
 REMINDER_ALERTS = (
-    AlertRule(REMINDER_SECONDS, "notify", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
-    AlertRule(REMINDER_SECONDS, "sound", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
-    AlertRule(60, "notify", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
-    AlertRule(60, "sound", ttl=ONE_HOUR, min_tokens=LARGE_TOKENS),
+    AlertRule(REMINDER_SECONDS, "notify", ttl="1h", min_tokens=LARGE_TOKENS),
+    AlertRule(REMINDER_SECONDS, "sound", ttl="1h", min_tokens=LARGE_TOKENS),
+    AlertRule(60, "notify", ttl="1h", min_tokens=LARGE_TOKENS),
+    AlertRule(60, "sound", ttl="1h", min_tokens=LARGE_TOKENS),
 )
 
 

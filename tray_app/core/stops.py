@@ -19,7 +19,7 @@ class StopReason(StrEnum):
     MISS = "a ping did not read the cache back"
     ERROR = "a ping failed"
     # Our own files
-    UNBOOKED = "its cost cannot be recorded in warming.json"
+    LEDGER_UNWRITABLE = "its cost cannot be recorded in warming.json"
     CONFIG = "the config has a mistake in it"
     # The mod
     NO_MOD = "warmtray's mod is not loaded in this session"

@@ -6,13 +6,14 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from tray_app.core.events import Activity, is_long
-from tray_app.core.expiry import Clock, State
+from tray_app.core.cache_status import CacheStatus, State
+from tray_app.core.events import Activity
 from tray_app.core.holding import Holds, HoldStatus
 from tray_app.core.ledger import Day, Ledger
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
+from tray_app.core.ttl import is_long
 from tray_app.core.warming import Candidate
 
 HISTORY_SECONDS = 24 * 3600
@@ -28,7 +29,7 @@ class Look(StrEnum):
     UNTIMED = "untimed"
 
 
-class Stored(Struct, frozen=True):
+class ViewInputs(Struct, frozen=True):
     mutes: Mutes = Mutes()
     holds: Holds = Holds()
     ledger: Ledger = Ledger()
@@ -46,7 +47,7 @@ class Row(Struct, frozen=True, gc=False):
     title: str | None
     name: str | None
     pid: int | None
-    clock: Clock
+    cache: CacheStatus
     activity: Activity
     look: Look
     in_flight: bool
@@ -60,8 +61,8 @@ class Row(Struct, frozen=True, gc=False):
     hold: HoldStatus | None
     idle_compaction_at: float | None
     active_at: float
-    finished_at: float
-    handed_back_at: float  # later than that, after a slow Stop hook
+    last_reply_at: float
+    turn_ended_at: float  # later than that, after a slow Stop hook
     ttl_dropped_at: float
     changes_at: float
 
@@ -84,10 +85,10 @@ class Row(Struct, frozen=True, gc=False):
 
     @property
     def long_ttl(self) -> bool:
-        return is_long(self.clock.ttl_seconds)
+        return is_long(self.cache.ttl_seconds)
 
     def seconds_left(self, now: float) -> float:
-        clock = self.clock
+        clock = self.cache
         left, most = (clock.expires_at or 0) - now, clock.ttl_seconds or 0
         return 0 if left < 0 or clock.state is _COLD else most if left > most else left
 
@@ -101,11 +102,11 @@ class Row(Struct, frozen=True, gc=False):
 
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When the time shown for this row next changes."""
-        if not self.counting or self.clock.expires_at is None:
+        if not self.counting or self.cache.expires_at is None:
             return math.inf
         whole = self.whole_seconds(now)
         shown_next = whole - 1 if by_second or self.shows_seconds else whole // 60 * 60 - 1
-        return self.clock.expires_at - shown_next
+        return self.cache.expires_at - shown_next
 
 
 class View(Struct, frozen=True):
@@ -122,12 +123,12 @@ class View(Struct, frozen=True):
 
     @property
     def at_risk(self) -> list[Row]:
-        return [row for row in self.listed if row.attended and row.clock.state is not State.COLD]
+        return [row for row in self.listed if row.attended and row.cache.state is not State.COLD]
 
     @property
     def holdable(self) -> list[Row]:
         """The sessions that have a cache to lose, or are writing one."""
-        return [row for row in self.listed if row.attended and (row.in_flight or row.clock.state is not State.COLD)]
+        return [row for row in self.listed if row.attended and (row.in_flight or row.cache.state is not State.COLD)]
 
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When to draw again: in step with the lead, and for the other rows at most once a second."""
@@ -139,7 +140,9 @@ class View(Struct, frozen=True):
         return at
 
 
-def build_view(rows: Iterable[Row], stored: Stored, settings: Settings, problems: Iterable[str], now: float) -> View:
+def build_view(
+    rows: Iterable[Row], stored: ViewInputs, settings: Settings, problems: Iterable[str], now: float
+) -> View:
     ordered = tuple(sorted((row for row in rows if row.active_at), key=_order))
     listed = tuple(row for row in ordered if row.listed)
     audible = [row for row in listed if row.attended and not row.muted]
@@ -159,9 +162,9 @@ def build_view(rows: Iterable[Row], stored: Stored, settings: Settings, problems
 
 
 def _order(row: Row) -> tuple[bool, float, str]:
-    if row.clock.state is State.COLD:
-        return True, -math.inf if row.in_flight else -(row.clock.expires_at or row.active_at), row.session_id
-    return False, row.clock.expires_at or math.inf, row.session_id
+    if row.cache.state is State.COLD:
+        return True, -math.inf if row.in_flight else -(row.cache.expires_at or row.active_at), row.session_id
+    return False, row.cache.expires_at or math.inf, row.session_id
 
 
 def _urgency(row: Row) -> int:

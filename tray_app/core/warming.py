@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.core.ledger import Claim, Episode, Ledger, Outcome, Result, settle
-from tray_app.core.pings import Cache, pings_to_cover
+from tray_app.core.pings import PingEconomics, pings_to_cover
 from tray_app.core.stops import StopReason
 
 _TURN_SECONDS = 15  # for one ping to be sent, answered and settled
@@ -29,7 +29,7 @@ class Candidate(Struct, frozen=True, gc=False):
     """What is known about a session that might be kept warm."""
 
     session_id: str
-    cache: Cache | None  # None unless it is warm, and of a known size
+    economics: PingEconomics | None  # None unless it is warm, and of a known size
     worked_at: float = 0  # the start of its latest real request
     busy: bool = False  # a request or a compaction is under way
     obstacle: StopReason | None = None
@@ -73,7 +73,7 @@ def decide(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> De
     expected = _without_pings_in_flight(ledger, now)
     episode = expected.episode(candidate.session_id, candidate.worked_at) or Episode()
     has_pinged = episode.pinged_at >= (terms.since or 0)  # under these terms: a new hold is a fresh chance
-    cache = candidate.cache
+    cache = candidate.economics
     if episode.halt and has_pinged:
         return Decision(Step.STOP, episode.halt)
     if candidate.obstacle:
@@ -113,7 +113,9 @@ def _without_pings_in_flight(ledger: Ledger, now: float) -> Ledger:
     return ledger
 
 
-def _plan_pings(session_id: str, cache: Cache, terms: Terms, episode: Episode, ledger: Ledger, now: float) -> Decision:
+def _plan_pings(
+    session_id: str, cache: PingEconomics, terms: Terms, episode: Episode, ledger: Ledger, now: float
+) -> Decision:
     """Waits until the next ping is due, or stops if the limits allow none."""
     hit_usd = max(cache.hit_usd, 1e-9)  # the user's own prices can make it free
     own = Claim(

@@ -8,9 +8,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.app.engine import Engine
+from tray_app.claude.mod_status import ModFile
+from tray_app.claude.records import Usage
+from tray_app.claude.usage import lone_request
+from tray_app.core.cache_status import read_it_back
 from tray_app.core.events import Request
-from tray_app.core.expiry import read_it_back
 from tray_app.core.holding import running_proxy
 from tray_app.core.ledger import Outcome, Result, result_of_error
 from tray_app.core.models import parse_model
@@ -21,11 +23,9 @@ from tray_app.core.view import Row
 from tray_app.core.warming import Candidate, Step
 from tray_app.hold.booking import book, drop_claim, last_departure_at, record_outcome
 from tray_app.hold.returns import close_episode_if_returned, end_hold_if_prompted
-from tray_app.sources.records import Usage
-from tray_app.sources.snapshots import ModFile
-from tray_app.sources.usage import lone_request
-from tray_app.system.places import Places
-from tray_app.system.stores import Stores
+from tray_app.runtime.engine import Engine
+from tray_app.storage.paths import Paths
+from tray_app.storage.user_state import UserState
 
 PING_TEXT = "This only keeps the prompt cache alive. Use no tools and do not think it over. Reply with the word ok."
 # Other holds, the config and the session's own work can all move the next ping forward.
@@ -70,17 +70,17 @@ class Answer(Struct):
     awaits_return: bool = False  # ask after the next turn too, even if the hold is over, to book what it saved
 
 
-def answer(places: Places, question: Question, now: float) -> Answer:
-    session_id, stores = question.session_id, Stores(places)
-    end_hold_if_prompted(stores.holds, session_id, question.transcript, now)
-    engine = Engine.for_session(places, session_id, question.transcript, None, now, stores)
+def answer(paths: Paths, question: Question, now: float) -> Answer:
+    session_id, user_state = question.session_id, UserState(paths)
+    end_hold_if_prompted(user_state.holds, session_id, question.transcript, now)
+    engine = Engine.for_session(paths, session_id, question.transcript, None, now, user_state)
     # Whatever its file says, a mod that asks is running.
     engine.tracker.learn(session_id, replace(question.status.as_event(), ask_at=now, failure=None))
     session = engine.tracker.sessions[session_id]
 
     if question.report:
         outcome = _outcome(question.report, session, engine.config.prices, now)
-        record_outcome(stores.ledger, places.claude_dirs[0], question.report.ping_id, outcome)
+        record_outcome(user_state.ledger, paths.claude_dirs[0], question.report.ping_id, outcome)
         # Not at once: a fork that keeps coming back unsent would start a process at every tick.
         return Answer(ask_at=now + (_RETRY_SECONDS if outcome.result is Result.UNSENT else 0), awaits_return=True)
 
@@ -92,24 +92,24 @@ def answer(places: Places, question: Question, now: float) -> Answer:
     if row is None or running_proxy(session):  # a proxy's pings are cheaper, and it may give up at any time
         return Answer(ask_at=_next_look_at(row, now))
 
-    close_episode_if_returned(stores.ledger, session_id, question.transcript, now)
-    result = Answer(ask_at=now + _LONGEST_WAIT_SECONDS, awaits_return=session_id in stores.ledger.value.episodes)
+    close_episode_if_returned(user_state.ledger, session_id, question.transcript, now)
+    result = Answer(ask_at=now + _LONGEST_WAIT_SECONDS, awaits_return=session_id in user_state.ledger.value.episodes)
     if row.hold is None:
-        drop_claim(stores.ledger, session_id, now)
+        drop_claim(user_state.ledger, session_id, now)
         return result
 
     candidate = _as_the_client_sees_it(row, question)
-    decision, booked = book(stores.ledger, candidate, row.hold.terms, now)
+    decision, booked = book(user_state.ledger, candidate, row.hold.terms, now)
     result.ask_at = min(result.ask_at, decision.ask_at)
-    if decision.reason in (StopReason.UNBOOKED, StopReason.CONFIG):
+    if decision.reason in (StopReason.LEDGER_UNWRITABLE, StopReason.CONFIG):
         result.ask_at = now + _RETRY_FILES_SECONDS
-    if booked and candidate.cache:
+    if booked and candidate.economics:
         result.ping = Order(
             id=booked.id,
             prompt=PING_TEXT,
-            send_by=min(candidate.cache.last_chance_at, now + _SEND_WITHIN_SECONDS),
+            send_by=min(candidate.economics.last_chance_at, now + _SEND_WITHIN_SECONDS),
             # The client retries by itself, and a try that left after the expiry would pay for the rewrite.
-            abort_at=min(booked.give_up_at, last_departure_at(candidate.cache.expires_at)),
+            abort_at=min(booked.give_up_at, last_departure_at(candidate.economics.expires_at)),
         )
     return result
 
@@ -124,7 +124,7 @@ def _next_look_at(row: Row | None, now: float) -> float:
 
 def _as_the_client_sees_it(row: Row, question: Question) -> Candidate:
     """The client knows of a model switch or a compaction before any file does."""
-    cached_for, in_use = parse_model(row.clock.model or ""), parse_model(question.model)
+    cached_for, in_use = parse_model(row.cache.model or ""), parse_model(question.model)
     has_switched = cached_for and in_use and cached_for.key != in_use.key
     candidate = replace(row.candidate, busy=row.candidate.busy or question.compacting)
     if has_switched or (question.cached_tokens is None and not row.in_flight):
@@ -157,4 +157,4 @@ def _with_details(ping: Request, session: Session) -> Request:
 
 if __name__ == "__main__":
     asked = msgspec.json.decode(sys.stdin.buffer.read(), type=Question)
-    sys.stdout.buffer.write(msgspec.json.encode(answer(Places.of(sys.argv[1]), asked, time.time())))
+    sys.stdout.buffer.write(msgspec.json.encode(answer(Paths.of(sys.argv[1]), asked, time.time())))

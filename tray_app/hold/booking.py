@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from tray_app.claude.layout import TIMER_PREFIX, state_path
+from tray_app.claude.timer_file import EditTimer, add_refresh
 from tray_app.core.ledger import Episode, Ledger, Outcome, Reservation, Result, reserve, settle, with_claim
 from tray_app.core.stops import StopReason
 from tray_app.core.warming import Candidate, Decision, Step, Terms, decide
-from tray_app.exchange.paths import TIMER_PREFIX, state_path
-from tray_app.exchange.timer import EditTimer, add_refresh
-from tray_app.system.store import Store
+from tray_app.storage.state_file import StateFile
 
 _UPLOAD_SECONDS = 2  # a request that leaves any later would arrive after the expiry
 _REPORT_SECONDS = 10  # for the sender to tell us what became of the ping
@@ -24,9 +24,9 @@ class Booked(Struct, frozen=True):
     give_up_at: float
 
 
-def book(store: Store[Ledger], candidate: Candidate, terms: Terms, now: float) -> tuple[Decision, Booked | None]:
+def book(store: StateFile[Ledger], candidate: Candidate, terms: Terms, now: float) -> tuple[Decision, Booked | None]:
     """Decides and books in one step, under the ledger's lock. Money that cannot be counted is not spent."""
-    unbooked = Decision(Step.STOP, StopReason.UNBOOKED)
+    unbooked = Decision(Step.STOP, StopReason.LEDGER_UNWRITABLE)
     decision, booked, before = unbooked, None, store.value
 
     def change(ledger: Ledger) -> Ledger:
@@ -49,7 +49,7 @@ def book(store: Store[Ledger], candidate: Candidate, terms: Terms, now: float) -
 
 
 def reserved(ledger: Ledger, candidate: Candidate, now: float) -> tuple[Ledger, Booked]:
-    cache = candidate.cache
+    cache = candidate.economics
     assert cache  # there is no ping without one
     booked = Booked(id=os.urandom(8).hex(), give_up_at=now + cache.kind.answer_seconds)
     reservation = Reservation(
@@ -68,7 +68,7 @@ def last_departure_at(expires_at: float) -> float:
     return expires_at - _UPLOAD_SECONDS
 
 
-def record_outcome(store: Store[Ledger], claude_dir: str, ping_id: str, outcome: Outcome) -> None:
+def record_outcome(store: StateFile[Ledger], claude_dir: str, ping_id: str, outcome: Outcome) -> None:
     """Settles the ping, and tells the clock of a renewal."""
     store.reload()
     ping = store.value.reservations.get(ping_id)
@@ -79,12 +79,12 @@ def record_outcome(store: Store[Ledger], claude_dir: str, ping_id: str, outcome:
     record(store, lambda ledger: settle(ledger, ping_id, outcome))
 
 
-def drop_claim(store: Store[Ledger], session_id: str, now: float) -> None:
+def drop_claim(store: StateFile[Ledger], session_id: str, now: float) -> None:
     if session_id in store.value.claims:
         record(store, lambda ledger: with_claim(ledger, session_id, None, now))
 
 
-def record(store: Store[Ledger], change: Callable[[Ledger], Ledger]) -> None:
+def record(store: StateFile[Ledger], change: Callable[[Ledger], Ledger]) -> None:
     """Books what has already happened. A disk that refuses this refuses the next ping too."""
     with suppress(OSError):
         store.update(lambda ledger: ledger if store.problem else change(ledger))

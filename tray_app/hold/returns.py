@@ -10,10 +10,10 @@ from tray_app.core.holding import Holds
 from tray_app.core.ledger import Ledger, close_episode
 from tray_app.hold.booking import record
 from tray_app.sources.tail import Tail
-from tray_app.system.store import Store
+from tray_app.storage.state_file import StateFile
 
 
-def end_hold_if_prompted(holds: Store[Holds], session_id: str, transcript: str, now: float) -> None:
+def end_hold_if_prompted(holds: StateFile[Holds], session_id: str, transcript: str, now: float) -> None:
     hold = holds.value.sessions.get(session_id)
     if hold is None or now >= hold.until:
         return
@@ -24,7 +24,7 @@ def end_hold_if_prompted(holds: Store[Holds], session_id: str, transcript: str, 
             holds.update(lambda latest: Holds(dict(item for item in latest.sessions.items() if item != ended)))
 
 
-def close_episode_if_returned(ledger: Store[Ledger], session_id: str, transcript: str, now: float) -> None:
+def close_episode_if_returned(ledger: StateFile[Ledger], session_id: str, transcript: str, now: float) -> None:
     """The first real request after the pings shows whether they saved a rewrite."""
     episode = ledger.value.episodes.get(session_id)
     if episode is None:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from string import Template
 
-from tray_app.exchange.atomic import write_atomic
-from tray_app.system.places import bundled
+from tray_app.files.atomic import write_atomic
+from tray_app.files.bundled import bundled
 
 _LABEL = "app.warmtray"
 _RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"

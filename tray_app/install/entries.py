@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from tray_app.exchange.shell import client_shell
+from tray_app.claude.shell import client_shell
+from tray_app.files.bundled import bundled
+from tray_app.files.jsonfile import FileProblem, read_json
 from tray_app.install.mod import MARKETPLACE, PLUGIN
 from tray_app.install.programs import Version, own_program, parse_version
-from tray_app.system.jsonfile import FileProblem, read_json
-from tray_app.system.places import bundled
 
 Json = dict[str, Any]
 

@@ -8,20 +8,14 @@ from contextlib import suppress
 
 import psutil
 
-from tray_app.exchange.atomic import remove_scratch, try_to_remove, write_atomic
-from tray_app.exchange.paths import (
-    MOD_PREFIX,
-    STATUS_LINE_PREFIX,
-    STATUS_TEXT_PREFIX,
-    TIMER_PREFIX,
-    own_config_path,
-    sharing_mark,
-)
-from tray_app.exchange.timer import load_object
+from tray_app.claude.layout import MOD_PREFIX, STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, TIMER_PREFIX
+from tray_app.files.atomic import remove_scratch, try_to_remove, write_atomic
+from tray_app.files.lenient_json import load_object
 from tray_app.install import autostart
-from tray_app.system import names
-from tray_app.system.instance import running_tray_pid
-from tray_app.system.places import Places, Receipt
+from tray_app.storage import names
+from tray_app.storage.config_location import own_config_path, sharing_mark
+from tray_app.storage.paths import Paths, Receipt
+from tray_app.storage.tray_lock import running_tray_pid
 
 # Each by name, since $WARMTRAY_HOME may hold other things too.
 _USER_STORES = (names.MUTES, names.HOLDS, names.LEDGER)
@@ -36,15 +30,15 @@ def sharing_order(claude_dirs: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(dict.fromkeys(claude_dirs), key=lambda folder: not os.path.exists(own_config_path(folder))))
 
 
-def record_install(places: Places, claude_dirs: Collection[str], other_folders: Iterable[str]) -> None:
+def record_install(paths: Paths, claude_dirs: Collection[str], other_folders: Iterable[str]) -> None:
     """Call it before anything is written."""
-    folders = [places.state(), places.cache(), places.log(), *other_folders]
+    folders = [paths.state(), paths.cache(), paths.log(), *other_folders]
     missing = []
-    for path in (*folders, *(os.path.join(folder, "state") for folder in claude_dirs), places.config):
+    for path in (*folders, *(os.path.join(folder, "state") for folder in claude_dirs), paths.config):
         while os.path.isabs(path) and not os.path.lexists(path) and path != os.path.dirname(path):
             missing.append(path)
             path = os.path.dirname(path)
-    (record := places.receipt()).update(
+    (record := paths.receipt()).update(
         lambda old: Receipt(sharing_order((*old.claude_dirs, *claude_dirs)), tuple(sorted({*old.created, *missing})))
     )
     first, *further = record.value.claude_dirs
@@ -54,8 +48,8 @@ def record_install(places: Places, claude_dirs: Collection[str], other_folders: 
             write_atomic(sharing_mark(folder), os.fsencode(own_config_path(first)))
 
 
-def stop_tray(places: Places) -> None:
-    if pid := running_tray_pid(places):
+def stop_tray(paths: Paths) -> None:
+    if pid := running_tray_pid(paths):
         with suppress(psutil.Error):
             tray = psutil.Process(pid)
             # The id may be a dead tray's, if the lock's holder is only asking, or one from a container.
@@ -75,11 +69,11 @@ def _is_ours(process: psutil.Process) -> bool:
         return False
 
 
-def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> list[str]:
+def remove_files(paths: Paths, claude_dirs: Iterable[str], *, purge: bool) -> list[str]:
     """Returns the user's own data, which stays unless `purge`."""
-    created = places.receipt().value.created
-    data = [places.state(name) for name in _USER_DATA]
-    scratch_folders = [places.state(), places.cache(), os.path.dirname(autostart.location())]
+    created = paths.receipt().value.created
+    data = [paths.state(name) for name in _USER_DATA]
+    scratch_folders = [paths.state(), paths.cache(), os.path.dirname(autostart.location())]
     for folder in claude_dirs:
         state = os.path.join(folder, "state")
         # Another tool's timer files are not ours to delete.
@@ -93,17 +87,17 @@ def remove_files(places: Places, claude_dirs: Iterable[str], *, purge: bool) -> 
             _remove([config])
         data.append(config)
         scratch_folders += [folder, state]
-    _remove(_matching(places.state(), (*_WORKING_FILES, names.TRAY_PID, names.TRAY_LOCK)))
+    _remove(_matching(paths.state(), (*_WORKING_FILES, names.TRAY_PID, names.TRAY_LOCK)))
     for folder in scratch_folders:
         remove_scratch(folder, 0)
-    _remove(path for folder in (places.cache(), places.log()) for path in _matching(folder, _CACHE_AND_LOGS))
+    _remove(path for folder in (paths.cache(), paths.log()) for path in _matching(folder, _CACHE_AND_LOGS))
     if purge:
         _remove(data)
-        shutil.rmtree(places.log(names.PROXY_LOGS), ignore_errors=True)
-    for folder in sorted({*created, places.state(), places.cache(), places.log()}, reverse=True):
+        shutil.rmtree(paths.log(names.PROXY_LOGS), ignore_errors=True)
+    for folder in sorted({*created, paths.state(), paths.cache(), paths.log()}, reverse=True):
         with suppress(OSError):
             os.rmdir(folder)
-    return [path for path in (*data, places.log(names.PROXY_LOGS)) if os.path.exists(path)]
+    return [path for path in (*data, paths.log(names.PROXY_LOGS)) if os.path.exists(path)]
 
 
 def _matching(folder: str, patterns: Iterable[str]) -> list[str]:

@@ -8,13 +8,14 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from tray_app.exchange.atomic import write_atomic
-from tray_app.exchange.timer import load_object
+from tray_app.claude.settings import managed_settings, merged
+from tray_app.files.atomic import write_atomic
+from tray_app.files.bundled import bundled
+from tray_app.files.lenient_json import load_object
+from tray_app.host import children
 from tray_app.install.programs import Version
-from tray_app.system import children
-from tray_app.system.client_settings import managed_settings, merged
-from tray_app.system.names import HOLDS
-from tray_app.system.places import Places, bundled
+from tray_app.storage.names import HOLDS
+from tray_app.storage.paths import Paths
 
 Json = dict[str, Any]
 
@@ -34,12 +35,12 @@ def folder_in(claude_dir: str) -> str:
     return os.path.join(claude_dir, "warmtray-mod")
 
 
-def is_current(places: Places, claude_dir: str) -> bool:
-    return all(_content(path) == content for path, content in _files(places, claude_dir).items())
+def is_current(paths: Paths, claude_dir: str) -> bool:
+    return all(_content(path) == content for path, content in _files(paths, claude_dir).items())
 
 
-def copy_in(places: Places, claude_dir: str) -> None:
-    for path, content in _files(places, claude_dir).items():
+def copy_in(paths: Paths, claude_dir: str) -> None:
+    for path, content in _files(paths, claude_dir).items():
         write_atomic(path, content)
 
 
@@ -89,13 +90,13 @@ def why_it_cannot_load(claude_dir: str, client: Version | None) -> tuple[str, st
     return None
 
 
-def _files(places: Places, claude_dir: str) -> dict[str, bytes]:
+def _files(paths: Paths, claude_dir: str) -> dict[str, bytes]:
     folder = folder_in(claude_dir)
     setup = {
         "command": [sys.executable, "-P", "-m", "tray_app.hold.answers", claude_dir],
         # Claude Code may not have the variables that this shell finds our state folder by.
-        "env": {"WARMTRAY_HOME": os.path.abspath(places.state())},
-        "holds": os.path.abspath(places.state(HOLDS)),
+        "env": {"WARMTRAY_HOME": os.path.abspath(paths.state())},
+        "holds": os.path.abspath(paths.state(HOLDS)),
         "state": os.path.join(claude_dir, "state"),
     }
     files = {os.path.join(folder, name): _content(bundled("hooks", "mod", name)) for name in _SHIPPED}

@@ -7,8 +7,8 @@ import subprocess
 import sys
 import sysconfig
 
-from tray_app.system import children
-from tray_app.system.jsonfile import FileProblem
+from tray_app.files.jsonfile import FileProblem
+from tray_app.host import children
 
 Version = tuple[int, ...]
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tray_app.exchange.atomic import try_to_remove, write_atomic
+from tray_app.files.atomic import try_to_remove, write_atomic
+from tray_app.files.jsonfile import FileProblem, edited, read_object
 from tray_app.install import entries, mod
 from tray_app.install.programs import Version
-from tray_app.system.jsonfile import FileProblem, edited, read_object
 
 
 class SettingsFile:

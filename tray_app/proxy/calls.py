@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from tray_app.core.events import FIVE_MINUTES, ONE_HOUR
-from tray_app.exchange.paths import checked_id
-from tray_app.sources.records import UNREADABLE
+from tray_app.claude.layout import checked_id
+from tray_app.claude.records import UNREADABLE
+from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR
 
 SESSION_HEADER, AGENT_HEADER = "x-claude-code-session-id", "x-claude-code-agent-id"
 _CLASS_HEADER = "x-claude-code-request-class"

@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from tray_app.app.engine import Engine
+from tray_app.claude.layout import transcripts
 from tray_app.core.activity import agents_gone_at
 from tray_app.core.events import Activity, Reason
 from tray_app.core.holding import terms_for
@@ -16,10 +16,10 @@ from tray_app.proxy import calls
 from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replay import Replay
 from tray_app.proxy.setup import Setup
-from tray_app.sources.tracker import transcripts
-from tray_app.system.config import Config
-from tray_app.system.places import Places
-from tray_app.system.stores import Stores
+from tray_app.runtime.engine import Engine
+from tray_app.storage.config import Config
+from tray_app.storage.paths import Paths
+from tray_app.storage.user_state import UserState
 
 _PREFIX_CHANGED = (Reason.COMPACTED, Reason.MODEL_CHANGED, Reason.SETTINGS_CHANGED)
 
@@ -27,11 +27,11 @@ _PREFIX_CHANGED = (Reason.COMPACTED, Reason.MODEL_CHANGED, Reason.SETTINGS_CHANG
 class Demand:
     """Follows one session's traffic and files, and turns them into a question for `decide`."""
 
-    def __init__(self, session_id: str, places: Places, setup: Setup) -> None:
-        self.config, self.stores = Config(places.config), Stores(places)
+    def __init__(self, session_id: str, paths: Paths, setup: Setup) -> None:
+        self.config, self.user_state = Config(paths.config), UserState(paths)
         self.in_flight: set[Exchange] = set()
         self.main_started_at = 0.0
-        self._session_id, self._places = session_id, places
+        self._session_id, self._places = session_id, paths
         self._schedule, self._pace = setup.schedule, setup.announcement
         self._agents: dict[str, tuple[float, bool]] = {}  # when each was last seen, and whether it had finished
         self._transcript = ""
@@ -43,8 +43,8 @@ class Demand:
 
     def has_work(self, now: float) -> bool:
         """Whether a sub-agent may be running, or there is a hold."""
-        self.stores.reload()
-        hold = self.stores.holds.value.sessions.get(self._session_id)
+        self.user_state.reload()
+        hold = self.user_state.holds.value.sessions.get(self._session_id)
         return bool(self._agent_seen_at(now) or (hold and now < hold.until))
 
     def question(self, replay: Replay, now: float) -> tuple[Candidate, Terms] | None:
@@ -55,10 +55,10 @@ class Demand:
         if not (self.has_work(now) or agent_in_flight or self.config.settings.hold_for_subagents):
             return None
         transcript = self._find_transcript()
-        end_hold_if_prompted(self.stores.holds, self._session_id, transcript, now)
+        end_hold_if_prompted(self.user_state.holds, self._session_id, transcript, now)
         engine = Engine.for_session(self._places, self._session_id, transcript, None, now, config=self.config)
         row = engine.row(self._session_id, now)
-        if row and (row.activity is Activity.ENDED or row.clock.reason in _PREFIX_CHANGED):
+        if row and (row.activity is Activity.ENDED or row.cache.reason in _PREFIX_CHANGED):
             return None
         session = engine.tracker.sessions.get(self._session_id) or Session(self._session_id)
         # One that was stopped never says that it has finished.
@@ -73,7 +73,7 @@ class Demand:
         )
         candidate = Candidate(
             session_id=self._session_id,
-            cache=cache,
+            economics=cache,
             worked_at=replay.started_at,
             busy=any(kind is not calls.Kind.SUBAGENT for kind in kinds),
             obstacle=None if self.config.is_applied else StopReason.CONFIG,
@@ -84,7 +84,7 @@ class Demand:
     def _terms(self, session: Session, replay: Replay, waits_for_agent: bool, now: float) -> Terms | None:
         """A hold's terms for as long as it needs pings, and otherwise the flags' while a sub-agent works."""
         settings, max_cycles = self.config.settings, self._schedule.max_cycles
-        held = terms_for(session, self.stores.holds.value, settings, now)
+        held = terms_for(session, self.user_state.holds.value, settings, now)
         hold_needs_pings = held is not None and (held.until or math.inf) > replay.expires_at
         if hold_needs_pings or not waits_for_agent:
             return held

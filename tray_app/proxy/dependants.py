@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from msgspec import MsgspecError
 
-from tray_app.exchange.paths import registry_files
-from tray_app.exchange.timer import load_object
-from tray_app.sources.snapshots import read_registry
-from tray_app.system.processes import ProcessId, is_alive
+from tray_app.claude.layout import registry_files
+from tray_app.claude.registry import read_registry
+from tray_app.files.lenient_json import load_object
+from tray_app.host.processes import ProcessId, is_alive
 
 
 class Dependants:

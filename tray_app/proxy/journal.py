@@ -7,8 +7,9 @@ import time
 from contextlib import suppress
 
 from tray_app.core.pricing import CEILING_RATES, Rates
-from tray_app.exchange.atomic import write_atomic
-from tray_app.exchange.timer import load_object, timestamp
+from tray_app.files.atomic import write_atomic
+from tray_app.files.lenient_json import load_object
+from tray_app.files.timestamps import timestamp
 
 _MOST_EVENT_BYTES = 2**20
 _KEPT_SECONDS = 30 * 86400

@@ -8,12 +8,13 @@ from contextlib import suppress
 
 from msgspec.structs import asdict
 
+from tray_app.claude.layout import TIMER_PREFIX, state_path
+from tray_app.claude.records import Usage
+from tray_app.claude.timer_file import EditTimer
 from tray_app.core.ledger import Result, avoided_rewrite, close_episode
 from tray_app.core.pings import SET_BACK_SECONDS
 from tray_app.core.stops import StopReason
 from tray_app.core.warming import Step
-from tray_app.exchange.paths import TIMER_PREFIX, state_path
-from tray_app.exchange.timer import EditTimer
 from tray_app.hold.booking import book, drop_claim, record, record_outcome
 from tray_app.proxy import calls
 from tray_app.proxy.demand import Demand
@@ -22,9 +23,8 @@ from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replay import Replay
 from tray_app.proxy.setup import Setup
 from tray_app.proxy.upstream import Upstream
-from tray_app.sources.records import Usage
-from tray_app.system.names import PROXY_LOGS
-from tray_app.system.places import Places
+from tray_app.storage.names import PROXY_LOGS
+from tray_app.storage.paths import Paths
 
 # Short, because the timer that we sleep on stands still while the machine does.
 _LONGEST_SLEEP_SECONDS = 5
@@ -35,14 +35,14 @@ class Keeper:
     """One session's latest request, and the task that sends it again."""
 
     def __init__(
-        self, session_id: str, places: Places, upstream: Upstream, setup: Setup, say: Callable[[str], None]
+        self, session_id: str, paths: Paths, upstream: Upstream, setup: Setup, say: Callable[[str], None]
     ) -> None:
-        self.journal = Journal(places.log(PROXY_LOGS, session_id))
+        self.journal = Journal(paths.log(PROXY_LOGS, session_id))
         self.credential: Mapping[str, str] | None = None
-        self.demand = Demand(session_id, places, setup)
+        self.demand = Demand(session_id, paths, setup)
         self._session_id, self._upstream = session_id, upstream
         self._setup, self._say = setup, say
-        self._ledger = self.demand.stores.ledger
+        self._ledger = self.demand.user_state.ledger
         self._replay: Replay | None = None
         self._task: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None

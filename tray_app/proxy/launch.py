@@ -13,10 +13,10 @@ from contextlib import suppress
 
 import msgspec
 
-from tray_app.core.holding import idle_compaction_tokens
+from tray_app.claude.settings import idle_compaction_tokens
+from tray_app.host.children import NO_WINDOW
 from tray_app.proxy.route import BASE_URL, proxy_setting, settings_for, why_no_proxy
 from tray_app.proxy.setup import Schedule, Setup
-from tray_app.system.children import NO_WINDOW
 
 _LAST_NOTES_SECONDS = 5
 

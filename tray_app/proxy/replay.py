@@ -7,17 +7,18 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from tray_app.core.events import FIVE_MINUTES, Request
-from tray_app.core.expiry import is_hit, read_it_back
+from tray_app.claude.records import Usage
+from tray_app.claude.usage import lone_request
+from tray_app.core.cache_status import is_hit, read_it_back
+from tray_app.core.events import Request
 from tray_app.core.ledger import Outcome, Result, result_of_error
-from tray_app.core.pings import REPLAY, Cache
+from tray_app.core.pings import REPLAY, PingEconomics
 from tray_app.core.pricing import CEILING_RATES, Prices
+from tray_app.core.ttl import FIVE_MINUTES
 from tray_app.proxy import calls
 from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replies import ReplyReader, cached_tokens
 from tray_app.proxy.upstream import Upstream
-from tray_app.sources.records import Usage
-from tray_app.sources.usage import lone_request
 
 _NOT_FOR_WARMS = ("content-length", "accept-encoding", "x-api-key", "authorization")
 
@@ -67,8 +68,8 @@ class Replay:
         if is_hit(read_tokens, self.context_tokens) and started_at <= self.unwarmed_expiry:
             self.unwarmed_expiry = max(self.unwarmed_expiry, started_at + self.ttl_seconds)
 
-    def cache(self, prices: Prices) -> Cache:
-        return Cache(
+    def cache(self, prices: Prices) -> PingEconomics:
+        return PingEconomics(
             expires_at=self.expires_at,
             ttl_seconds=self.ttl_seconds,
             context_tokens=self.context_tokens,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 import msgspec
 from msgspec import Struct
 
-from tray_app.sources.records import UNREADABLE, Usage
+from tray_app.claude.records import UNREADABLE, Usage
 
 _MOST_BYTES = 2**20
 

@@ -4,10 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from tray_app.core.holding import is_switched_on
-from tray_app.exchange.timer import load_object
-from tray_app.system.client_settings import Json, managed_settings, merged, parse_object
-from tray_app.system.roots import find_project
+from tray_app.claude.settings import Json, is_switched_on, managed_settings, merged, parse_object
+from tray_app.files.lenient_json import load_object
+from tray_app.host.git_roots import find_project
 
 BASE_URL = "ANTHROPIC_BASE_URL"
 _PROVIDER_SWITCHES = (

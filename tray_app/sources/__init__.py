@@ -1,1 +1,1 @@
-"""Turns Claude Code's files into events."""
+"""Follows Claude Code's files as they change, and keeps each session's facts current."""

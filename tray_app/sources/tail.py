@@ -6,14 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from tray_app.claude.lines import RecordReader, skip_line
+from tray_app.claude.records import MAX_LINE_BYTES
+from tray_app.claude.transcript import CLOCK_SKEW_SECONDS, Conversation, is_recent_client
 from tray_app.core import events as e
-from tray_app.exchange.timer import timestamp
-from tray_app.sources.lines import RecordReader, skip_line
-from tray_app.sources.records import MAX_LINE_BYTES
-from tray_app.sources.transcript import Conversation, is_recent_client
+from tray_app.files.timestamps import timestamp
 
 MAX_TAIL_BYTES = 64 * 2**20
-CLOCK_SKEW_SECONDS = 2
 _FIRST_WINDOW_BYTES = 4096
 _HEAD_BYTES = 2**19
 _TITLE_BYTES = 4096
@@ -53,7 +52,7 @@ class Tail:
                     events.append(e.Doubted(found.latest_at + 0.001, e.Reason.CLOCK_SKEW))
                 if not start:
                     return self._with_shared_prefix(events)
-                complete = found.anchored and (found.ttl_seconds or window >= _TTL_SEARCH_BYTES)
+                complete = found.start_known and (found.ttl_seconds or window >= _TTL_SEARCH_BYTES)
                 answered = [event.answered_at for event in events if isinstance(event, e.Request)]
                 if (complete and min(answered) < back_to) or window >= MAX_TAIL_BYTES:
                     if not answered:

@@ -7,24 +7,28 @@ from functools import reduce
 from msgspec import MsgspecError, Struct
 from msgspec.structs import replace
 
-from tray_app.core import events as e
-from tray_app.core.expiry import is_hit
-from tray_app.core.session import Session, apply
-from tray_app.core.view import HISTORY_SECONDS
-from tray_app.exchange.atomic import try_to_remove
-from tray_app.exchange.paths import (
+from tray_app.claude.layout import (
     MOD_PREFIX,
-    READ_AGAIN,
     STATUS_LINE_PREFIX,
     STATUS_TEXT_PREFIX,
     TIMER_PREFIX,
-    Stamp,
-    stamp_of,
+    entries_of,
+    transcripts,
 )
-from tray_app.sources.model_calls import CALLS_NAME, CallReader, calls_path, transcript_of
-from tray_app.sources.snapshots import Snapshot, read_mod_status, read_registry, read_status_line, read_timer
+from tray_app.claude.mod_status import read_mod_status
+from tray_app.claude.model_calls import CALLS_NAME, CallReader, calls_path, transcript_of
+from tray_app.claude.registry import read_registry
+from tray_app.claude.snapshot import Snapshot
+from tray_app.claude.status_line import read_status_line
+from tray_app.claude.timer_reader import read_timer
+from tray_app.core import events as e
+from tray_app.core.cache_status import is_hit
+from tray_app.core.session import Session, apply
+from tray_app.core.view import HISTORY_SECONDS
+from tray_app.files.atomic import try_to_remove
+from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
+from tray_app.host.processes import ProcessId, is_alive
 from tray_app.sources.tail import Tail
-from tray_app.system.processes import ProcessId, is_alive
 
 _STATE_READERS = {TIMER_PREFIX: read_timer, STATUS_LINE_PREFIX: read_status_line, MOD_PREFIX: read_mod_status}
 _MOST_CALL_BYTES = 4 * 2**20  # about 800 pings; without the earlier ones the clock errs early
@@ -67,9 +71,9 @@ class Tracker:
         else:
             known = (*self._owners, *(path for tails in self._tails.values() for path in tails))
         paths += [calls_path(path) for tails in self._tails.values() for path in tails]
-        self.notice(dict.fromkeys((*paths, *known)), now)
+        self.read_changed(dict.fromkeys((*paths, *known)), now)
 
-    def notice(self, paths: Iterable[str], now: float) -> None:
+    def read_changed(self, paths: Iterable[str], now: float) -> None:
         """Reads those of the paths that are ours and have changed."""
         for path in paths:
             stamp = stamp_of(path)
@@ -102,7 +106,7 @@ class Tracker:
         """Applies a fact that came from no file."""
         self._apply(session_id, [event])
 
-    def wake(self, id_prefix: str, now: float) -> None:
+    def follow_dormant(self, id_prefix: str, now: float) -> None:
         """Follows these sessions however old they are."""
         for session_id in [one for one in self._dormant if id_prefix and one.startswith(id_prefix)]:
             self._small.setdefault(session_id, {})
@@ -140,7 +144,7 @@ class Tracker:
 
     def remove_orphans(self, claude_dirs: Iterable[str], before: float) -> None:
         """Deletes the old state files that belong to no session, or to one that has been forgotten."""
-        for entry in (entry for folder in claude_dirs for entry in _entries(os.path.join(folder, "state"))):
+        for entry in (entry for folder in claude_dirs for entry in entries_of(os.path.join(folder, "state"))):
             is_ours = entry.name.startswith((*_STATE_READERS, STATUS_TEXT_PREFIX)) and entry.name.endswith(".json")
             stamp = stamp_of(entry.path) if is_ours and entry.path not in self._owners else None
             if stamp and stamp[0] < before * 1e9:
@@ -202,7 +206,7 @@ class Tracker:
 
     def _read_again(self, path: str, now: float) -> None:
         self._stamps.pop(path, None)
-        self.notice([path], now)
+        self.read_changed([path], now)
 
     def _apply(self, session_id: str, events: Iterable[e.Event] | None = None, tail: Tail | None = None) -> None:
         """Applies the events, or with none what the session's small files say."""
@@ -217,16 +221,6 @@ class Tracker:
             self.large_writes += sum(not is_hit(one.read_tokens, one.context_tokens) for one in requests)
         if tail and tail.problem:
             self.unreadable[tail.path] = tail.problem
-
-
-def projects(claude_dir: str) -> list[os.DirEntry[str]]:
-    return _entries(os.path.join(claude_dir, "projects"))
-
-
-def transcripts(claude_dir: str) -> Iterator[os.DirEntry[str]]:
-    """Main-thread transcripts. A project folder's name is lossy, so files are found and never computed."""
-    for project in projects(claude_dir):
-        yield from (entry for entry in _entries(project.path) if entry.name.endswith(".jsonl"))
 
 
 def _events_of(files: Iterable[_SmallFile]) -> Iterator[e.Event]:
@@ -246,12 +240,4 @@ def _reader_for(folder: str, name: str) -> Callable[[str, float], Snapshot] | No
 
 def _small_files(claude_dir: str) -> Iterator[os.DirEntry[str]]:
     for folder in ("sessions", "state"):
-        yield from (entry for entry in _entries(os.path.join(claude_dir, folder)) if entry.name.endswith(".json"))
-
-
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return list(entries)
-    except OSError:
-        return []
+        yield from (entry for entry in entries_of(os.path.join(claude_dir, folder)) if entry.name.endswith(".json"))

@@ -10,8 +10,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from tray_app.exchange.paths import stamp_of
-from tray_app.sources.model_calls import CALLS_NAME, calls_path, transcript_of
+from tray_app.claude.model_calls import CALLS_NAME, calls_path, transcript_of
+from tray_app.files.stamps import stamp_of
 
 _RETRY_SECONDS = 1800
 # Without a filter our own reads come back as events.

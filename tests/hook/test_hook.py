@@ -1,0 +1,196 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.support.tools import run, status
+from tray_app.claude.timer_file import EditTimer
+from tray_app.core.settings import LARGE_TOKENS
+from tray_app.files.atomic import write_atomic
+from tray_app.files.timestamps import timestamp
+
+DEFAULTS = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_ENTRYPOINT": "cli"}
+
+
+def hook(session, event, env=(), **fields):
+    done = run("warmtray-hook", stdin=session.payload(event, **fields), env=DEFAULTS | dict(env))
+    assert not done.stderr
+    return json.loads(done.stdout or "{}")
+
+
+def test_it_writes_the_timer_file_and_no_prompt_text(claude):
+    session = claude.session('/projects/上海 "app"')
+    hook(session, "UserPromptSubmit", prompt="PRIVATE")
+    assert claude.read_timer(session.id)["stopped"] is False
+    hook(session, "Stop", last_assistant_message="PRIVATE", session_crons=[{"prompt": "PRIVATE"}])
+    timer = claude.read_timer(session.id)
+    assert (timer["stopped"], timer["host_pid"], timer["project"]) == (True, os.getpid(), '上海 "app"')
+    assert "PRIVATE" not in json.dumps(timer)
+    assert 290 < status()[0]["seconds_left"] <= 295
+
+
+@pytest.mark.parametrize(
+    "stdin",
+    [
+        "",
+        "{",
+        "[]",
+        "null",
+        "[" * 100_000,
+        *({"hook_event_name": "Stop", "session_id": bad} for bad in ("../x", "a/b", 7, "a" * 999)),
+    ],
+    ids=range(9),
+)
+def test_bad_input_exits_0_silently_and_writes_nothing(home, stdin):
+    done = run("warmtray-hook", "--unknown", stdin=stdin)
+    assert (done.stdout, done.stderr, [path for path in home.rglob("*") if path.is_file()]) == ("", "", [])
+
+
+def test_a_folder_that_cannot_be_written_is_no_error(claude):
+    claude.write("state", b"a file")
+    assert hook(claude.session(), "Stop") == {}
+
+
+def test_a_session_with_no_prompt_yet_gets_no_countdown(claude):
+    session = claude.session()
+    hook(session, "SessionStart", source="startup")
+    hook(session, "SessionEnd", reason="other")
+    assert status("--all") == []
+
+
+def test_only_a_hidden_request_refreshes_the_cache(claude):
+    session = claude.expiring(100, ttl=300)
+    hook(session, "Stop")
+    hook(session, "SubagentStop", agent_id="a", agent_type="Explore")
+    assert status()[0]["seconds_left"] < 101
+    hook(session, "SubagentStop", agent_id="a", agent_type="")
+    assert status()[0]["seconds_left"] > 290
+
+
+def test_writers_at_once_lose_nothing(claude, spawn):
+    path = claude.timer("s1", 1)
+    code = "import sys; from tray_app.claude.timer_file import *\n"
+    code += "with EditTimer(sys.argv[1]) as timer: add_refresh(timer, float(sys.stdin.read()))"
+    writers = [spawn(sys.executable, "-c", code, path, stdin=subprocess.PIPE) for _ in range(12)]
+    for number, one in enumerate(writers):
+        one.stdin.write(b"%d" % number)
+        one.stdin.close()
+    assert {one.wait(60) for one in writers} == {0}
+    assert sorted(claude.read_timer("s1")["refreshes"]) == list(range(12))
+    assert len(list((claude.path / "state").iterdir())) == 1
+
+
+def test_a_hook_waits_for_a_slow_holder_of_the_timer_but_not_for_a_dead_one(claude, spawn):
+    session = claude.expiring(100)
+    code = "import sys, time; from tray_app.claude.timer_file import EditTimer; began = time.monotonic()\n"
+    code += "with EditTimer(sys.argv[1]) as timer:\n"
+    code += "    print(time.monotonic() - began, flush=True); time.sleep(1); timer['slow'] = True"
+    holding = (sys.executable, "-c", code, claude.timer(session.id, 1))
+    dead = spawn(*holding, stdout=subprocess.PIPE)
+    dead.stdout.readline(), dead.kill(), dead.wait()
+    slow = spawn(*holding, stdout=subprocess.PIPE)
+    assert float(slow.stdout.readline()) < 3
+    hook(session, "Stop")
+    slow.wait()
+    assert claude.read_timer(session.id).keys() >= {"slow", "finished"}
+
+
+@pytest.mark.parametrize(("left", "tokens"), [(1000, 300_000), (-1000, 50_000)])
+def test_the_usual_prompt_loads_nothing_heavy(claude, left, tokens):
+    code = "from tray_app.hook.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time())"
+    code += "; print(*sys.modules)"
+    payload = claude.expiring(left, tokens).payload("UserPromptSubmit", prompt="hi")
+    assert "msgspec" not in run(sys.executable, "-c", code, stdin=payload).stdout.split()
+
+
+def test_a_cold_send_gets_a_note_for_the_user_alone(claude):
+    answer = hook(claude.expiring(-3600), "UserPromptSubmit", prompt="hi")
+    assert list(answer) == ["systemMessage"]
+    assert all(
+        part in answer["systemMessage"] for part in ("2 h ago", "300k tokens ($2.34)", "fresh session", "Compacting")
+    )
+
+
+def test_the_hooks_quick_look_agrees_with_the_core_on_what_is_large(claude):
+    sessions = [claude.expiring(-3600, tokens) for tokens in (LARGE_TOKENS - 1, LARGE_TOKENS)]
+    assert [bool(hook(session, "UserPromptSubmit", prompt="hi")) for session in sessions] == [False, True]
+
+
+@pytest.mark.parametrize(("age", "has_note"), [(310, True), (200, False)])
+def test_the_note_goes_by_the_start_of_a_slow_reply(claude, age, has_note):
+    session, sent_at = claude.session(), time.time() - age
+    session.prompt(sent_at).raw(f'{{"type":"api-request","id":"r1","timestamp":"{timestamp(sent_at)}"}}\n'.encode())
+    session.reply(time.time() - 10, ttl=300, requestRef="r1")
+    assert bool(hook(session, "UserPromptSubmit", prompt="hi")) == has_note
+
+
+def test_no_note_when_warm_small_compacted_or_off(claude):
+    compacted = claude.expiring(-3600).record("system", time.time() - 7000, subtype="compact_boundary")
+    for session in (claude.expiring(30), claude.expiring(-3600, 99_000), compacted):
+        assert hook(session, "UserPromptSubmit", prompt="hi") == {}
+    claude.config(cold_send="off")
+    assert hook(claude.expiring(-3600), "UserPromptSubmit", prompt="hi") == {}
+
+
+def test_confirm_holds_a_prompt_once(claude):
+    claude.config(cold_send="confirm")
+    session = claude.expiring(-3600)
+    assert hook(session, "UserPromptSubmit", prompt="hi")["decision"] == "block"
+    assert not status("--all")[0]["in_flight"]
+    assert hook(session, "UserPromptSubmit", prompt="hi") == {}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "env"),
+    [
+        ("nightly check", {}),
+        ("<task-notification>done", {}),
+        ('<cross-session-message from="x">', {}),
+        ("[bot] status?", {}),
+        ("hi", {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"}),
+        (None, {}),
+    ],
+)
+def test_confirm_never_holds_what_no_person_typed(claude, prompt, env):
+    claude.config(cold_send="confirm", wake_prefixes=["[bot]"])
+    session = claude.expiring(-3600)
+    hook(session, "Stop", session_crons=[{"prompt": "nightly check", "next_fire_at": 1}])
+    assert "decision" not in hook(session, "UserPromptSubmit", env, prompt=prompt)
+
+
+def test_confirm_lets_the_prompt_through_mid_turn_or_when_schedules_are_unknown(claude):
+    claude.config(cold_send="confirm")
+    scheduled = claude.expiring(-3600).record("system", time.time(), subtype="scheduled_task_fire")
+    for session in (claude.expiring(-3600, tool="Bash"), scheduled):
+        assert "decision" not in hook(session, "UserPromptSubmit", prompt="hi")
+
+
+def test_confirm_lets_through_a_schedule_that_an_interrupted_turn_made(claude):
+    claude.config(cold_send="confirm")
+    session = claude.expiring(-3600).record("system", time.time(), subtype="scheduled_task_fire")
+    hook(session, "Stop", session_crons=[]), hook(session, "Interrupt")
+    assert "decision" not in hook(session, "UserPromptSubmit", prompt="nightly check")
+
+
+def test_a_model_switch_after_the_expiry_does_not_hide_the_note(claude):
+    session = claude.expiring(-3600).command(time.time() - 5, "/model", "Set model to Sonnet 5.6")
+    assert "300k tokens ($1.17)" in hook(session, "UserPromptSubmit", prompt="hi")["systemMessage"]
+
+
+def test_a_side_question_is_dated_by_the_opening_of_its_dialog(claude):
+    session = claude.expiring(100, ttl=300)
+    session.registry(os.getpid(), "waiting", time.time() - 40)
+    hook(session, "SubagentStop", agent_type="")
+    assert 245 < status()[0]["seconds_left"] <= 260
+
+
+def test_a_killed_holders_old_lock_is_not_cleared_away_while_it_is_held_again(claude):
+    path = claude.timer("a", 1)
+    (lock := path.with_name(f".warmtray-{path.name}.lock")).touch()
+    os.utime(lock, (1, 1))
+    with EditTimer(str(path)):
+        write_atomic(str(path.with_name("new.json")), b"{}")
+        assert lock.exists()

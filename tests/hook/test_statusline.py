@@ -1,0 +1,53 @@
+import json
+import time
+
+from tests.support.claude import MODEL, Claude
+from tests.support.tools import posix_only, run, warmtray
+from tray_app.hook.statusline import status_text
+
+
+def line(session, *arguments, **fields):
+    return run("warmtray-statusline", *arguments, stdin=session.payload(None, **fields)).stdout
+
+
+def test_it_shows_time_and_cost_and_saves_the_payload(claude):
+    session = claude.expiring(2850)
+    assert line(session, fast_mode=False) == "🟢 47 min $2.34\n"
+    assert json.loads((claude.path / "state" / f"statusline-data-{session.id}.json").read_text())["fast_mode"] is False
+
+
+def test_a_cold_session_shows_what_a_send_would_cost_whatever_the_client_says(claude):
+    session = claude.expiring(2850).command(time.time(), "/model", "Set model to Sonnet 5.6")
+    cache = {"warm": True, "ttl": "1h", "expires_at": time.time() + 2850}
+    assert line(session, prompt_cache=cache) == "❄️ COLD: the next prompt sends 300k tokens ($1.17) again\n"
+
+
+def test_kept_texts_tick_and_follow_the_transcript(claude, monkeypatch):
+    monkeypatch.setattr("tray_app.hook.client.prepare_to_load_core", lambda: None)  # it is for a process of its own
+    now = 1_790_000_000
+    session = claude.session().turn(now, ttl=300)
+
+    def text(after):
+        return status_text(json.dumps(session.payload(None)).encode(), str(claude.path), now + after)
+
+    assert [text(after) for after in (1, 28.5, 200)] == ["🟢 4:59 $1.44", "🟢 4:32 $1.44", "🟡 1:40 $1.44"]
+    session.turn(now + 201, ttl=300)
+    assert text(202) == "🟢 4:59 $1.44"
+
+
+def test_a_second_installed_folder_follows_the_first_ones_prices(claude, home):
+    first = Claude(home / "first")
+    warmtray("install", "--yes", "--no-autostart", "--claude-dir", first.path, "--claude-dir", claude.path)
+    session = claude.expiring(2850)
+    assert "$2.34" in line(session)
+    first.config(prices={MODEL: {"write_1h": 100}})
+    assert "$29.94" in line(session)
+    warmtray("uninstall", "--yes")
+    assert not list(claude.path.rglob("warmtray*"))
+
+
+@posix_only
+def test_the_users_own_line_comes_first_and_survives_our_errors(claude):
+    assert line(claude.expiring(2850), "--wrap", "grep -c session_id") == "1 · 🟢 47 min $2.34\n"
+    assert run("warmtray-statusline", "--wrap", "echo mine", stdin="junk").stdout == "mine\n"
+    assert run("warmtray-statusline", "--wrap", "echo mine; sleep 12 2>&- &", stdin="junk").stdout == "mine\n"

@@ -1,0 +1,96 @@
+import json
+import os
+
+import pytest
+
+from tests.support.tools import posix_only
+from tray_app.files.jsonfile import FileProblem, edited
+from tray_app.storage.config import Config
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (b'{"cold_ttl": "long"}', "cold_ttl"),
+        (b'{"alerts": "loud"}', "alerts"),
+        (b'{"alerts": [{"type": "bell"}]}', "`at`"),
+        (b'{"alerts": [{"at": 5}, {"at": "soon"}]}', "alerts[1].at"),
+        (b'{"alerts": [{"at": 5, "type": "horn"}]}', 'alerts[0].type: expected one of "bell", "sound", "countdown"'),
+        (b'{"alerts": [{"at": 5, "ttl": "2h"}]}', 'alerts[0].ttl: expected one of 300, 3600, "5m", "1h"'),
+        (b'{"sound": "off"}', "sound: expected true or false"),
+        (b'{"push": "tgram://1"}', "push: expected a list in [ ]"),
+        (b'{"cold_send": false}', 'cold_send: expected one of "off", "note", "confirm"'),
+        (b'{"cold_ttl": NaN}', "cold_ttl"),
+        (b'{\n"sound": false\n"reminder": true}', "line 3"),
+        (b"[]", "object"),
+        ('{"_note": "é"}'.encode("cp1252"), "UTF-8"),
+        (b"[" * 100_000, "nested"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_mistake_is_named_and_the_last_good_settings_stay(claude, content, named):
+    config = Config(str(claude.config(cold_ttl=5)))
+    claude.write("cache-countdown.json", content)
+    config.reload()
+    assert config.settings.cold_ttl == 5
+    assert named in config.problems[0]
+
+
+def test_comments_nulls_a_bom_and_quoted_numbers_are_fine(claude):
+    values = {"_comment": 1, "cold_ttl": "90", "push": None, "alerts": [{"_why": "", "at": "stop", "label": None}]}
+    config = Config(str(claude.write("cache-countdown.json", json.dumps(values).encode("utf-8-sig"))))
+    assert (config.problems, config.settings.cold_ttl, config.settings.alerts[0].at) == ([], 90, "stop")
+
+
+def test_a_misspelt_key_and_a_missing_sound_are_pointed_out(claude):
+    problems = Config(str(claude.config(remider=False, alerts=[{"at": 5, "sound": "gone.wav"}]))).problems
+    assert "did you mean reminder?" in problems[0]
+    assert "alerts[0].sound" in problems[1]
+
+
+def test_an_alert_that_can_never_fire_is_pointed_out(claude):
+    rules = [{"at": 0}, {"at": 600}, {"at": 600, "ttl": "5m"}, {"at": 600, "ttl": 3600}, {"at": 4000}]
+    assert [problem[8:17] for problem in Config(str(claude.config(alerts=rules))).problems] == [
+        "alerts[0]",
+        "alerts[2]",
+        "alerts[4]",
+    ]
+
+
+def test_a_starting_config_means_the_defaults_and_never_overwrites(claude):
+    config = Config(claude.paths.config)
+    defaults = config.settings
+    assert config.create()
+    config.reload()
+    assert (config.settings, config.problems, config.create()) == (defaults, [], False)
+
+
+def test_a_broken_config_is_never_written_over(claude):
+    path = claude.write("cache-countdown.json", b"{oops")
+    with pytest.raises(FileProblem):
+        Config(str(path)).set(sound=False)
+    assert path.read_bytes() == b"{oops"
+
+
+@posix_only
+def test_a_config_that_we_write_is_private(claude):
+    path = claude.config(push=["tgram://1:a/2"])
+    Config(str(path)).set(sound=False)
+    assert os.stat(path).st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('{\r\n\t"a": [1.50, "\\u00e9é"]\r\n}', '{\r\n\t"a": [1.50, "\\u00e9é"],\r\n\t"b": [\r\n\t\t"ü"\r\n\t]\r\n}'),
+        ('\ufeff{"a":"}\\","}\n', '\ufeff{"a":"}\\",","b": ["ü"]}\n'),
+        ("{}", '{\n  "b": [\n    "ü"\n  ]\n}'),
+    ],
+)
+def test_an_edit_keeps_every_other_byte(before, after):
+    assert edited(before.encode(), json.loads(before.encode()) | {"b": ["ü"]}).decode() == after
+
+
+def test_a_key_that_a_later_one_overrules_is_pointed_out(claude):
+    path = claude.write("cache-countdown.json", b'{"_": 1, "push": ["json://127.0.0.1"], "_": 2, "push": []}')
+    assert Config(str(path)).problems == ["Config: push is given twice, and only the last counts"]

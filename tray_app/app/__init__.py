@@ -1,1 +1,0 @@
-"""Joins sources, core and outputs into a running program."""

@@ -1,0 +1,116 @@
+"""Reads the model calls that mods made in a session, ours and other plugins'.
+
+The client keeps them beside the transcript. Each has a record as it is sent, and another as its usage comes back.
+"""
+
+import os
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct, field
+from msgspec.json import Decoder
+from msgspec.structs import replace
+
+from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, Usage
+from tray_app.claude.transcript import seconds
+from tray_app.claude.usage import lone_request
+from tray_app.core.events import Request
+
+CALLS_NAME = "calls.jsonl.record"
+_BELOW_SESSION = os.path.join("subagents", "model-calls", CALLS_NAME)
+
+
+class ModelCall(Struct, array_like=True, gc=False):
+    request: Request
+    plugin: str
+    on_main_thread: bool  # it sent the main conversation again, and not a sub-agent's or a prompt of its own
+
+
+class _Sent(Struct):
+    model: str | None = None
+    origin: dict[str, Any] | None = field(default=None, name="from")
+
+
+class _Came(Struct, rename="camel"):
+    request_id: str | None = None
+    usage: Usage | None = None
+
+
+class _Attachment(Struct):
+    plugin: str | None = None  # the client's own compactions have none
+    sent: _Sent | None = None
+    came: _Came | None = None
+
+
+class _Line(Struct, rename="camel"):
+    uuid: str
+    parent_uuid: str | None = None
+    timestamp: datetime | None = None
+    attachment: _Attachment | None = None
+
+
+_decode_line = Decoder(_Line).decode
+
+
+def calls_path(transcript: str) -> str:
+    return transcript.removesuffix(".jsonl") + os.sep + _BELOW_SESSION
+
+
+def transcript_of(calls: str) -> str:
+    return calls.removesuffix(os.sep + _BELOW_SESSION) + ".jsonl"
+
+
+class CallReader:
+    """Follows one file. Calls can overlap, so an answer is traced to its sending through the records' parents."""
+
+    def __init__(self, offset: int = 0) -> None:
+        self._offset = offset
+        self._unanswered: dict[str, tuple[_Sent, float]] = {}  # by the id of each call's latest record
+
+    def read(self, path: str) -> list[ModelCall]:
+        """The calls that have been answered since the last time."""
+        calls = []
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size < self._offset:
+                self._offset = 0
+            file.seek(self._offset)
+            while data := file.readline(MAX_LINE_BYTES):
+                if not data.endswith(b"\n") and len(data) < MAX_LINE_BYTES:
+                    break  # it is still being written
+                self._offset += len(data)
+                if call := self._call_ended_by(data):
+                    calls.append(call)
+        return calls
+
+    def _call_ended_by(self, data: bytes) -> ModelCall | None:
+        try:
+            line = _decode_line(data)
+        except UNREADABLE:
+            return None
+        attachment = line.attachment or _Attachment()
+        if attachment.sent and attachment.plugin and line.timestamp:
+            self._unanswered[line.uuid] = attachment.sent, seconds(line.timestamp)
+            return None
+        begun = self._unanswered.pop(line.parent_uuid or "", None)
+        if begun is None:
+            return None
+        if attachment.came is None:
+            self._unanswered[line.uuid] = begun
+            return None
+        sent, sent_at = begun
+        asked = Request(
+            id=attachment.came.request_id or line.uuid,
+            started_at=sent_at,
+            answered_at=sent_at,
+            model=sent.model,
+            ttl_seconds=None,
+            context_tokens=0,
+        )
+        request = lone_request(attachment.came.usage or Usage(), like=asked, at=sent_at)
+        if not request.context_tokens:  # it failed, or was cut off
+            return None
+        return ModelCall(
+            request=replace(request, send_recorded=True),
+            plugin=attachment.plugin or "",
+            on_main_thread=sent.origin is not None and "agentId" not in sent.origin,
+        )

@@ -1,0 +1,10 @@
+"""The two lifetimes that a prompt cache can have."""
+
+FIVE_MINUTES = 300
+ONE_HOUR = 3600
+TTLS = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
+
+
+def is_long(ttl_seconds: int | None) -> bool:
+    """Whether to treat it as a 1 h cache. An assumed TTL can be of any length."""
+    return (ttl_seconds or 0) > 1200

@@ -1,1 +1,0 @@
-"""The light programs that Claude Code runs."""

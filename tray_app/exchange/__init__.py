@@ -1,1 +1,0 @@
-"""What our processes share. Hooks import it, so it must stay quick to import."""

@@ -1,0 +1,1 @@
+"""Reads and writes files safely, whatever they hold."""

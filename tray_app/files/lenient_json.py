@@ -1,0 +1,17 @@
+"""Reads a JSON object where a missing or broken one is no error."""
+
+import json
+
+TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def load_object(path: str) -> "dict[str, Any]":
+    """Empty if the file is missing or is anything but a small JSON object."""
+    try:
+        with open(path, "rb") as file:
+            found = json.loads(file.read(2**20))
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,1 @@
+"""Delivers alerts: notifications, sounds and push."""

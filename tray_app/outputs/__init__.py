@@ -1,1 +1,0 @@
-"""Shows the view and delivers alerts; decides nothing."""

@@ -1,1 +1,0 @@
-"""Shows the view in terminals."""

@@ -1,1 +1,0 @@
-"""The icon, its menu and a backend per system."""

@@ -1,0 +1,69 @@
+"""The words and number formats that every display shares."""
+
+from datetime import date, datetime
+
+from tray_app.core.ledger import Day
+
+LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
+# Control characters, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = ((0, 0x20), (0x7F, 0xA0), (0x2028, 0x202F), (0x2066, 0x206A), (0xD800, 0xE000))
+
+
+def sanitise_line(text: str, most: int = 60) -> str:
+    """A user's text as one short line that cannot steer a terminal or reorder a row."""
+    text = text[: most + 1]
+    if not text.isprintable():
+        text = "".join(" " if any(low <= ord(c) < high for low, high in _UNPRINTABLE) else c for c in text)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def tokens(count: float) -> str:
+    if count >= 999_500_000:
+        return f"{count / 1e9:.1f}B"
+    if count >= 999_500:
+        return f"{count / 1e6:.1f}M"
+    return f"{count / 1000:.0f}k" if count >= 1000 else f"{count:.0f}"
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.005:
+        return "<$0.01"
+    return f"-${-amount:,.2f}" if amount <= -0.005 else f"${abs(amount):,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    if minutes >= 48 * 60:
+        return f"{minutes // 1440} days"
+    if minutes >= 60:
+        return f"{minutes // 60} h" + (f" {minutes % 60} min" if minutes % 60 else "")
+    return f"{minutes} min" if minutes else f"{int(seconds)} s"
+
+
+def lifetime(ttl_seconds: int) -> str:
+    return f"{ttl_seconds} s" if ttl_seconds % 60 else duration(ttl_seconds)
+
+
+def time_of_day(at: float, *, seconds: bool = False) -> str:
+    return datetime.fromtimestamp(at).strftime("%H:%M:%S" if seconds else "%H:%M")
+
+
+def time_and_day(at: float, now: float) -> str:
+    """For an instant in the next 24 hours."""
+    is_today = date.fromtimestamp(at) == date.fromtimestamp(now)
+    return time_of_day(at) if is_today else f"{time_of_day(at)} tomorrow"
+
+
+def warming_result(total: Day) -> str:
+    amounts = f"{dollars(total.spent_usd)} spent, {dollars(total.saved_usd)} saved, net {dollars(total.net_usd)}"
+    return f"{plural(total.warms, 'warm')}, {amounts}"
+
+
+def cut_utf16(text: str, most_units: int) -> str:
+    """Windows counts its limits in UTF-16 units."""
+    data = text.encode("utf-16-le")
+    return text if len(data) <= 2 * most_units else data[: 2 * most_units - 2].decode("utf-16-le", "ignore") + "…"

@@ -1,0 +1,1 @@
+"""The icon, its menu and a backend for each system."""

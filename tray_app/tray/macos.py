@@ -1,0 +1,150 @@
+"""The macOS menu-bar item: pystray's application and status item, with one menu that is edited in place.
+
+AppKit kills a process that calls it off the main thread, so everything goes through `callAfter`,
+which also runs while a menu is open.
+"""
+
+import io
+import signal
+from collections.abc import Callable
+from typing import Any
+
+import AppKit
+import Foundation
+from PyObjCTools import AppHelper, MachSignals
+from pystray import _darwin
+
+from tray_app.present.actions import Action, Command
+from tray_app.tray.icon import draw
+from tray_app.tray.items import Item, Menu, keep_layout, walk
+from tray_app.tray.state import TrayState
+
+_POINTS = 18
+_RETINA = 2
+
+
+class WarmtrayMenuDelegate(Foundation.NSObject):  # type: ignore[misc]
+    """PyObjC makes a selector of each method: `clicked_` is `clicked:`."""
+
+    tray: "MacTray"
+
+    def menuNeedsUpdate_(self, menu: Any) -> None:
+        self.tray.fill_menu()
+
+    def menuWillOpen_(self, menu: Any) -> None:
+        self.tray.is_open = True
+
+    def menuDidClose_(self, menu: Any) -> None:
+        self.tray.is_open = False
+
+    def clicked_(self, sender: Any) -> None:
+        self.tray.clicked(sender.representedObject())
+
+
+class _Icon(_darwin.Icon):  # type: ignore[misc]
+    def _update_menu(self) -> None:
+        pass  # pystray would swap the whole menu, which closes an open one
+
+    def _run(self) -> None:
+        # pystray's own answers Ctrl+C by terminating on the spot.
+        self._mark_ready()
+        self._app.run()
+        self._status_bar.removeStatusItem_(self._status_item)
+
+
+class MacTray:
+    """Create it on the main thread."""
+
+    problem: str | None = None
+    had_host = True
+
+    def __init__(self, post: Callable[[Command], None]) -> None:
+        self._post = post
+        self.is_open = False
+        self._frame: TrayState | None = None
+        self._menu: Menu = ()
+        self._entries: dict[str, Any] = {}
+        self._icon = _Icon("warmtray")
+        self._icon._app.setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)  # no Dock icon
+        self._button = self._icon._status_item.button()
+        self._button.setImagePosition_(AppKit.NSImageLeft)
+        self._button.setFont_(AppKit.NSFont.monospacedDigitSystemFontOfSize_weight_(0, AppKit.NSFontWeightRegular))
+        self._delegate = WarmtrayMenuDelegate.alloc().init()
+        self._delegate.tray = self
+        self._native = _new_menu()
+        self._native.setDelegate_(self._delegate)
+        self._icon._status_item.setMenu_(self._native)
+
+    def run(self) -> None:
+        # Python's own handlers wait for bytecode to run, and in AppKit's loop none does.
+        for number in signal.Signals:
+            if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) is not signal.SIG_IGN:
+                MachSignals.signal(number, lambda *_: self._post(Action.QUIT))
+        self._icon.run(setup=lambda icon: None)  # the default set-up calls AppKit from another thread
+
+    def show(self, frame: TrayState) -> None:
+        AppHelper.callAfter(self._present, frame)
+
+    def stop(self) -> None:
+        AppHelper.callAfter(self._native.cancelTracking)
+        AppHelper.callAfter(self._icon.stop)
+
+    def fill_menu(self) -> None:
+        """Rows are added and removed only here, just before the menu opens."""
+        if self._frame and not self.is_open:
+            self._menu, self._entries = self._frame.menu(), {}
+            self._native.removeAllItems()
+            self._fill(self._native, self._menu)
+
+    def clicked(self, key: str) -> None:
+        if command := next((item.command for item in walk(self._menu) if item.key == key), None):
+            self._post(command)
+
+    def _present(self, frame: TrayState) -> None:
+        before, self._frame = self._frame, frame
+        if not before or frame.face != before.face:
+            png = io.BytesIO()
+            draw(frame.face, _POINTS * _RETINA).save(png, "PNG")
+            data = Foundation.NSData.dataWithBytes_length_(png.getvalue(), png.tell())
+            image = AppKit.NSImage.alloc().initWithData_(data)
+            image.setSize_((_POINTS, _POINTS))
+            image.setTemplate_(False)  # a template would lose the colour
+            self._button.setImage_(image)
+        if not before or frame.label != before.label:
+            self._button.setTitle_(frame.label and " " + frame.label)
+        if not before or frame.tooltip != before.tooltip:
+            self._button.setToolTip_(frame.tooltip)
+        if self.is_open:
+            old, self._menu = self._menu, keep_layout(self._menu, frame.menu())
+            for was, item in zip(walk(old), walk(self._menu), strict=True):
+                if item.label and item != was:
+                    _dress(self._entries[item.key], item)
+
+    def _fill(self, native: Any, menu: Menu) -> Any:
+        for item in menu:
+            if not item.label:
+                native.addItem_(AppKit.NSMenuItem.separatorItem())
+                continue
+            action = None if item.children else "clicked:"
+            entry = AppKit.NSMenuItem.alloc().initWithTitle_action_keyEquivalent_(item.label, action, "")
+            if item.children:
+                entry.setSubmenu_(self._fill(_new_menu(), item.children))
+            else:
+                entry.setTarget_(self._delegate)
+            entry.setRepresentedObject_(item.key)
+            _dress(entry, item)
+            native.addItem_(entry)
+            self._entries[item.key] = entry
+        return native
+
+
+def _new_menu() -> Any:
+    menu = AppKit.NSMenu.alloc().initWithTitle_("warmtray")
+    menu.setAutoenablesItems_(False)
+    return menu
+
+
+def _dress(entry: Any, item: Item) -> None:
+    entry.setTitle_(item.label)
+    entry.setState_(AppKit.NSControlStateValueOn if item.checked else AppKit.NSControlStateValueOff)
+    entry.setEnabled_(item.enabled)
