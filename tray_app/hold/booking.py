@@ -15,6 +15,7 @@ from tray_app.storage.state_file import StateFile
 
 _UPLOAD_SECONDS = 2  # a request that leaves any later would arrive after the expiry
 _REPORT_SECONDS = 10  # for the sender to tell us what became of the ping
+_CANNOT_BOOK = Decision(Step.STOP, StopReason.LEDGER_UNWRITABLE)
 
 
 class Booked(Struct, frozen=True):
@@ -26,29 +27,23 @@ class Booked(Struct, frozen=True):
 
 def book(store: StateFile[Ledger], candidate: Candidate, terms: Terms, now: float) -> tuple[Decision, Booked | None]:
     """Decides and books in one step, under the ledger's lock. Money that cannot be counted is not spent."""
-    unbooked = Decision(Step.STOP, StopReason.LEDGER_UNWRITABLE)
-    decision, booked, before = unbooked, None, store.value
-
-    def change(ledger: Ledger) -> Ledger:
-        nonlocal decision, booked, before
-        before = ledger
-        if store.problem:
-            return ledger
-        decision = decide(candidate, terms, ledger, now)
-        ledger = with_claim(ledger, candidate.session_id, decision.claim, now)
-        if decision.step is Step.PING:
-            ledger, booked = reserved(ledger, candidate, now)
-        return ledger
-
     try:
-        store.update(change)
+        with store.locked() as ledger:
+            if store.problem:
+                return _CANNOT_BOOK, None
+            decision = decide(candidate, terms, ledger, now)
+            ledger = with_claim(ledger, candidate.session_id, decision.claim, now)
+            booked = None
+            if decision.step is Step.PING:
+                ledger, booked = reserved(ledger, candidate, now)
+            store.save(ledger)
     except OSError:
-        store.value = before  # a store keeps in memory what it could not save
-        return unbooked, None
+        return _CANNOT_BOOK, None
     return decision, booked
 
 
 def reserved(ledger: Ledger, candidate: Candidate, now: float) -> tuple[Ledger, Booked]:
+    """The ledger with one more ping in it, at its worst case."""
     cache = candidate.economics
     assert cache  # there is no ping without one
     booked = Booked(id=os.urandom(8).hex(), give_up_at=now + cache.kind.answer_seconds)
@@ -65,6 +60,7 @@ def reserved(ledger: Ledger, candidate: Candidate, now: float) -> tuple[Ledger, 
 
 
 def last_departure_at(expires_at: float) -> float:
+    """The latest that a ping may leave this machine."""
     return expires_at - _UPLOAD_SECONDS
 
 

@@ -26,6 +26,8 @@ class Today(Struct, frozen=True):
 
 
 class UserState:
+    """Opens the mutes, the holds, the ledger and today's figure, and makes the changes that a user can ask for."""
+
     def __init__(self, paths: Paths) -> None:
         folder = paths.state()
         self.mutes = StateFile(os.path.join(folder, MUTES), Mutes)
@@ -37,7 +39,13 @@ class UserState:
         today = self.today.value
         lost_usd = today.lost_usd if today.day == date.fromtimestamp(now).isoformat() else None
         obstacle = StopReason.LEDGER_UNWRITABLE if self.ledger.problem else None
-        return ViewInputs(self.mutes.value, self.holds.value, self.ledger.value, lost_usd, obstacle)
+        return ViewInputs(
+            mutes=self.mutes.value,
+            holds=self.holds.value,
+            ledger=self.ledger.value,
+            lost_today_usd=lost_usd,
+            obstacle=obstacle,
+        )
 
     @property
     def problems(self) -> list[str]:
@@ -49,8 +57,9 @@ class UserState:
 
     def set_muted(self, project: Project, muted: bool) -> None:
         def change(mutes: Mutes) -> Mutes:
-            roots = mutes.projects | {project.root} if muted else mutes.projects - mutes.covering(project)
-            return replace(mutes, projects=roots)
+            if muted:
+                return replace(mutes, projects=mutes.projects | {project.root})
+            return replace(mutes, projects=mutes.projects - mutes.covering(project))
 
         self.mutes.update(change)
 
@@ -62,7 +71,8 @@ class UserState:
         claims = {one.row.session_id: one.decision.claim for one in plan.kept}
         # The claims come first, so that each sender knows of all the others by the time that it sees its hold.
         self._set_claims(claims, now)
-        self.holds.update(lambda holds: Holds(_running(holds, now) | dict.fromkeys(claims, plan.hold)))
+        new_holds = dict.fromkeys(claims, plan.hold)
+        self.holds.update(lambda holds: Holds(_running(holds, now) | new_holds))
 
     def end_holds(self, session_ids: Collection[str], now: float) -> None:
         def change(holds: Holds) -> Holds:
