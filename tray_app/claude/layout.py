@@ -1,56 +1,180 @@
-"""Names the files inside a Claude folder."""
+"""Knows where Claude Code's files are, and ours beside them.
+
+The hook imports this, so it uses only those parts of the standard library that load at once.
+"""
 
 import os
 
-TYPE_CHECKING = False  # the hook imports this file, and has no time to import typing
+TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+# A file in the state folder is named PREFIX + session id + ".json".
 TIMER_PREFIX = "cache-timer-"
 STATUS_LINE_PREFIX = "statusline-data-"
 STATUS_TEXT_PREFIX = "warmtray-status-"
 MOD_PREFIX = "warmtray-mod-"
+_STATE_PREFIXES = (TIMER_PREFIX, STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, MOD_PREFIX)
+
+TRANSCRIPT_SUFFIX = ".jsonl"
+CALLS_NAME = "calls.jsonl.record"
+_PROJECTS = "projects"
+_REGISTRY = "sessions"
+_SUBAGENTS = "subagents"
+_AGENT_PREFIX = "agent-"
+_CALLS_BELOW_SESSION = os.sep + os.path.join(_SUBAGENTS, "model-calls", CALLS_NAME)
+
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
+_LONGEST_ID = 128
 
 
 def default_claude_dir() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+    return os.path.abspath(os.path.expanduser(folder))
+
+
+def settings_path(claude_dir: str) -> str:
+    return os.path.join(claude_dir, "settings.json")
+
+
+# The session registry: sessions/PID.json
+
+
+def registry_folder(claude_dir: str) -> str:
+    return os.path.join(claude_dir, _REGISTRY)
 
 
 def registry_path(claude_dir: str, pid: int) -> str:
-    return os.path.join(claude_dir, "sessions", f"{pid}.json")
+    return os.path.join(registry_folder(claude_dir), f"{pid}.json")
 
 
 def registry_files(claude_dir: str) -> list[str]:
-    folder = os.path.join(claude_dir, "sessions")
-    try:
-        return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".json")]
-    except OSError:
-        return []
+    return _json_files(registry_folder(claude_dir))
 
 
-def checked_id(session_id: object) -> str:
-    """The id, if it is safe as part of a file name."""
-    if not isinstance(session_id, str) or not 0 < len(session_id) <= 128 or not _ID_CHARACTERS.issuperset(session_id):
-        raise ValueError("not a session id")
-    return session_id
+def is_registry_file(path: str) -> bool:
+    folder = os.path.dirname(path)
+    return path.endswith(".json") and os.path.basename(folder) == _REGISTRY
+
+
+# What hooks, status lines and mods leave: state/PREFIX-ID.json
+
+
+def state_folder(claude_dir: str) -> str:
+    return os.path.join(claude_dir, "state")
 
 
 def state_path(claude_dir: str, prefix: str, session_id: object) -> str:
-    return os.path.join(claude_dir, "state", f"{prefix}{checked_id(session_id)}.json")
+    return os.path.join(state_folder(claude_dir), f"{prefix}{checked_id(session_id)}.json")
+
+
+def state_files(claude_dir: str) -> list[str]:
+    """Every JSON file in the state folder, whichever tool wrote it."""
+    return _json_files(state_folder(claude_dir))
+
+
+def state_prefix(path: str) -> str | None:
+    """The kind of state file that has this name, or None if we know of no such kind."""
+    name = os.path.basename(path)
+    if name.endswith(".json"):
+        for prefix in _STATE_PREFIXES:
+            if name.startswith(prefix):
+                return prefix
+    return None
+
+
+def state_session_id(path: str) -> str:
+    """The session id in a state file's name."""
+    name = os.path.basename(path).removesuffix(".json")
+    return name.removeprefix(state_prefix(path) or "")
+
+
+def checked_id(session_id: object) -> str:
+    """The id, if it is safe as part of a file name. Raises ValueError if not."""
+    if isinstance(session_id, str) and 0 < len(session_id) <= _LONGEST_ID and _ID_CHARACTERS.issuperset(session_id):
+        return session_id
+    raise ValueError("not a session id")
+
+
+# Transcripts: projects/PROJECT/ID.jsonl, with sub-agents' files below projects/PROJECT/ID/subagents/
+
+
+def projects_folder(claude_dir: str) -> str:
+    return os.path.join(claude_dir, _PROJECTS)
 
 
 def projects(claude_dir: str) -> list[os.DirEntry[str]]:
-    return entries_of(os.path.join(claude_dir, "projects"))
+    return _entries_of(projects_folder(claude_dir))
 
 
 def transcripts(claude_dir: str) -> "Iterator[os.DirEntry[str]]":
-    """Main-thread transcripts. A project folder's name is lossy, so files are found and never computed."""
+    """The transcripts directly inside each project's folder."""
     for project in projects(claude_dir):
-        yield from (entry for entry in entries_of(project.path) if entry.name.endswith(".jsonl"))
+        for entry in _entries_of(project.path):
+            if entry.name.endswith(TRANSCRIPT_SUFFIX):
+                yield entry
 
 
-def entries_of(folder: str) -> list[os.DirEntry[str]]:
+def all_transcript_files(claude_dir: str) -> "Iterator[str]":
+    """The path of every transcript at any depth, sub-agents' included, and of every file of model calls."""
+    top = projects_folder(claude_dir)
+    if not os.path.isdir(top):
+        return
+    # One walk for each project, because a walk follows a link only if it starts there.
+    for project in os.listdir(top):
+        for folder, _, names in os.walk(os.path.join(top, project)):
+            for name in names:
+                if name.endswith((TRANSCRIPT_SUFFIX, CALLS_NAME)):
+                    yield folder + os.sep + name
+
+
+def find_transcript(claude_dir: str, session_id: str) -> str | None:
+    """Searches the projects, because a project folder's name cannot be worked out from the project's path."""
+    name = checked_id(session_id) + TRANSCRIPT_SUFFIX
+    for project in projects(claude_dir):
+        path = os.path.join(project.path, name)
+        if os.path.exists(path):
+            return path
+    return None
+
+
+def is_in_a_project(claude_dir: str, path: str) -> bool:
+    """Whether the file lies directly inside a project's folder, as a session's transcript does."""
+    project = os.path.dirname(path)
+    return os.path.dirname(project) == projects_folder(claude_dir)
+
+
+def transcript_session_id(transcript: str) -> str:
+    return os.path.basename(transcript).removesuffix(TRANSCRIPT_SUFFIX)
+
+
+def parent_session_id(path: str) -> str | None:
+    """The id in projects/PROJECT/ID/subagents/, if the file is below such a folder."""
+    _, _, below_projects = path.rpartition(os.sep + _PROJECTS + os.sep)
+    session_folder, _, _ = below_projects.rpartition(os.sep + _SUBAGENTS + os.sep)
+    return os.path.basename(session_folder) or None
+
+
+def is_agent_file(path: str) -> bool:
+    """Whether it is a sub-agent's. Older clients kept those beside the session's transcript."""
+    return os.path.basename(path).startswith(_AGENT_PREFIX) or parent_session_id(path) is not None
+
+
+def calls_path(transcript: str) -> str:
+    """Where the client records the model calls that mods make in this transcript's session."""
+    return transcript.removesuffix(TRANSCRIPT_SUFFIX) + _CALLS_BELOW_SESSION
+
+
+def transcript_of(calls: str) -> str:
+    """The reverse of `calls_path`."""
+    return calls.removesuffix(_CALLS_BELOW_SESSION) + TRANSCRIPT_SUFFIX
+
+
+def _json_files(folder: str) -> list[str]:
+    return [entry.path for entry in _entries_of(folder) if entry.name.endswith(".json")]
+
+
+def _entries_of(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return list(entries)

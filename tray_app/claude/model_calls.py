@@ -11,13 +11,13 @@ from msgspec import Struct, field
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from tray_app.claude.layout import CALLS_NAME, calls_path, transcript_of
 from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, Usage
 from tray_app.claude.transcript import seconds
 from tray_app.claude.usage import lone_request
 from tray_app.core.events import Request
 
-CALLS_NAME = "calls.jsonl.record"
-_BELOW_SESSION = os.path.join("subagents", "model-calls", CALLS_NAME)
+__all__ = ["CALLS_NAME", "CallReader", "ModelCall", "calls_path", "transcript_of"]
 
 
 class ModelCall(Struct, array_like=True, gc=False):
@@ -50,14 +50,6 @@ class _Line(Struct, rename="camel"):
 
 
 _decode_line = Decoder(_Line).decode
-
-
-def calls_path(transcript: str) -> str:
-    return transcript.removesuffix(".jsonl") + os.sep + _BELOW_SESSION
-
-
-def transcript_of(calls: str) -> str:
-    return calls.removesuffix(os.sep + _BELOW_SESSION) + ".jsonl"
 
 
 class CallReader:

@@ -1,11 +1,15 @@
-"""Changes a session's timer file, which several hooks can want to do at the same moment."""
+"""Says what a session's timer file holds, and changes it for its writers: the hook, the hold and the proxy.
+
+The hook imports this, so the schema is a plain class. timer_reader.py derives its checked decoding from that class.
+"""
 
 import json
 import os
-import sys
 import time
 
-from tray_app.files.atomic import SCRATCH_PREFIX, try_to_remove, write_atomic
+from tray_app.claude.layout import TIMER_PREFIX, state_path
+from tray_app.claude.timer_lock import TimerLock
+from tray_app.files.atomic import write_atomic
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
 
@@ -13,79 +17,137 @@ TYPE_CHECKING = False  # importing typing would cost every hook a third of its t
 if TYPE_CHECKING:
     from typing import Any
 
-_LOCK_PATIENCE_SECONDS = 3  # Claude Code gives a hook 5
+# Keys that no other tool writes. A timer file with one of them is ours.
+OUR_MARKS = frozenset({"pid_domain", "proxy_pid"})
 _MOST_REFRESHES = 200
 
 
-class EditTimer:
-    """`with EditTimer(path) as timer:` gives the content and saves what the block leaves in it."""
+class TimerFields:
+    """The keys that the clock reads, one attribute for each. Instants other than `timestamp` are Unix seconds."""
+
+    # The open format, which other tools write too
+    timestamp: str | float  # when the last turn began or ended
+    session_id: str | None = None
+    project: str | None = None
+    cwd: str | None = None
+    host_pid: int | str | None = None
+    stopped: bool | int | str | None = None  # scripts write all of these
+    # From our hook: the client's process
+    pid_domain: str | None = None
+    host_start: str | None = None
+    host_seen_at: float | None = None
+    entrypoint: str | None = None
+    # From our hook: what has happened
+    finished: bool | None = None  # the turn ended by itself
+    person_at: float | None = None  # of the last prompt that a person typed
+    compacted_at: float | None = None
+    resumed_at: float | None = None
+    ended_at: float | None = None
+    end_reason: str | None = None
+    switched_at: float | None = None
+    switched_to: str | None = None
+    agents: int | None = None  # running in the background
+    held_for_agents: bool | None = None
+    # From any of our writers: the starts of requests that renewed the cache, and that no transcript holds
+    refreshes: list[float] | None = None
+    # From the proxy
+    proxy_pid: int | None = None  # set while it sends this session's pings
+    proxy: dict[str, object] | None = None  # the fields of `events.Proxy`
+
+
+class Timer(TimerFields):
+    """A whole timer file, as its writers see it. Values are not checked, and unknown keys are kept."""
+
+    # The hook's notes for its own next run
+    stopped_at: float | None = None
+    blocked_at: float | None = None  # when it last held back a cold send
+    crons: "list[list[Any]] | None" = None  # each schedule's prompt fingerprint, and when it is due in milliseconds
+
+
+def timer_path(claude_dir: str, session_id: object) -> str:
+    return state_path(claude_dir, TIMER_PREFIX, session_id)
+
+
+def load_timer(path: str) -> Timer:
+    """What the file says now. A missing or broken one says nothing."""
+    timer = Timer()
+    vars(timer).update(load_object(path))
+    return timer
+
+
+class TimerEdit:
+    """`with TimerEdit(path) as timer:` locks the file, gives its content, and saves what the block has changed."""
 
     def __init__(self, path: str) -> None:
         self._path = path
-        folder, name = os.path.split(path)
-        self._lock = os.path.join(folder, f"{SCRATCH_PREFIX}{name}.lock")
+        self._lock = TimerLock(path)
 
-    def __enter__(self) -> "dict[str, Any]":
+    def __enter__(self) -> Timer:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        # A holder needs a millisecond. One that takes this long has been suspended, so we go ahead.
-        deadline, pause = time.monotonic() + _LOCK_PATIENCE_SECONDS, 0.002
-        while (held := _take(self._lock)) is None and time.monotonic() < deadline:
-            time.sleep(pause)
-            pause = min(pause * 1.5, 0.1)  # a crowd that kept asking would leave the holder no CPU
-        self._held = held
-        self._timer = load_object(self._path)
-        self._before = dict(self._timer)
+        self._lock.acquire()
+        self._timer = load_timer(self._path)
+        self._before = dict(vars(self._timer))
         return self._timer
 
     def __exit__(self, error_type: object, *_: object) -> None:
         try:
-            if error_type is None and self._timer != self._before:
-                # With no turn on record the session is at rest, but no turn has just finished.
-                first = {"timestamp": timestamp(time.time()), "stopped": True, "finished": False}
-                timer = self._timer if "timestamp" in self._timer else first | self._timer
-                write_atomic(self._path, json.dumps(timer).encode())
+            if error_type is None and vars(self._timer) != self._before:
+                self._save()
         finally:
-            if self._held is not None:
-                _release(self._lock, self._held)
+            self._lock.release()
+
+    def _save(self) -> None:
+        content = vars(self._timer)
+        if "timestamp" not in content:
+            content = vars(_new_timer()) | content
+        write_atomic(self._path, json.dumps(content).encode())
 
 
-# The system lets go of a killed holder's lock. filelock, which does the same, is too slow for a hook to import.
-if sys.platform == "win32":
-
-    def _take(lock: str) -> int | None:
-        try_to_remove(lock)  # refused for as long as a holder has it open
-        try:
-            return os.open(lock, os.O_CREAT | os.O_EXCL | os.O_WRONLY)
-        except (FileExistsError, PermissionError):  # the second while it is being deleted
-            return None
-
-    def _release(lock: str, held: int) -> None:
-        os.close(held)
-        try_to_remove(lock)
-
-else:
-
-    def _take(lock: str) -> int | None:
-        held = os.open(lock, os.O_CREAT | os.O_WRONLY, 0o600)
-        try:
-            os.lockf(held, os.F_TLOCK, 0)
-            if os.path.samestat(os.fstat(held), os.stat(lock)):  # the last holder may just have deleted this one
-                os.utime(held)  # a killed holder's file would look abandoned, and be cleared away
-                return held
-        except (BlockingIOError, PermissionError, FileNotFoundError):
-            pass
-        except OSError:
-            return held  # a file system with no locks
-        os.close(held)
-        return None
-
-    def _release(lock: str, held: int) -> None:
-        try_to_remove(lock)
-        os.close(held)
+def _new_timer() -> Timer:
+    """With no turn on record the session is at rest, but no turn has just finished."""
+    timer = Timer()
+    timer.timestamp = timestamp(time.time())
+    timer.stopped = True
+    timer.finished = False
+    timer.pid_domain = None  # the key alone marks the file as ours
+    return timer
 
 
-def add_refresh(timer: "dict[str, Any]", at: float) -> None:
-    earlier = timer.get("refreshes")
-    earlier = earlier if isinstance(earlier, list) else []
-    if round(at, 3) not in earlier:
-        timer["refreshes"] = [*earlier, round(at, 3)][-_MOST_REFRESHES:]
+def record_refresh(claude_dir: str, session_id: str, at: float) -> None:
+    """Tells the clock that a request which started at `at` renewed the cache. Raises OSError if it cannot."""
+    with TimerEdit(timer_path(claude_dir, session_id)) as timer:
+        note_refresh(timer, at)
+
+
+def announce_proxy(claude_dir: str, session_id: str, pid: int | None, announcement: "dict[str, Any]") -> None:
+    """Says which proxy sends the session's pings, or with no pid that none does. Raises OSError if it cannot."""
+    with TimerEdit(timer_path(claude_dir, session_id)) as timer:
+        timer.session_id = session_id
+        timer.proxy_pid = pid
+        timer.proxy = announcement
+
+
+def note_refresh(timer: Timer, at: float) -> None:
+    earlier = timer.refreshes if isinstance(timer.refreshes, list) else []
+    at = round(at, 3)
+    if at not in earlier:
+        timer.refreshes = [*earlier, at][-_MOST_REFRESHES:]
+
+
+class EditTimer:
+    """`TimerEdit`, with the content as a dict."""
+
+    def __init__(self, path: str) -> None:
+        self._edit = TimerEdit(path)
+
+    def __enter__(self) -> "dict[str, Any]":
+        return vars(self._edit.__enter__())
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        self._edit.__exit__(error_type)
+
+
+def add_refresh(content: "dict[str, Any]", at: float) -> None:
+    timer = Timer()
+    timer.__dict__ = content
+    note_refresh(timer, at)

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 from functools import lru_cache
 
@@ -18,7 +18,9 @@ from tray_app.claude.layout import (
     registry_path,
     state_path,
 )
+from tray_app.core.events import Event
 from tray_app.core.rows import build_row
+from tray_app.core.session import Session
 from tray_app.core.stops import StopReason
 from tray_app.core.view import HISTORY_SECONDS, Row, View, ViewInputs, build_view
 from tray_app.host.git_roots import find_project
@@ -69,6 +71,40 @@ class Engine:
         files += registry_files(folder) if pid is None else [registry_path(folder, pid)]
         engine.tracker.read_changed([*files, transcript], now)
         return engine
+
+    @property
+    def has_sessions(self) -> bool:
+        return bool(self.tracker.sessions)
+
+    @property
+    def has_transcripts(self) -> bool:
+        """Whether any transcript is recent enough to be followed."""
+        return self.tracker.has_transcripts
+
+    @property
+    def unreadable_files(self) -> Mapping[str, str]:
+        """The path of each file that could not be read, and why."""
+        return self.tracker.unreadable
+
+    @property
+    def large_writes(self) -> int:
+        """How many of the requests seen read little of their context from the cache, as a rewrite does."""
+        return self.tracker.large_writes
+
+    def session(self, session_id: str) -> Session | None:
+        return self.tracker.sessions.get(session_id)
+
+    def check_processes(self) -> bool:
+        """Notices clients that have died. Returns whether any still lives."""
+        return self.tracker.check_processes()
+
+    def follow_dormant(self, prefix: str, now: float) -> None:
+        """Follows the sessions whose ids start with `prefix`, however old they are."""
+        self.tracker.follow_dormant(prefix, now)
+
+    def learn(self, session_id: str, event: Event) -> None:
+        """Applies a fact that came from no file."""
+        self.tracker.learn(session_id, event)
 
     def row(self, session_id: str, now: float) -> Row | None:
         return next((row for row in self.view(now).rows if row.session_id == session_id), None)

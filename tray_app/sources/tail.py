@@ -23,11 +23,12 @@ _MOST_SHARED_TOKENS = 50_000
 
 
 class Tail:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, wake_prefixes: tuple[str, ...] = ()) -> None:
         self.path = path
+        self._wake_prefixes = wake_prefixes
         self.problem: str | None = None
         self._reader = RecordReader()
-        self._conversation = Conversation()
+        self._conversation = Conversation(wake_prefixes)
         self._last_bytes = b""
         self._seen_first_request = False
 
@@ -43,7 +44,7 @@ class Tail:
                 file.seek(start)
                 if start:
                     skip_line(file)
-                self._reader, self._conversation = RecordReader(file.tell()), Conversation()
+                self._reader, self._conversation = RecordReader(file.tell()), Conversation(self._wake_prefixes)
                 events, found = self._read(file, now), self._conversation
                 if 0 < found.latest_at < active_since:
                     return None

@@ -12,7 +12,8 @@ from tray_app.claude.layout import (
     STATUS_LINE_PREFIX,
     STATUS_TEXT_PREFIX,
     TIMER_PREFIX,
-    entries_of,
+    registry_files,
+    state_files,
     transcripts,
 )
 from tray_app.claude.mod_status import read_mod_status
@@ -64,7 +65,7 @@ class Tracker:
 
     def scan(self, claude_dirs: Iterable[str], now: float, *, every_transcript: bool) -> None:
         """Looks at the small files, and at every transcript or only those being followed."""
-        paths = [entry.path for folder in claude_dirs for entry in _small_files(folder)]
+        paths = [path for folder in claude_dirs for path in (*registry_files(folder), *state_files(folder))]
         if every_transcript:
             paths += [entry.path for folder in claude_dirs for entry in transcripts(folder)]
             known: Iterable[str] = self._stamps
@@ -144,11 +145,11 @@ class Tracker:
 
     def remove_orphans(self, claude_dirs: Iterable[str], before: float) -> None:
         """Deletes the old state files that belong to no session, or to one that has been forgotten."""
-        for entry in (entry for folder in claude_dirs for entry in entries_of(os.path.join(folder, "state"))):
-            is_ours = entry.name.startswith((*_STATE_READERS, STATUS_TEXT_PREFIX)) and entry.name.endswith(".json")
-            stamp = stamp_of(entry.path) if is_ours and entry.path not in self._owners else None
+        for path in (path for folder in claude_dirs for path in state_files(folder)):
+            is_ours = os.path.basename(path).startswith((*_STATE_READERS, STATUS_TEXT_PREFIX))
+            stamp = stamp_of(path) if is_ours and path not in self._owners else None
             if stamp and stamp[0] < before * 1e9:
-                try_to_remove(entry.path)
+                try_to_remove(path)
 
     def _read_transcript(self, path: str, session_id: str, stamp: Stamp | None, now: float) -> None:
         self.unreadable.pop(path, None)
@@ -236,8 +237,3 @@ def _reader_for(folder: str, name: str) -> Callable[[str, float], Snapshot] | No
     if os.path.basename(folder) == "sessions":
         return read_registry
     return next((reader for prefix, reader in _STATE_READERS.items() if name.startswith(prefix)), None)
-
-
-def _small_files(claude_dir: str) -> Iterator[os.DirEntry[str]]:
-    for folder in ("sessions", "state"):
-        yield from (entry for entry in entries_of(os.path.join(claude_dir, folder)) if entry.name.endswith(".json"))
