@@ -1,96 +1,145 @@
 """Works out what a session is doing, which never decides whether its cache is warm."""
 
+import math
+
 from tray_app.core.events import Activity
+from tray_app.core.instants import is_after, latest
 from tray_app.core.session import Session
 
 # The Stop hook and the registry report the end of a turn up to 0.2 s before its reply is on disk.
 FLUSH_SECONDS = 0.5
 ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
-
-
-def has_ended(session: Session) -> bool:
-    """True only on evidence: an exit, /clear or a dead process."""
-    process, timer = session.process, session.timer
-    if process and process.alive:
-        return False
-    # A process that was at rest before the latest request did not send it: the session lives on elsewhere.
-    if process and process.alive is False:
-        return process.activity is not Activity.IDLE or session.sent_at <= process.activity_at + 1
-    if timer and timer.alive is False and (not timer.stopped or session.sent_at <= timer.at + 1):
-        return True
-    revived_at = max(session.resumed_at, session.sent_at, process.started_at if process else 0)
-    return session.exit is not None and session.exit.at >= revived_at
-
-
-def is_headless(session: Session) -> bool:
-    latest = session.process or session.location or session.timer
-    return latest is not None and latest.headless
-
-
-def has_transcript(session: Session) -> bool:
-    return bool(session.request or session.sent_at)
-
-
-def flight_ends_at(session: Session, ttl_seconds: float) -> float:
-    """Until when a request counts as in flight; 0 if none is unanswered."""
-    timer, process = session.timer, session.process
-    sent_at = session.sent_at
-    # A prompt hook also fires for text that is only queued, so it counts only when there is nothing better.
-    if timer and timer.stopped is False and not has_transcript(session):
-        sent_at = timer.at
-    if not sent_at or (session.request and session.request.answered_at >= sent_at) or has_ended(session):
-        return 0
-    if session.stopped_at >= sent_at or (process and process.activity is Activity.IDLE):
-        return min(max(session.stopped_at, sent_at) + FLUSH_SECONDS, sent_at + ttl_seconds)
-    return sent_at + ttl_seconds
+_ROUNDING_SECONDS = 1  # some sources write whole seconds
 
 
 def activity(session: Session, ttl_seconds: float, now: float) -> Activity:
+    """The registry's word if it has one, and else what the transcript and the hook suggest."""
     if has_ended(session):
         return Activity.ENDED
-    process, request, timer = session.process, session.request, session.timer
+    process = session.process
     if process and process.alive is not False and process.activity is not Activity.UNKNOWN:
         return process.activity
-    answered_at = request.answered_at if request else 0
-    prompted_at = max(session.sent_at, timer.at if timer and timer.stopped is False else 0)
-    rested_at = max(session.stopped_at, session.resumed_at)
-    if prompted_at > max(rested_at, answered_at):
+
+    request = session.request
+    answered_at = request.answered_at if request else None
+    rested_at = _rested_at(session)
+    prompted_at = latest(session.sent_at, _hook_saw_prompt_at(session))
+    if prompted_at and is_after(prompted_at, latest(rested_at, answered_at)):
         return Activity.WORKING if now < prompted_at + ttl_seconds else Activity.UNKNOWN
-    if request and request.tools and answered_at > rested_at:
+    if request and request.tools and is_after(answered_at, rested_at):
         return Activity.WAITING if ASKING_TOOLS.intersection(request.tools) else Activity.WORKING
     return Activity.IDLE if request or rested_at else Activity.UNKNOWN
 
 
+def has_ended(session: Session) -> bool:
+    """True only on evidence: an exit, /clear or a dead process."""
+    process = session.process
+    if process and process.alive:
+        return False
+    if process and process.alive is False:
+        was_at_rest = process.activity is Activity.IDLE
+        return not (was_at_rest and _went_on_elsewhere(session, process.activity_at))
+
+    timer = session.timer
+    if timer and timer.alive is False:
+        lives_on = timer.stopped and _went_on_elsewhere(session, timer.at)
+        if not lives_on:
+            return True
+
+    if session.exit is None:
+        return False
+    revived_at = latest(restarted_at(session), session.sent_at)
+    return not is_after(revived_at, session.exit.at)
+
+
+def _went_on_elsewhere(session: Session, at_rest_since: float) -> bool:
+    """A process that was at rest before the latest request did not send it, so another one has the session."""
+    return is_after(session.sent_at, at_rest_since + _ROUNDING_SECONDS)
+
+
+def restarted_at(session: Session) -> float | None:
+    """When a client last took the session up: a resume, or the start of its process."""
+    if session.process:
+        return latest(session.resumed_at, session.process.started_at)
+    return session.resumed_at
+
+
+def is_headless(session: Session) -> bool:
+    best_source = session.process or session.location or session.timer
+    return best_source is not None and best_source.headless
+
+
+def has_transcript(session: Session) -> bool:
+    return session.request is not None or session.sent_at is not None
+
+
+def flight_ends_at(session: Session, ttl_seconds: float) -> float | None:
+    """Until when a request counts as in flight; None if none is unanswered."""
+    # A prompt hook also fires for text that is only queued, so it counts only when there is nothing better.
+    sent_at = session.sent_at if has_transcript(session) else _hook_saw_prompt_at(session)
+    if not sent_at:
+        return None
+    is_answered = session.request is not None and session.request.answered_at >= sent_at
+    if is_answered or has_ended(session):
+        return None
+
+    given_up_at = sent_at + ttl_seconds
+    if session.stopped_at and session.stopped_at >= sent_at:
+        return min(session.stopped_at + FLUSH_SECONDS, given_up_at)
+    if session.process and session.process.activity is Activity.IDLE:
+        return min(sent_at + FLUSH_SECONDS, given_up_at)
+    return given_up_at
+
+
 def is_mid_turn(session: Session) -> bool:
-    """By the transcript alone: the registry also says busy for a finished turn with agents in the background."""
+    """Whether a turn is under way, by the transcript alone.
+
+    The registry also says busy for a finished turn with agents in the background.
+    """
     request = session.request
-    if request and request.answered_at >= session.sent_at:
-        return bool(request.tools) and request.answered_at > max(session.stopped_at, session.resumed_at)
-    return session.sent_at > max(session.stopped_at, session.resumed_at)
+    rested_at = _rested_at(session)
+    if request is None or is_after(session.sent_at, request.answered_at):
+        return is_after(session.sent_at, rested_at)
+    return bool(request.tools) and is_after(request.answered_at, rested_at)
 
 
 def is_compacting(session: Session) -> bool:
     """Busy again after a finished turn, with nothing in the transcript to show for it."""
-    process, has_agents = session.process, session.timer and session.timer.background_agents
-    if not process or process.activity is not Activity.WORKING or has_agents:
+    process = session.process
+    if process is None or process.activity is not Activity.WORKING:
         return False
-    return process.activity_at > session.finished_at > session.sent_at
+    if session.timer and session.timer.background_agents:
+        return False  # they are what keeps it busy
+    has_finished = is_after(session.finished_at, session.sent_at)
+    return has_finished and is_after(process.activity_at, session.finished_at)
 
 
 def agents_gone_at(session: Session) -> float:
     """When a turn finished and left no sub-agent running; 0 if the hook has not said so."""
     timer = session.timer
-    return (
-        timer.at if timer and timer.stopped and timer.background_agents == 0 and session.finished_at >= timer.at else 0
-    )
-
-
-def turn_finished_at(session: Session) -> float:
-    """When the latest turn ended by itself; 0 if it is still running, failed or was interrupted."""
-    request = session.request
-    if not request:
-        return 0 if session.sent_at else session.finished_at
-    if session.sent_at > request.answered_at or request.tools:
+    if timer is None or not timer.stopped or timer.background_agents != 0:
         return 0
+    was_cut_short = is_after(timer.at, session.finished_at)
+    return 0 if was_cut_short else timer.at
+
+
+def turn_finished_at(session: Session) -> float | None:
+    """When the latest turn ended by itself; None if it is still running, failed or was interrupted."""
+    request = session.request
+    if request is None:
+        return None if session.sent_at else session.finished_at
+    if request.tools or is_after(session.sent_at, request.answered_at):
+        return None
     # Whole seconds: claude-cache-countdown's hooks write no finer time.
-    return request.answered_at if request.ends_turn or session.finished_at >= int(request.answered_at) else 0
+    hook_saw_it_finish = not is_after(math.floor(request.answered_at), session.finished_at)
+    return request.answered_at if request.ends_turn or hook_saw_it_finish else None
+
+
+def _rested_at(session: Session) -> float | None:
+    """When it was last known to have no turn under way."""
+    return latest(session.stopped_at, session.resumed_at)
+
+
+def _hook_saw_prompt_at(session: Session) -> float | None:
+    timer = session.timer
+    return timer.at if timer and timer.stopped is False else None

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class Activity(StrEnum):
+    """What a session is doing."""
+
     WORKING = "working"
     WAITING = "waiting"
     IDLE = "idle"
@@ -42,7 +44,7 @@ class Origin(StrEnum):
 
 
 class Fact(Struct, frozen=True, gc=False, tag=True, array_like=True):
-    """Tagged, so that the audit can store events of mixed kinds."""
+    """The base of all events. It is tagged, so that the audit can store events of mixed kinds."""
 
 
 class Request(Fact, frozen=True):
@@ -102,10 +104,14 @@ class Pinged(Fact, frozen=True):
 
 
 class Compacted(Fact, frozen=True):
+    """The conversation was replaced by a summary."""
+
     at: float
 
 
 class ModelSwitched(Fact, frozen=True):
+    """The next request will go to this model."""
+
     at: float
     model: str
 
@@ -118,16 +124,22 @@ class Doubted(Fact, frozen=True):
 
 
 class Exited(Fact, frozen=True):
+    """The client left the session, by /clear if `cleared`."""
+
     at: float
     cleared: bool = False
 
 
 class Titled(Fact, frozen=True):
+    """The session was given a title, by the person or by the client."""
+
     title: str
     by_person: bool
 
 
 class Located(Fact, frozen=True):
+    """Where the session runs, and whether it is a scripted run."""
+
     cwd: str
     headless: bool
 
@@ -159,7 +171,7 @@ class Timer(Fact, frozen=True):
     pid: int | None = None
     alive: bool | None = None  # None: cannot be checked from here
     headless: bool = False
-    person_at: float = 0  # of the last prompt that a person typed
+    person_at: float | None = None  # of the last prompt that a person typed
     background_agents: int | None = None
     held_for_agents: bool = False  # hold_for_subagents was on when a turn left them running
     proxy: Proxy | None = None
@@ -169,9 +181,9 @@ class Mod(Fact, frozen=True):
     """What our mod says of itself."""
 
     loaded_at: float
-    ask_at: float = 0  # when it will next ask what to do, if the session is held
+    ask_at: float | None = None  # when it will next ask what to do, if the session is held
     failure: str | None = None
-    clock_set_back_from: float = 0
+    clock_set_back_from: float | None = None  # the time that the clock showed before it was set back
     can_veto: bool = True
     compacts_from_tokens: int | None = None  # the client's idle compaction; None if it is off
 

@@ -5,6 +5,7 @@ import math
 from msgspec import Struct
 
 from tray_app.core.events import Activity, Mod, Proxy
+from tray_app.core.instants import is_after, latest, next_after
 from tray_app.core.ledger import Episode, Ledger
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
@@ -23,15 +24,21 @@ IDLE_COMPACTION_TOKENS = 200_000
 
 
 class Hold(Struct, frozen=True):
+    """The user's wish that one session be kept warm for a time."""
+
     since: float
     until: float
 
 
 class Holds(Struct, frozen=True):
+    """Every hold, by session id, as stored."""
+
     sessions: dict[str, Hold] = {}
 
 
 class HoldStatus(Struct, frozen=True, gc=False):
+    """How far a hold has got, and what it does next."""
+
     terms: Terms
     decision: Decision
     episode: Episode
@@ -39,7 +46,7 @@ class HoldStatus(Struct, frozen=True, gc=False):
 
 
 def hold_terms(settings: Settings, hold: Hold | None) -> Terms:
-    """With no hold, the terms for as long as sub-agents run."""
+    """What a hold may spend. With no hold, the terms last for as long as sub-agents run."""
     return Terms(
         budget_usd=settings.warm_budget_usd,
         most_pings=settings.hold_max_pings,
@@ -51,7 +58,8 @@ def hold_terms(settings: Settings, hold: Hold | None) -> Terms:
 def terms_for(session: Session, holds: Holds, settings: Settings, now: float) -> Terms | None:
     """None if nobody has asked for this session to be kept warm."""
     hold = holds.sessions.get(session.session_id)
-    if hold and now < hold.until and session.person_at <= hold.since:  # the person's next prompt ends it
+    # The person's next prompt ends a hold.
+    if hold and now < hold.until and not is_after(session.person_at, hold.since):
         return hold_terms(settings, hold)
     if settings.hold_for_subagents and session.timer and session.timer.held_for_agents:
         return hold_terms(settings, None)
@@ -61,8 +69,9 @@ def terms_for(session: Session, holds: Holds, settings: Settings, now: float) ->
 def hold_status(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> HoldStatus | None:
     """None once the hold has done all that it will."""
     decision = decide(candidate, terms, ledger, now)
-    instants = [terms.until or math.inf, decision.ask_at]
-    if candidate.economics and decision.step is Step.WAIT and not decision.pings:
+    instants = [terms.until, decision.ask_at]
+    has_no_pings_to_come = decision.step is Step.WAIT and not decision.pings
+    if candidate.economics and has_no_pings_to_come:
         last_warning_at = candidate.economics.expires_at - _LAST_WARNING_SECONDS
         if now >= last_warning_at:
             return None
@@ -71,30 +80,37 @@ def hold_status(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) 
         terms=terms,
         decision=decision,
         episode=ledger.episode(candidate.session_id, candidate.worked_at) or Episode(),
-        changes_at=min((at for at in instants if at > now), default=math.inf),
+        changes_at=next_after(now, instants),
     )
 
 
 def loaded_mod(session: Session) -> Mod | None:
     """The mod's status, if it is from the session's present process and that one can see our holds."""
-    mod, process = session.mod, session.process
-    if mod and process:
-        # A process in a container or in WSL is neither alive nor dead to us, and has holds of its own.
-        return mod if process.alive and mod.loaded_at >= process.started_at - _START_SLACK_SECONDS else None
-    return mod
+    mod = session.mod
+    process = session.process
+    if mod is None or process is None:
+        return mod
+    # A process in a container or in WSL is neither alive nor dead to us, and has holds of its own.
+    if not process.alive:
+        return None
+    is_from_this_process = mod.loaded_at >= process.started_at - _START_SLACK_SECONDS
+    return mod if is_from_this_process else None
 
 
 def running_proxy(session: Session) -> Proxy | None:
     return session.timer.proxy if session.timer else None
 
 
-def mod_late_at(session: Session, terms: Terms | None, awake_at: float) -> float:
+def mod_late_at(session: Session, terms: Terms | None, awake_at: float | None) -> float:
     """When the mod of a held session should have asked us by."""
     mod = loaded_mod(session)
     if mod is None or terms is None or running_proxy(session):
         return math.inf
-    held_since = terms.since or (session.timer.at if session.timer else 0)
-    return max(mod.ask_at, held_since, awake_at) + _LATE_SECONDS
+    held_since = terms.since
+    if held_since is None and session.timer:
+        held_since = session.timer.at  # when a turn left its sub-agents running
+    expected_at = latest(mod.ask_at, held_since, awake_at) or mod.loaded_at
+    return expected_at + _LATE_SECONDS
 
 
 def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason | None:
@@ -106,22 +122,26 @@ def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason 
         return StopReason.NO_MOD
     if mod.failure:
         return StopReason.MOD_FAILED
-    if session.request and session.request.started_at < mod.clock_set_back_from:
+    if session.request and is_after(mod.clock_set_back_from, session.request.started_at):
         return StopReason.CLOCK_SET_BACK
     return StopReason.MOD_SILENT if now >= late_at else None
 
 
 def idle_compaction_at(session: Session, doing: Activity) -> float | None:
     """When the client will summarise the session if it is left alone."""
-    sender, request = loaded_mod(session) or running_proxy(session), session.request
-    from_tokens = sender.compacts_from_tokens if sender else None
-    if not request or not from_tokens or request.context_tokens < from_tokens or not is_long(request.ttl_seconds):
+    sender = loaded_mod(session) or running_proxy(session)
+    if sender is None or not sender.compacts_from_tokens:
+        return None
+    request = session.request
+    if request is None or request.context_tokens < sender.compacts_from_tokens or not is_long(request.ttl_seconds):
         return None
     if doing is Activity.WAITING:  # it leaves a session alone at a permission prompt
         return None
-    return max(request.started_at, session.sent_at) + _IDLE_COMPACTION_SECONDS
+    idle_since = max(request.started_at, session.sent_at or request.started_at)
+    return idle_since + _IDLE_COMPACTION_SECONDS
 
 
 def can_veto(session: Session) -> bool:
+    """Whether our mod can prevent the client's idle compaction."""
     mod = loaded_mod(session)
     return mod is not None and mod.can_veto

@@ -11,14 +11,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.core.cache_status import is_hit
+from tray_app.core.instants import is_after
 from tray_app.core.stops import StopReason
 
 _KEPT_SECONDS = 24 * 3600
 _FIRST_RETRY_SECONDS = 2
 _LONGEST_RETRY_SECONDS = 60
+_USD_DECIMALS = 9
+
+_FIRST_ERROR_STATUS = 400
+_FIRST_SERVER_ERROR_STATUS = 500
+_RATE_LIMITED_STATUS = 429
+_GATEWAY_STATUSES = (408, 502, 504)
 
 
 class Day(Struct, frozen=True):
+    """What warming cost and saved on one local date."""
+
     warms: int = 0
     spent_usd: float = 0  # with the worst case of each ping that has not been settled
     saved_usd: float = 0
@@ -31,11 +40,11 @@ class Day(Struct, frozen=True):
 class Episode(Struct, frozen=True, omit_defaults=True):
     """One session's pings between two pieces of real work."""
 
-    unwarmed_expiry: float = 0
+    unwarmed_expiry: float = 0  # when the cache would have ended with no pings
     rewrite_usd: float = 0
     context_tokens: int = 0
     pings: int = 0
-    warms: int = 0
+    warms: int = 0  # the pings that hit
     spent_usd: float = 0
     pinged_at: float = 0
     halt: StopReason | None = None  # what the last ping showed
@@ -63,6 +72,8 @@ class Claim(Struct, frozen=True):
 
 
 class Ledger(Struct, frozen=True):
+    """All of warming.json. It writes an instant that never came as 0."""
+
     days: dict[str, Day] = {}
     episodes: dict[str, Episode] = {}  # by session id
     reservations: dict[str, Reservation] = {}  # by ping id
@@ -71,16 +82,20 @@ class Ledger(Struct, frozen=True):
     def day(self, at: float) -> Day:
         return self.days.get(_date(at), Day())
 
-    def episode(self, session_id: str, worked_at: float) -> Episode | None:
+    def episode(self, session_id: str, worked_at: float | None) -> Episode | None:
         """The session's episode, unless real work has come since its last ping."""
         episode = self.episodes.get(session_id)
-        return episode if episode and episode.pinged_at >= worked_at else None
+        if episode is None or is_after(worked_at, episode.pinged_at):
+            return None
+        return episode
 
     def in_flight(self, now: float) -> dict[str, Reservation]:
         return {ping_id: ping for ping_id, ping in self.reservations.items() if now < ping.answer_by}
 
 
 class Result(Enum):
+    """How a ping ended."""
+
     HIT = auto()
     MISS = auto()
     UNSENT = auto()
@@ -94,14 +109,19 @@ class Outcome(Struct, frozen=True):
 
     result: Result
     cost_usd: float = 0
-    retry_at: float = 0  # if the server named a time
+    retry_at: float | None = None  # if the server named a time
 
 
 def result_of_error(status: int | None) -> Result:
-    """An error from the API itself is free. A gateway's time-out does not say what the API did."""
-    if status is None or status < 400 or status in (408, 502, 504):
+    """What an HTTP status says of a ping that brought no usage back.
+
+    An error from the API itself is free. A gateway's time-out does not say what the API did.
+    """
+    if status is None or status < _FIRST_ERROR_STATUS or status in _GATEWAY_STATUSES:
         return Result.UNKNOWN
-    return Result.BUSY if status == 429 or status >= 500 else Result.REFUSED
+    if status == _RATE_LIMITED_STATUS or status >= _FIRST_SERVER_ERROR_STATUS:
+        return Result.BUSY
+    return Result.REFUSED
 
 
 def reserve(ledger: Ledger, ping_id: str, ping: Reservation, episode: Episode) -> Ledger:
@@ -130,7 +150,8 @@ def settle(ledger: Ledger, ping_id: str, outcome: Outcome) -> Ledger:
     if ping is None:
         return ledger
     cost_usd = ping.worst_usd if outcome.result is Result.UNKNOWN else outcome.cost_usd
-    change = Day(warms=int(outcome.result is Result.HIT), spent_usd=cost_usd - ping.worst_usd)
+    warms = 1 if outcome.result is Result.HIT else 0
+    change = Day(warms=warms, spent_usd=cost_usd - ping.worst_usd)
     episodes = dict(ledger.episodes)
     episode = episodes.get(ping.session_id)
     if episode and episode.pinged_at == ping.at:
@@ -153,12 +174,17 @@ def _after(episode: Episode, outcome: Outcome) -> Episode:
         case Result.UNSENT:
             return replace(episode, halt=None, pings=episode.pings - 1)
         case Result.BUSY:
-            backoff_seconds = min(_FIRST_RETRY_SECONDS * 2**episode.refusals, _LONGEST_RETRY_SECONDS)
-            retry_at = max(outcome.retry_at, episode.pinged_at + backoff_seconds)
-            return replace(
-                episode, halt=None, pings=episode.pings - 1, refusals=episode.refusals + 1, retry_at=retry_at
-            )
+            return _to_be_retried(episode, outcome.retry_at)
     return replace(episode, halt=StopReason.ERROR, refusals=0)
+
+
+def _to_be_retried(episode: Episode, asked_for_at: float | None) -> Episode:
+    """The wait doubles with each refusal, and is never shorter than the server asked for."""
+    backoff_seconds = min(_FIRST_RETRY_SECONDS * 2**episode.refusals, _LONGEST_RETRY_SECONDS)
+    retry_at = episode.pinged_at + backoff_seconds
+    if asked_for_at:
+        retry_at = max(retry_at, asked_for_at)
+    return replace(episode, halt=None, pings=episode.pings - 1, refusals=episode.refusals + 1, retry_at=retry_at)
 
 
 def avoided_rewrite(episode: Episode, started_at: float, read_tokens: int) -> bool:
@@ -176,6 +202,7 @@ def close_episode(ledger: Ledger, session_id: str, started_at: float, read_token
 
 
 def with_claim(ledger: Ledger, session_id: str, claim: Claim | None, now: float) -> Ledger:
+    """Replaces or withdraws the session's claim, and drops those that have lapsed."""
     claims = {key: one for key, one in ledger.claims.items() if key != session_id and now < one.lapses_at}
     if claim:
         claims[session_id] = claim
@@ -186,7 +213,8 @@ def _added(ledger: Ledger, at: float, more: Day) -> dict[str, Day]:
     day = ledger.day(at)
     total = Day(
         warms=day.warms + more.warms,
-        spent_usd=round(day.spent_usd + more.spent_usd, 9),  # or a released reservation would leave a speck
+        # Rounded, so that booking a sum and releasing it again leaves exactly nothing.
+        spent_usd=round(day.spent_usd + more.spent_usd, _USD_DECIMALS),
         saved_usd=day.saved_usd + more.saved_usd,
     )
     return ledger.days | {_date(at): total}

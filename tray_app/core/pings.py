@@ -4,13 +4,17 @@ import math
 
 from msgspec import Struct
 
-from tray_app.core.pricing import Rates
+from tray_app.core.pricing import TOKENS_PER_RATE, Rates
 from tray_app.core.ttl import is_long
 
 # A ping has to reach the server before the expiry, or it pays for the whole rewrite.
 _LAST_CHANCE_SECONDS = 5
 # A clock that is set back by more than a ping has to spare makes a cold cache look warm.
 SET_BACK_SECONDS = 15
+# How long before the expiry a ping is usually sent.
+_SHORT_MARGIN_SECONDS = 30
+_LONG_MARGIN_SECONDS = 600
+_EARLIEST_SHARE_OF_TTL = 1 / 3  # a ping any sooner would add too little time for its price
 
 
 class PingKind(Struct, frozen=True):
@@ -56,10 +60,16 @@ class PingEconomics(Struct, frozen=True, gc=False):
         return self.renewed_at + self._in_time(self.chosen_pause_seconds)
 
     @property
+    def earliest_ping_at(self) -> float:
+        """How far a ping may be brought forward to take its turn."""
+        return min(self.renewed_at + self.ttl_seconds * _EARLIEST_SHARE_OF_TTL, self.due_at)
+
+    @property
     def interval_seconds(self) -> float:
         return self._in_time(self.chosen_interval_seconds)
 
     def _in_time(self, chosen_seconds: float | None) -> float:
+        """The pause to use: the chosen or the usual one, cut short if a ping after it would be too late."""
         longest_seconds = self.ttl_seconds - 2 * _LAST_CHANCE_SECONDS
         return min(chosen_seconds or usual_interval_seconds(self.ttl_seconds), longest_seconds)
 
@@ -85,12 +95,14 @@ class PingEconomics(Struct, frozen=True, gc=False):
         # The user's own prices may make any of these the dearest.
         dearest = max(rates.write(self.ttl_seconds), rates.write_5m, rates.input, rates.read)
         rereading = tokens * rates.read * self.kind.extra_reads
-        return (tokens * dearest + rereading + self.kind.most_reply_tokens * rates.output) / 1e6
+        reply = self.kind.most_reply_tokens * rates.output
+        return (tokens * dearest + rereading + reply) / TOKENS_PER_RATE
 
 
 def usual_interval_seconds(ttl_seconds: int) -> int:
     """4.5 minutes, or 50."""
-    return ttl_seconds - (600 if is_long(ttl_seconds) else 30)
+    margin_seconds = _LONG_MARGIN_SECONDS if is_long(ttl_seconds) else _SHORT_MARGIN_SECONDS
+    return ttl_seconds - margin_seconds
 
 
 def pings_to_cover(seconds: float, interval_seconds: float) -> int:

@@ -1,18 +1,25 @@
 """Prices tokens by model, date, prompt size, fast mode and region."""
 
-from bisect import bisect, bisect_left
+import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tray_app.core.events import Request
-from tray_app.core.models import parse_model
+from tray_app.core.models import Model, parse_model
 from tray_app.core.settings import PriceOverride
 from tray_app.core.ttl import is_long
 
-# Anthropic's pricing page, August 2026: US-only inference and Bedrock's regional endpoints cost 10% more.
-_REGIONAL = 1.1
-_GOV_CLOUD = 1.2
+TOKENS_PER_RATE = 1e6
+
+# Anthropic's pricing page, August 2026: US-only inference and Bedrock's regional endpoints cost 10% more,
+# each from one version of the models on.
+_REGIONAL_FACTOR = 1.1
+_GOV_CLOUD_FACTOR = 1.2
+_REGIONAL_FROM_VERSION = (4, 5)
+_US_ONLY_FROM_VERSION = (4, 6)
 
 
 class Rates(Struct, frozen=True, gc=False):
@@ -29,21 +36,31 @@ class Rates(Struct, frozen=True, gc=False):
 
     def rewrite_usd(self, tokens: float, ttl_seconds: int) -> float:
         """What writing the tokens again costs above reading them."""
-        return tokens * (self.write(ttl_seconds) - self.read) / 1e6
+        return tokens * (self.write(ttl_seconds) - self.read) / TOKENS_PER_RATE
 
     def cost_usd(self, input: float, output: float, read: float, write: float, write_1h: float) -> float:
-        writes = (write - write_1h) * self.write_5m + write_1h * self.write_1h
-        return (input * self.input + output * self.output + read * self.read + writes) / 1e6
+        """The price of so many tokens of each kind. `write_1h` is a part of `write`."""
+        write_5m = write - write_1h
+        writes = write_5m * self.write_5m + write_1h * self.write_1h
+        return (input * self.input + output * self.output + read * self.read + writes) / TOKENS_PER_RATE
 
-    def request_usd(self, r: Request) -> float:
-        return self.cost_usd(r.input_tokens, r.output_tokens, r.read_tokens, r.write_tokens, r.write_1h_tokens)
+    def request_usd(self, request: Request) -> float:
+        return self.cost_usd(
+            input=request.input_tokens,
+            output=request.output_tokens,
+            read=request.read_tokens,
+            write=request.write_tokens,
+            write_1h=request.write_1h_tokens,
+        )
 
 
 # To keep within a budget, a model with no known price is taken to cost as much as the dearest current one.
-CEILING_RATES = Rates(10, 12.5, 20, 1, 50)
+CEILING_RATES = Rates(input=10, write_5m=12.5, write_1h=20, read=1, output=50)
 
 
 class Price(Struct, frozen=True, gc=False):
+    """A model's rates, and the requests that they are for. By default that is all of them."""
+
     rates: Rates
     since: float = 0
     above_tokens: int = -1
@@ -51,57 +68,70 @@ class Price(Struct, frozen=True, gc=False):
 
 
 class PriceTable(Struct, frozen=True):
+    """The bundled prices, by each model's key."""
+
     as_of: str
     models: dict[str, list[Price]]
 
 
 class Prices:
-    """The bundled table under the user's overrides."""
+    """Finds the rates for a request: the bundled table under the user's overrides."""
 
     def __init__(self, table: PriceTable, overrides: Mapping[str, PriceOverride]) -> None:
         self.table = table
-        self._overrides = {model.key: o for name, o in overrides.items() if (model := parse_model(name))}
+        # An override is for every spelling of its model, but one for the very spelling comes first.
+        self._overrides = {model.key: one for name, one in overrides.items() if (model := parse_model(name))}
         self._overrides.update(overrides)
-        prices = [price for listed in table.models.values() for price in listed]
-        self._dates, self._sizes = sorted({p.since for p in prices}), sorted({p.above_tokens for p in prices})
-        self._found: dict[object, Rates | None] = {}
-
-    def rates_of(self, request: Request) -> Rates | None:
-        """For the audit's many requests: no price changes between two of the table's dates and sizes."""
-        at, tokens = request.answered_at, request.context_tokens
-        key = request.model, bisect(self._dates, at), bisect_left(self._sizes, tokens), request.fast, request.us_only
-        try:
-            return self._found[key]
-        except KeyError:
-            return self._found.setdefault(key, self.rates(request.model, at, tokens, request.fast, request.us_only))
-
-    def budgeted_usd(self, ping: Request) -> float:
-        return (self.rates_of(ping) or CEILING_RATES).request_usd(ping)
+        self._price_list = lru_cache(256)(self._make_price_list)  # the audit asks for every request
+        self._known_rates: dict[Rates, Rates] = {}
 
     def rates(
-        self, model_id: str | None, at: float, context_tokens: int, fast: bool = False, us_only: bool = False
+        self, model_id: str | None, at: float, context_tokens: int, *, fast: bool = False, us_only: bool = False
     ) -> Rates | None:
-        """None for an unknown model: no price is better than a wrong one."""
+        """The same object for the same price. None for an unknown model: no price is better than a wrong one."""
+        for price in self._price_list(model_id, fast=fast, us_only=us_only):
+            if price.since <= at and context_tokens > price.above_tokens:
+                return price.rates
+        return None
+
+    def rates_of(self, request: Request) -> Rates | None:
+        return self.rates(
+            request.model, request.answered_at, request.context_tokens, fast=request.fast, us_only=request.us_only
+        )
+
+    def budgeted_usd(self, ping: Request) -> float:
+        rates = self.rates_of(ping) or CEILING_RATES
+        return rates.request_usd(ping)
+
+    def _make_price_list(self, model_id: str | None, *, fast: bool, us_only: bool) -> list[Price]:
+        """The model's prices as this user pays them. The first that fits a request is the one for it."""
         model = parse_model(model_id or "")
         key = model.key if model else ""
-        candidates = [
-            price
-            for price in self.table.models.get(key, ())
-            if price.since <= at and context_tokens > price.above_tokens and (fast or not price.fast)
-        ]
-        listed = None
-        if model and candidates:
-            listed = max(candidates, key=lambda price: (price.fast, price.since, price.above_tokens)).rates
-            regional = model.region not in (None, "global") and model.version >= (4, 5)
-            if regional or (us_only and model.version >= (4, 6)):
-                factor = _GOV_CLOUD if model.region == "us-gov" else _REGIONAL
-                listed = Rates(*(getattr(listed, name) * factor for name in Rates.__struct_fields__))
-        override = self._overrides.get(model_id or "") or self._overrides.get(key)
-        return _overridden(listed, override) if override else listed
+        override = self._overrides.get(model_id or "") or self._overrides.get(key) or PriceOverride()
+        factor = _regional_factor(model, us_only=us_only) if model else 1
+
+        listed = [price for price in self.table.models.get(key, ()) if fast or not price.fast]
+        listed.sort(key=lambda price: (price.fast, price.since, price.above_tokens), reverse=True)
+        prices = [replace(price, rates=_as_paid(price.rates, factor, override)) for price in listed]
+
+        own_rates = asdict(override)
+        if None not in own_rates.values():  # so it needs nothing from the table
+            prices.append(Price(Rates(**own_rates), since=-math.inf))
+        return [replace(price, rates=self._one_object_for(price.rates)) for price in prices]
+
+    def _one_object_for(self, rates: Rates) -> Rates:
+        return self._known_rates.setdefault(rates, rates)
 
 
-def _overridden(listed: Rates | None, override: PriceOverride) -> Rates | None:
-    values = [getattr(override, name) for name in Rates.__struct_fields__]
-    if listed:
-        values = [getattr(listed, n) if v is None else v for n, v in zip(Rates.__struct_fields__, values, strict=True)]
-    return None if None in values else Rates(*values)
+def _regional_factor(model: Model, *, us_only: bool) -> float:
+    pays_for_region = model.region not in (None, "global") and model.version >= _REGIONAL_FROM_VERSION
+    pays_for_us_only = us_only and model.version >= _US_ONLY_FROM_VERSION
+    if not (pays_for_region or pays_for_us_only):
+        return 1
+    return _GOV_CLOUD_FACTOR if model.region == "us-gov" else _REGIONAL_FACTOR
+
+
+def _as_paid(listed: Rates, factor: float, override: PriceOverride) -> Rates:
+    regional = {name: rate * factor for name, rate in asdict(listed).items()}
+    chosen = {name: rate for name, rate in asdict(override).items() if rate is not None}
+    return Rates(**(regional | chosen))

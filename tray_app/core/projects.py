@@ -5,8 +5,12 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+_MOST_FOLDERS_IN_A_LABEL = 31
+
 
 class Project(Struct, frozen=True, gc=False):
+    """A repository or a plain folder that sessions run in."""
+
     root: str
     name: str
     # The folders above a plain folder, or the repositories around a submodule: muting one of them mutes this too.
@@ -14,10 +18,13 @@ class Project(Struct, frozen=True, gc=False):
 
 
 class Mutes(Struct, frozen=True):
+    """The muted projects' roots and the snooze, as stored."""
+
     projects: frozenset[str] = frozenset()
-    snoozed_until: float = 0
+    snoozed_until: float = 0  # the file has 0 for no snooze
 
     def covering(self, project: Project) -> frozenset[str]:
+        """The muted roots that silence this project."""
         return self.projects.intersection((project.root, *project.parents))
 
 
@@ -25,12 +32,18 @@ def labels(projects: Iterable[Project]) -> dict[str, str]:
     """A label for each root: its name, with enough of its path to tell it from a namesake."""
     names = {project.root: project.name for project in projects}
     result = dict(names)
-    for depth in range(1, 32):
+    for depth in range(1, _MOST_FOLDERS_IN_A_LABEL + 1):
         uses = Counter(result.values())
         clashing = [root for root, label in result.items() if uses[label] > 1]
         if not clashing:
             break
         for root in clashing:
-            above = "/".join(root.replace("\\", "/").split("/")[-1 - depth : -1])
+            above = _folders_above(root, depth)
             result[root] = f"{names[root]} ({above})" if above else names[root]
     return result
+
+
+def _folders_above(root: str, count: int) -> str:
+    folders = root.replace("\\", "/").split("/")
+    parents = folders[:-1]
+    return "/".join(parents[-count:])

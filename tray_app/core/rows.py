@@ -1,26 +1,49 @@
 """Works out a session's row from its facts."""
 
-import math
 from collections.abc import Callable
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from tray_app.core import activity, holding
 from tray_app.core.cache_status import CacheStatus, State, cache_status
-from tray_app.core.events import Activity, Reason
-from tray_app.core.pings import REPLAY, PingEconomics
-from tray_app.core.pricing import CEILING_RATES, Prices, Rates
+from tray_app.core.events import Activity
+from tray_app.core.holding import HoldStatus
+from tray_app.core.instants import is_after, latest, next_after
+from tray_app.core.pricing import Prices
 from tray_app.core.projects import Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
+from tray_app.core.stake import Stake, ping_economics, stake_of
 from tray_app.core.stops import StopReason
 from tray_app.core.ttl import is_long
 from tray_app.core.view import Look, Row, ViewInputs
 from tray_app.core.warming import Candidate
 
-# Seconds left at which amber and red begin.
-_SHORT_COLOURS = (149, 59)
-_LONG_COLOURS = (600, 120)
+# Seconds left at which each colour begins.
+_SHORT_AMBER_SECONDS = 149
+_SHORT_RED_SECONDS = 59
+_LONG_AMBER_SECONDS = 600
+_LONG_RED_SECONDS = 120
+
+
+class _Standing(Struct, frozen=True, gc=False):
+    """How a session stands now, before money and holds come into it."""
+
+    cache: CacheStatus
+    doing: Activity
+    in_flight: bool
+    active_at: float | None
+    listed: bool
+    changes_at: float
+
+
+class _Keeping(Struct, frozen=True, gc=False):
+    """How a session stands toward being kept warm."""
+
+    candidate: Candidate
+    hold: HoldStatus | None
+    idle_compaction_at: float | None
+    changes_at: float | None
 
 
 def build_row(
@@ -31,112 +54,149 @@ def build_row(
     prices: Prices,
     now: float,
 ) -> Row:
-    request, process, timer, line = session.request, session.process, session.timer, session.status_line
-    clock = cache_status(session, now, settings.assumed_ttl)
-    ttl_seconds = clock.ttl_seconds or settings.assumed_ttl
-    doing = activity.activity(session, ttl_seconds, now)
-    flight_ends_at = activity.flight_ends_at(session, ttl_seconds)
-    in_flight = now < flight_ends_at
-    active_at = max(session.sent_at, request.answered_at if request else 0, timer.at if timer else 0)
-    active_at = max(active_at, (clock.expires_at or 0) - ttl_seconds)
-    leaves_at = (clock.expires_at or active_at) + settings.cold_ttl
-    cwd = next((source.cwd for source in (session.location, process, timer, line) if source and source.cwd), None)
-    project = find_project(cwd, timer.project if timer and not session.location else None)
-
-    tokens, rates = clock.context_tokens, None
-    if tokens and clock.ttl_seconds:
-        fast = request.fast if request else bool(line and line.fast)
-        rates = prices.rates(clock.model, now, tokens, fast, bool(request and request.us_only))
-        if session.shared_prefix_tokens < tokens and clock.reason is not Reason.MODEL_CHANGED:
-            tokens -= session.shared_prefix_tokens
-
-    terms = None if doing is Activity.ENDED else holding.terms_for(session, stored.holds, settings, now)
-    mod_late_at = holding.mod_late_at(session, terms, stored.awake_at)
-    idle_compaction_at = holding.idle_compaction_at(session, doing)
-    obstacle = stored.obstacle or holding.sender_obstacle(session, mod_late_at, now)
-    if clock.state is not State.WARM and not in_flight:
-        obstacle = StopReason.COLD if clock.state is State.COLD else StopReason.DOUBTFUL
-    candidate = Candidate(
-        session_id=session.session_id,
-        economics=_cache(session, clock, tokens, rates, in_flight),
-        worked_at=request.started_at if request else 0,
-        busy=in_flight or activity.is_compacting(session),
-        obstacle=obstacle,
-        summarised_at=None if holding.can_veto(session) else idle_compaction_at,
-    )
-    hold = holding.hold_status(candidate, terms, stored.ledger, now) if terms else None
-
-    colours = _LONG_COLOURS if is_long(clock.ttl_seconds) else _SHORT_COLOURS
-    amber_at, red_at = ((clock.expires_at or 0) - seconds for seconds in colours)
-    # Amber and red ask for a reply, and a reply would end the hold.
-    is_held = hold is not None and hold.decision.keeps_warm
-    if in_flight:
-        look = Look.HOT
-    elif clock.state is State.COLD:
-        look = Look.COLD
-    elif clock.expires_at is None:
-        look = Look.UNTIMED
-    elif now < amber_at or is_held:
-        look = Look.HOT if doing is Activity.WORKING else Look.GREEN
-    else:
-        look = Look.AMBER if now < red_at else Look.RED
-
-    title = session.title.title if session.title else None
-    if process and process.named_by_person and not (session.title and session.title.by_person):
-        title = process.name
-    cleared = doing is Activity.ENDED and session.exit is not None and session.exit.cleared
-    instants = (flight_ends_at, amber_at, red_at, clock.expires_at or 0, leaves_at, active_at + ttl_seconds)
-    hold_instants = (hold.changes_at, mod_late_at) if hold else ()
+    """All that is shown of one session. `find_project` takes its folder and a name to fall back on."""
+    standing = _standing(session, settings, now)
+    stake = stake_of(session, standing.cache, prices, now)
+    keeping = _keeping(session, standing, stake, stored=stored, settings=settings, now=now)
+    cwd = _cwd(session)
+    project = find_project(cwd, _project_name(session))
+    changes = (standing.changes_at, keeping.changes_at, _amber_at(standing.cache), _red_at(standing.cache))
     return Row(
         session_id=session.session_id,
         project=project,
         cwd=cwd,
-        title=title,
-        name=process.name if process else None,
-        pid=(timer and timer.pid) or (process.pid if process else None),
-        cache=clock,
-        activity=doing,
-        look=look,
-        in_flight=in_flight,
+        title=_title(session),
+        name=session.process.name if session.process else None,
+        pid=_pid(session),
+        cache=standing.cache,
+        activity=standing.doing,
+        look=_look(standing, keeping.hold, now),
+        in_flight=standing.in_flight,
         mid_turn=activity.is_mid_turn(session),
         headless=activity.is_headless(session),
         muted=bool(stored.mutes.covering(project)),
-        listed=(in_flight or now < leaves_at) and not cleared,
-        tokens_at_risk=tokens,
-        cost_at_risk_usd=rates.rewrite_usd(tokens, ttl_seconds) if rates and tokens else None,
-        candidate=candidate,
-        hold=hold,
-        idle_compaction_at=idle_compaction_at,
+        listed=standing.listed,
+        tokens_at_risk=stake.tokens,
+        cost_at_risk_usd=stake.cost_usd,
+        candidate=keeping.candidate,
+        hold=keeping.hold,
+        idle_compaction_at=keeping.idle_compaction_at,
+        active_at=standing.active_at or 0,
+        last_reply_at=activity.turn_finished_at(session) or 0,
+        turn_ended_at=session.finished_at or 0,
+        ttl_dropped_at=session.ttl_dropped_at or 0,
+        changes_at=next_after(now, changes),
+    )
+
+
+def _standing(session: Session, settings: Settings, now: float) -> _Standing:
+    cache = cache_status(session, now, settings.assumed_ttl)
+    ttl_seconds = cache.ttl_seconds or settings.assumed_ttl
+    doing = activity.activity(session, ttl_seconds, now)
+    flight_ends_at = activity.flight_ends_at(session, ttl_seconds)
+    in_flight = is_after(flight_ends_at, now)
+
+    active_at = _active_at(session, cache, ttl_seconds)
+    # A prompt that has had no answer for a whole TTL no longer counts as work.
+    work_lapses_at = active_at + ttl_seconds if active_at else None
+    cold_at = cache.expires_at or active_at
+    leaves_list_at = cold_at + settings.cold_ttl if cold_at else None
+    was_cleared = doing is Activity.ENDED and session.exit is not None and session.exit.cleared
+    is_recent = in_flight or is_after(leaves_list_at, now)
+    return _Standing(
+        cache=cache,
+        doing=doing,
+        in_flight=in_flight,
         active_at=active_at,
-        last_reply_at=activity.turn_finished_at(session),
-        turn_ended_at=session.finished_at,
-        ttl_dropped_at=session.ttl_dropped_at,
-        changes_at=min((at for at in (*instants, *hold_instants) if at > now), default=math.inf),
+        listed=is_recent and not was_cleared,
+        changes_at=next_after(now, (flight_ends_at, cache.expires_at, work_lapses_at, leaves_list_at)),
     )
 
 
-def _cache(
-    session: Session, clock: CacheStatus, at_risk: int | None, rates: Rates | None, in_flight: bool
-) -> PingEconomics | None:
-    """What a ping would renew. A request that is in flight is taken to renew it first."""
-    request = session.request
-    if not (request and at_risk and clock.expires_at and clock.ttl_seconds and clock.context_tokens):
+def _active_at(session: Session, cache: CacheStatus, ttl_seconds: int) -> float | None:
+    answered_at = session.request.answered_at if session.request else None
+    hook_ran_at = session.timer.at if session.timer else None
+    renewed_at = cache.expires_at - ttl_seconds if cache.expires_at else None
+    return latest(session.sent_at, answered_at, hook_ran_at, renewed_at)
+
+
+def _keeping(
+    session: Session, standing: _Standing, stake: Stake, *, stored: ViewInputs, settings: Settings, now: float
+) -> _Keeping:
+    terms = None
+    if standing.doing is not Activity.ENDED:
+        terms = holding.terms_for(session, stored.holds, settings, now)
+    mod_late_at = holding.mod_late_at(session, terms, stored.awake_at)
+    idle_compaction_at = holding.idle_compaction_at(session, standing.doing)
+    candidate = Candidate(
+        session_id=session.session_id,
+        economics=ping_economics(session, standing.cache, stake, in_flight=standing.in_flight),
+        worked_at=session.request.started_at if session.request else None,
+        busy=standing.in_flight or activity.is_compacting(session),
+        obstacle=_cache_obstacle(standing) or stored.obstacle or holding.sender_obstacle(session, mod_late_at, now),
+        summarised_at=None if holding.can_veto(session) else idle_compaction_at,
+    )
+    hold = holding.hold_status(candidate, terms, stored.ledger, now) if terms else None
+    changes_at = next_after(now, (hold.changes_at, mod_late_at)) if hold else None
+    return _Keeping(candidate, hold, idle_compaction_at, changes_at)
+
+
+def _cache_obstacle(standing: _Standing) -> StopReason | None:
+    if standing.in_flight or standing.cache.state is State.WARM:
         return None
-    cache = PingEconomics(
-        expires_at=session.sent_at + clock.ttl_seconds if in_flight else clock.expires_at,
-        ttl_seconds=clock.ttl_seconds,
-        context_tokens=clock.context_tokens,
-        tokens_at_risk=at_risk,
-        rates=rates or CEILING_RATES,
-        uncached_tokens=request.output_tokens,
-    )
-    proxy = holding.running_proxy(session)
-    if proxy is None:
-        return cache
-    return replace(
-        cache,
-        kind=REPLAY,
-        uncached_tokens=0,
-        chosen_pause_seconds=proxy.pause_seconds(has_pinged=bool(session.refreshes)),
-        chosen_interval_seconds=proxy.interval_seconds,
-    )
+    return StopReason.COLD if standing.cache.state is State.COLD else StopReason.DOUBTFUL
+
+
+def _look(standing: _Standing, hold: HoldStatus | None, now: float) -> Look:
+    cache = standing.cache
+    if standing.in_flight:
+        return Look.HOT
+    if cache.state is State.COLD:
+        return Look.COLD
+    if cache.expires_at is None:
+        return Look.UNTIMED
+    # Amber and red ask for a reply, and a reply would end the hold.
+    is_held = hold is not None and hold.decision.keeps_warm
+    if is_held or is_after(_amber_at(cache), now):
+        return Look.HOT if standing.doing is Activity.WORKING else Look.GREEN
+    return Look.AMBER if is_after(_red_at(cache), now) else Look.RED
+
+
+def _amber_at(cache: CacheStatus) -> float | None:
+    seconds_left = _LONG_AMBER_SECONDS if is_long(cache.ttl_seconds) else _SHORT_AMBER_SECONDS
+    return cache.expires_at - seconds_left if cache.expires_at else None
+
+
+def _red_at(cache: CacheStatus) -> float | None:
+    seconds_left = _LONG_RED_SECONDS if is_long(cache.ttl_seconds) else _SHORT_RED_SECONDS
+    return cache.expires_at - seconds_left if cache.expires_at else None
+
+
+def _cwd(session: Session) -> str | None:
+    for source in (session.location, session.process, session.timer, session.status_line):
+        if source and source.cwd:
+            return source.cwd
+    return None
+
+
+def _project_name(session: Session) -> str | None:
+    """A timer file's own name for the project, which counts only where no transcript gives the folder."""
+    if session.timer and session.location is None:
+        return session.timer.project
+    return None
+
+
+def _title(session: Session) -> str | None:
+    """A name that the person chose comes before one that the client made up."""
+    title = session.title
+    if title and title.by_person:
+        return title.title
+    if session.process and session.process.named_by_person:
+        return session.process.name
+    return title.title if title else None
+
+
+def _pid(session: Session) -> int | None:
+    if session.timer and session.timer.pid:
+        return session.timer.pid
+    return session.process.pid if session.process else None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from enum import StrEnum
+from enum import IntEnum, StrEnum, auto
 
 from msgspec import Struct
 
@@ -17,10 +17,11 @@ from tray_app.core.ttl import is_long
 from tray_app.core.warming import Candidate
 
 HISTORY_SECONDS = 24 * 3600
-_COLD = State.COLD  # looking up an enum's member is slow, and this is done for every row every second
 
 
 class Look(StrEnum):
+    """How a row is drawn: a countdown in one of three colours, or no countdown."""
+
     GREEN = "green"
     AMBER = "amber"
     RED = "red"
@@ -30,12 +31,14 @@ class Look(StrEnum):
 
 
 class ViewInputs(Struct, frozen=True):
+    """All that the view depends on besides the sessions and the settings."""
+
     mutes: Mutes = Mutes()
     holds: Holds = Holds()
     ledger: Ledger = Ledger()
     lost_today_usd: float | None = None
     obstacle: StopReason | None = None  # something that stops the pings of every session
-    awake_at: float = 0  # the end of the machine's last sleep
+    awake_at: float | None = None  # the end of the machine's last sleep
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -60,14 +63,16 @@ class Row(Struct, frozen=True, gc=False):
     candidate: Candidate  # for keeping warm
     hold: HoldStatus | None
     idle_compaction_at: float | None
+    # These four are 0 for never.
     active_at: float
-    last_reply_at: float
+    last_reply_at: float  # if that reply finished a turn
     turn_ended_at: float  # later than that, after a slow Stop hook
     ttl_dropped_at: float
     changes_at: float
 
     @property
     def attended(self) -> bool:
+        """Whether a person may come back to it."""
         return not self.headless and self.activity is not Activity.ENDED
 
     @property
@@ -88,9 +93,15 @@ class Row(Struct, frozen=True, gc=False):
         return is_long(self.cache.ttl_seconds)
 
     def seconds_left(self, now: float) -> float:
-        clock = self.cache
-        left, most = (clock.expires_at or 0) - now, clock.ttl_seconds or 0
-        return 0 if left < 0 or clock.state is _COLD else most if left > most else left
+        cache = self.cache
+        if cache.state is State.COLD or cache.expires_at is None or cache.ttl_seconds is None:
+            return 0
+        left = cache.expires_at - now
+        if left < 0:
+            return 0
+        if left > cache.ttl_seconds:  # the clock was set back
+            return cache.ttl_seconds
+        return left
 
     def whole_seconds(self, now: float) -> int:
         """The one rounding rule: seconds round up, so a warm cache never shows zero, and minutes round down."""
@@ -104,12 +115,15 @@ class Row(Struct, frozen=True, gc=False):
         """When the time shown for this row next changes."""
         if not self.counting or self.cache.expires_at is None:
             return math.inf
-        whole = self.whole_seconds(now)
-        shown_next = whole - 1 if by_second or self.shows_seconds else whole // 60 * 60 - 1
-        return self.cache.expires_at - shown_next
+        shown_seconds = self.whole_seconds(now)
+        if not (by_second or self.shows_seconds):
+            shown_seconds -= shown_seconds % 60  # only whole minutes are shown
+        return self.cache.expires_at - (shown_seconds - 1)
 
 
 class View(Struct, frozen=True):
+    """Every session and the day's totals, as all displays show them. It stays true until `changes_at`."""
+
     rows: tuple[Row, ...]  # soonest expiry first, cold last; hidden ones included
     listed: tuple[Row, ...]
     lead: Row | None  # what an icon or a title shows
@@ -133,41 +147,68 @@ class View(Struct, frozen=True):
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When to draw again: in step with the lead, and for the other rows at most once a second."""
         at = self.lead.next_tick_at(now, by_second=by_second) if self.lead else math.inf
+        in_a_second = now + 1
         for row in self.listed:
-            if at <= now + 1:
+            if at <= in_a_second:
                 break
-            at = min(at, max(row.next_tick_at(now, by_second=by_second), now + 1))
+            row_at = max(row.next_tick_at(now, by_second=by_second), in_a_second)
+            at = min(at, row_at)
         return at
 
 
 def build_view(
     rows: Iterable[Row], stored: ViewInputs, settings: Settings, problems: Iterable[str], now: float
 ) -> View:
-    ordered = tuple(sorted((row for row in rows if row.active_at), key=_order))
+    """Puts the rows in order, and picks the lead."""
+    active = [row for row in rows if row.active_at]
+    ordered = tuple(sorted(active, key=_order))
     listed = tuple(row for row in ordered if row.listed)
     audible = [row for row in listed if row.attended and not row.muted]
     snoozed_until = stored.mutes.snoozed_until if now < stored.mutes.snoozed_until else None
+    changes = [row.changes_at for row in ordered]
+    if snoozed_until:
+        changes.append(snoozed_until)
     return View(
         rows=ordered,
         listed=listed,
-        lead=min(audible, key=_urgency, default=None),
+        lead=min(audible, key=_urgency, default=None),  # of equals, the first in order
         settings=settings,
         snoozed_until=snoozed_until,
         ledger=stored.ledger,
         warming_today=stored.ledger.day(now),
         lost_today_usd=stored.lost_today_usd,
         problems=tuple(problems),
-        changes_at=min((snoozed_until or math.inf, *(row.changes_at for row in ordered))),
+        changes_at=min(changes, default=math.inf),
     )
 
 
 def _order(row: Row) -> tuple[bool, float, str]:
-    if row.cache.state is State.COLD:
-        return True, -math.inf if row.in_flight else -(row.cache.expires_at or row.active_at), row.session_id
-    return False, row.cache.expires_at or math.inf, row.session_id
+    """Live caches by their expiry. Then cold ones: those being written again, and the most recently lost."""
+    is_cold = row.cache.state is State.COLD
+    if not is_cold:
+        place = row.cache.expires_at or math.inf
+    elif row.in_flight:
+        place = -math.inf
+    else:
+        cold_at = row.cache.expires_at or row.active_at
+        place = -cold_at
+    return is_cold, place, row.session_id
 
 
-def _urgency(row: Row) -> int:
-    if row.held and row.counting:
-        return 1  # it needs nobody
-    return {Look.HOT: 1, Look.UNTIMED: 2, Look.COLD: 3}.get(row.look, 0)
+class _Urgency(IntEnum):
+    """The lowest leads."""
+
+    RUNNING_OUT = auto()
+    LOOKED_AFTER = auto()
+    UNTIMED = auto()
+    COLD = auto()
+
+
+def _urgency(row: Row) -> _Urgency:
+    if row.look is Look.COLD:
+        return _Urgency.COLD
+    if row.look is Look.UNTIMED:
+        return _Urgency.UNTIMED
+    if row.look is Look.HOT or row.held:
+        return _Urgency.LOOKED_AFTER
+    return _Urgency.RUNNING_OUT

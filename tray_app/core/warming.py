@@ -1,28 +1,26 @@
 """The one decision about keeping a cache warm: ping, wait, or stop and why.
 
-The mod and the proxy obey `decide`, and every display and offer shows its answer. Three rules share out the budget:
+The mod and the proxy obey `decide`, and every display and offer shows its answer. It has three steps:
 
-- A ping goes only if its worst case fits beside all that is booked today. That makes the budget a cap.
-- An older hold has first call on the money, so a new one never shortens what an older one was promised.
-- Pings whose worst cases do not fit together take turns, and begin early enough for the last to be in time.
+1. Is there anything to do? Not if something is in the way, or the cache outlasts the hold as it is.
+2. How many pings do the limits allow, and when is the next one due? `budget` says what other sessions leave.
+3. If one is due, may it go now? Only if its worst case fits beside all that is booked today. That makes
+   the budget a cap.
 """
 
 import math
-from collections.abc import Mapping
 from enum import Enum, auto
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tray_app.core.budget import claim_for_one_ping, share_of
+from tray_app.core.instants import is_after
 from tray_app.core.ledger import Claim, Episode, Ledger, Outcome, Result, settle
 from tray_app.core.pings import PingEconomics, pings_to_cover
 from tray_app.core.stops import StopReason
 
-_TURN_SECONDS = 15  # for one ping to be sent, answered and settled
 _RECHECK_SECONDS = 1
-# A sender renews its claim each time that it asks, so the claim of a session that was closed soon lapses.
-# The time moves in steps, or each asking would rewrite the ledger.
-_CLAIM_STEP_SECONDS = 120
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -30,7 +28,7 @@ class Candidate(Struct, frozen=True, gc=False):
 
     session_id: str
     economics: PingEconomics | None  # None unless it is warm, and of a known size
-    worked_at: float = 0  # the start of its latest real request
+    worked_at: float | None = None  # the start of its latest real request
     busy: bool = False  # a request or a compaction is under way
     obstacle: StopReason | None = None
     summarised_at: float | None = None  # by the client's idle compaction, where that cannot be prevented
@@ -46,6 +44,8 @@ class Terms(Struct, frozen=True, gc=False):
 
 
 class Step(Enum):
+    """What the sender should do now."""
+
     PING = auto()
     WAIT = auto()
     STOP = auto()
@@ -69,15 +69,24 @@ class Decision(Struct, frozen=True, gc=False):
         return self.step is not Step.STOP
 
 
+class _Case(Struct, frozen=True, gc=False):
+    """A warm cache that needs pings to last as long as was asked."""
+
+    session_id: str
+    cache: PingEconomics
+    busy: bool
+    terms: Terms
+    episode: Episode
+
+
 def decide(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> Decision:
     expected = _without_pings_in_flight(ledger, now)
     episode = expected.episode(candidate.session_id, candidate.worked_at) or Episode()
-    has_pinged = episode.pinged_at >= (terms.since or 0)  # under these terms: a new hold is a fresh chance
-    cache = candidate.economics
-    if episode.halt and has_pinged:
+    if episode.halt and _has_pinged_under(terms, episode):
         return Decision(Step.STOP, episode.halt)
     if candidate.obstacle:
         return Decision(Step.STOP, candidate.obstacle)
+    cache = candidate.economics
     if cache is None and candidate.busy:
         return Decision(Step.WAIT, warm_until=terms.until)  # its reply will tell its size
     if cache is None:
@@ -87,23 +96,13 @@ def decide(candidate: Candidate, terms: Terms, ledger: Ledger, now: float) -> De
     if terms.until and cache.expires_at >= terms.until:
         return Decision(Step.WAIT, warm_until=terms.until)
 
-    plan = _plan_pings(candidate.session_id, cache, terms, episode, expected, now)
-    if plan.step is Step.STOP and terms.until and has_pinged and episode.warms and now < cache.due_at:
-        # It has had the last ping that its limits allow, and is held for as long as that one lasts.
+    case = _Case(session_id=candidate.session_id, cache=cache, busy=candidate.busy, terms=terms, episode=episode)
+    plan = _plan_pings(case, expected, now)
+    if plan.step is Step.STOP and _last_ping_still_lasts(case, now):
         return replace(plan, step=Step.WAIT, ask_at=cache.due_at)
     if plan.step is Step.STOP or now < plan.ask_at:
         return plan
-
-    in_a_moment = replace(plan, ask_at=now + _RECHECK_SECONDS)
-    if any(ping.session_id == candidate.session_id for ping in ledger.in_flight(now).values()):
-        return in_a_moment
-    if now >= cache.last_chance_at or episode.retry_at >= cache.last_chance_at:
-        return Decision(Step.STOP, StopReason.ERROR if episode.refusals else StopReason.COLD)
-    if now < episode.retry_at:
-        return replace(plan, ask_at=episode.retry_at)
-    if candidate.busy or ledger.day(now).spent_usd + cache.worst_usd > terms.budget_usd:
-        return in_a_moment
-    return replace(plan, step=Step.PING, ask_at=cache.last_chance_at)
+    return _ping_if_possible(case, plan, ledger, now)
 
 
 def _without_pings_in_flight(ledger: Ledger, now: float) -> Ledger:
@@ -113,66 +112,72 @@ def _without_pings_in_flight(ledger: Ledger, now: float) -> Ledger:
     return ledger
 
 
-def _plan_pings(
-    session_id: str, cache: PingEconomics, terms: Terms, episode: Episode, ledger: Ledger, now: float
-) -> Decision:
-    """Waits until the next ping is due, or stops if the limits allow none."""
-    hit_usd = max(cache.hit_usd, 1e-9)  # the user's own prices can make it free
-    own = Claim(
-        since=terms.since,
-        due_at=cache.due_at,
-        lapses_at=min(cache.expires_at, (now // _CLAIM_STEP_SECONDS + 2) * _CLAIM_STEP_SECONDS),
-        likely_usd=hit_usd,
-        worst_usd=cache.worst_usd,
-    )
-    claims = {key: claim for key, claim in ledger.claims.items() if now < claim.lapses_at} | {session_id: own}
-    due_at = cache.due_at
-    if sum(claim.worst_usd for claim in claims.values()) > terms.budget_usd - ledger.day(now).spent_usd:
-        earliest = min(cache.renewed_at + cache.ttl_seconds / 3, due_at)
-        due_at = max(_turn_at(session_id, claims), earliest)
-    first_expiry = max(due_at, now) + cache.ttl_seconds
+def _has_pinged_under(terms: Terms, episode: Episode) -> bool:
+    """A new hold is a fresh chance, whatever became of the pings before it."""
+    return not is_after(terms.since, episode.pinged_at)
 
-    older = [claim for key, claim in claims.items() if _rank(key, claim) < _rank(session_id, own)]
-    taken_usd = ledger.day(max(due_at, now)).spent_usd + sum(claim.likely_usd for claim in older)
-    # When all those hits are paid for, there must still be room for whichever ping comes last to be a miss.
-    own_miss_extra_usd = cache.worst_usd - hit_usd
-    room_for_a_miss_usd = max([own_miss_extra_usd, *(claim.worst_usd for claim in older)])
-    allowed = {
-        StopReason.UNPROFITABLE: (cache.rewrite_usd - episode.spent_usd) / hit_usd,
-        StopReason.PING_LIMIT: terms.most_pings - episode.pings,
-        StopReason.BUDGET: (terms.budget_usd - taken_usd - room_for_a_miss_usd) / hit_usd,
+
+def _last_ping_still_lasts(case: _Case, now: float) -> bool:
+    """A hold that has had the last ping that its limits allow goes on until the next would be due."""
+    if not case.terms.until or not case.episode.warms:
+        return False
+    return _has_pinged_under(case.terms, case.episode) and now < case.cache.due_at
+
+
+def _plan_pings(case: _Case, ledger: Ledger, now: float) -> Decision:
+    """Waits until the next ping is due, or stops if the limits allow none."""
+    cache = case.cache
+    terms = case.terms
+    claim = claim_for_one_ping(cache, terms.since, now)
+    share = share_of(case.session_id, cache, claim, ledger=ledger, budget_usd=terms.budget_usd, now=now)
+    hit_usd = claim.likely_usd
+    first_ping_lasts_until = max(share.ping_at, now) + cache.ttl_seconds
+
+    needed = 1
+    if terms.until:
+        needed += pings_to_cover(terms.until - first_ping_lasts_until, cache.interval_seconds)
+    allowed_by = {
+        StopReason.UNPROFITABLE: (cache.rewrite_usd - case.episode.spent_usd) / hit_usd,
+        StopReason.PING_LIMIT: terms.most_pings - case.episode.pings,
+        StopReason.BUDGET: (terms.budget_usd - share.taken_usd - share.room_for_a_miss_usd) / hit_usd,
     }
-    tightest = min(allowed, key=allowed.__getitem__)
-    needed = 1 + pings_to_cover(terms.until - first_expiry, cache.interval_seconds) if terms.until else 1
-    pings = max(0, math.floor(min(needed, allowed[tightest])))
+    tightest = min(allowed_by, key=lambda limit: allowed_by[limit])
+    pings = math.floor(min(needed, allowed_by[tightest]))
 
     reason = tightest if pings < needed else None
-    needed_budget_usd = taken_usd + room_for_a_miss_usd + needed * hit_usd if reason is StopReason.BUDGET else None
-    if not pings:
+    needed_budget_usd = None
+    if reason is StopReason.BUDGET:
+        needed_budget_usd = share.taken_usd + share.room_for_a_miss_usd + needed * hit_usd
+    if pings <= 0:
         return Decision(Step.STOP, reason, warm_until=cache.expires_at, needed_budget_usd=needed_budget_usd)
+
+    last_ping_lasts_until = first_ping_lasts_until + (pings - 1) * cache.interval_seconds
     return Decision(
         step=Step.WAIT,
         reason=reason,
-        ask_at=due_at,
-        warm_until=terms.until and min(terms.until, first_expiry + (pings - 1) * cache.interval_seconds),
+        ask_at=share.ping_at,
+        warm_until=min(terms.until, last_ping_lasts_until) if terms.until else None,
         pings=pings,
         likely_usd=pings * cache.hit_usd,
         worst_usd=(pings - 1) * cache.hit_usd + cache.worst_usd,
         needed_budget_usd=needed_budget_usd,
-        claim=replace(own, likely_usd=pings * hit_usd),
+        claim=replace(claim, likely_usd=pings * hit_usd),
     )
 
 
-def _rank(session_id: str, claim: Claim) -> tuple[float, float, str]:
-    """The lowest has first call on the budget: the oldest hold, and of those begun together the dearest cache."""
-    return claim.since or math.inf, -claim.worst_usd, session_id
-
-
-def _turn_at(session_id: str, claims: Mapping[str, Claim]) -> float:
-    """The latest start that leaves each ping that is due after this one a turn of its own."""
-    start_at = math.inf
-    for key in sorted(claims, key=lambda key: (claims[key].due_at, key), reverse=True):
-        start_at = min(claims[key].due_at, start_at - _TURN_SECONDS)
-        if key == session_id:
-            break
-    return start_at
+def _ping_if_possible(case: _Case, plan: Decision, ledger: Ledger, now: float) -> Decision:
+    """For a ping that is due. This ledger has the pings in flight at their worst."""
+    cache = case.cache
+    retry_at = case.episode.retry_at
+    in_a_moment = replace(plan, ask_at=now + _RECHECK_SECONDS)
+    if any(ping.session_id == case.session_id for ping in ledger.in_flight(now).values()):
+        return in_a_moment
+    if max(now, retry_at) >= cache.last_chance_at:
+        reason = StopReason.ERROR if case.episode.refusals else StopReason.COLD
+        return Decision(Step.STOP, reason)
+    if now < retry_at:
+        return replace(plan, ask_at=retry_at)
+    worst_case_fits = ledger.day(now).spent_usd + cache.worst_usd <= case.terms.budget_usd
+    if case.busy or not worst_case_fits:
+        return in_a_moment
+    return replace(plan, step=Step.PING, ask_at=cache.last_chance_at)
