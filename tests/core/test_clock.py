@@ -90,19 +90,19 @@ def test_colours_and_rounding(claude, ttl, left, look, text):
 
 
 @pytest.mark.parametrize(
-    ("model", "name", "output", "state", "reason"),
+    ("model", "name", "output", "state_and_reason"),
     [
-        ("claude-opus-5-6", "/model", "Set model to \x1b[1mSonnet 5.6\x1b[22m", "cold", "model_changed"),
-        ("claude-opus-5-6", "/model", "Set model to Default (Opus 5.6 with 1M context)", "warm", None),
-        ("claude-opus-5-6", "/model", "Kept model as Opus 5.6", "warm", None),
-        ("claude-opus-5-6", "/effort", "Set effort level to high", "warm", None),
-        ("claude-opus-4-6", "/effort", "Set effort level to high", "doubtful", "settings_changed"),
-        ("claude-opus-5-6", "/exit", "Bye!", "doubtful", "exited"),
+        ("claude-opus-5-6", "/model", "Set model to \x1b[1mSonnet 5.6\x1b[22m", ("cold", "model_changed")),
+        ("claude-opus-5-6", "/model", "Set model to Default (Opus 5.6 with 1M context)", ("warm", None)),
+        ("claude-opus-5-6", "/model", "Kept model as Opus 5.6", ("warm", None)),
+        ("claude-opus-5-6", "/effort", "Set effort level to high", ("warm", None)),
+        ("claude-opus-4-6", "/effort", "Set effort level to high", ("doubtful", "settings_changed")),
+        ("claude-opus-5-6", "/exit", "Bye!", ("doubtful", "exited")),
     ],
 )
-def test_commands_count_only_when_they_took_effect(claude, model, name, output, state, reason):
-    clock = claude.session().turn(T, model=model).command(T + 10, name, output).row(T + 20).cache
-    assert (clock.state, clock.reason) == (state, reason)
+def test_commands_count_only_when_they_took_effect(claude, model, name, output, state_and_reason):
+    cache = claude.session().turn(T, model=model).command(T + 10, name, output).row(T + 20).cache
+    assert (cache.state, cache.reason) == state_and_reason
 
 
 def test_switching_back_before_a_request_loses_nothing(claude):

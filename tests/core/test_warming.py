@@ -35,7 +35,7 @@ T = MIDNIGHT + 3600
 OPUS, FABLE = Rates(4, 5, 8, 0.2, 20), Rates(8, 10, 16, 0.2, 40)
 
 
-def candidate(name="a", tokens=300_000, ttl=3600, at=T, rates=OPUS, **more):
+def candidate(name="a", tokens=300_000, ttl=3600, at=T, *, rates=OPUS, **more):
     return Candidate(name, PingEconomics(at + ttl, ttl, tokens, tokens, rates), worked_at=at, **more)
 
 
@@ -121,6 +121,11 @@ def test_every_session_that_a_plan_keeps_reaches_the_deadline(sessions, budget, 
     holds = {one.row.session_id: (one.row.candidate, terms(seconds, budget)) for one in plan.kept}
     expiries, _ = live_through(holds, T + seconds)
     assert all(expires_at >= T + seconds for expires_at in expiries.values())
+
+
+def test_a_ping_that_is_due_waits_for_a_request_that_is_under_way():
+    decision = decide(candidate(busy=True), terms(), Ledger(), T + 3000)
+    assert (decision.step, decision.ask_at) == (Step.WAIT, T + 3001)
 
 
 def test_pings_that_fit_together_are_not_sent_early():
@@ -213,6 +218,45 @@ ACTIONS = st.one_of(
 )
 
 
+class Senders:
+    """Six sessions that share a ledger. The bill is kept apart from it, and charges the most that a ping could cost."""
+
+    def __init__(self, budget, sizes, now):
+        self.budget = budget
+        self.sizes = sizes
+        self.now = now
+        self.ledger = Ledger()
+        self.billed = Counter()  # by whether the ping left after midnight
+        self.flying = {number: [] for number in range(6)}
+        self.sessions = [self.due(number) for number in range(6)]
+
+    def due(self, number):
+        return replace(candidate(str(number), self.sizes[number], 300, self.now - 270), worked_at=self.now)
+
+    def ask(self, number):
+        asked = terms(86_400, self.budget, since=MIDNIGHT - 1000)
+        decision = decide(self.sessions[number], asked, self.ledger, self.now)
+        self.ledger = with_claim(self.ledger, str(number), decision.claim, self.now)
+        if decision.step is Step.PING:
+            self.ledger, booked = reserved(self.ledger, self.sessions[number], self.now)
+            self.flying[number].append((booked.id, self.now))
+
+    def end_ping(self, number, ending):
+        ping_id, sent_at = self.flying[number].pop(0)
+        hit_usd, miss_usd = (self.sizes[number] * rate / 1e6 + 8000 * 20 / 1e6 for rate in (0.2, 5))
+        self.billed[sent_at >= MIDNIGHT] += {"hit": hit_usd, "refuse": 0}.get(ending, miss_usd)
+        outcomes = {
+            "hit": Outcome(Result.HIT, hit_usd),
+            "miss": Outcome(Result.MISS, miss_usd),
+            "lose": Outcome(Result.UNKNOWN),
+            "refuse": Outcome(Result.BUSY),
+        }
+        if ending in outcomes:
+            self.ledger = settle(self.ledger, ping_id, outcomes[ending])
+        if ending == "hit":
+            self.sessions[number] = renewed(self.sessions[number], sent_at)
+
+
 @settings(max_examples=500)
 @given(
     budget=st.floats(0, 25),
@@ -223,38 +267,18 @@ ACTIONS = st.one_of(
 def test_no_order_of_pings_misses_kills_and_midnight_takes_a_day_over_its_budget(
     budget, sizes, seconds_to_midnight, actions
 ):
-    """The bill is kept apart from the ledger, and charges the most that each ending could cost."""
-    now, ledger, billed, flying = MIDNIGHT - seconds_to_midnight, Ledger(), Counter(), {}
-
-    def due(number):
-        return replace(candidate(str(number), sizes[number], 300, now - 270), worked_at=now)
-
-    sessions = [due(number) for number in range(6)]
+    senders = Senders(budget, sizes, MIDNIGHT - seconds_to_midnight)
     for action, argument in actions:
         if action == "wait":
-            now += argument
+            senders.now += argument
         elif action == "work":
-            sessions[argument] = due(argument)
-        elif action.startswith("ask"):
-            for number in range(6) if argument is None else [argument]:
-                decision = decide(sessions[number], terms(86_400, budget, since=MIDNIGHT - 1000), ledger, now)
-                ledger = with_claim(ledger, str(number), decision.claim, now)
-                if decision.step is Step.PING:
-                    ledger, booked = reserved(ledger, sessions[number], now)
-                    flying.setdefault(number, []).append((booked.id, now))
-        elif flying.get(argument):
-            ping_id, sent_at = flying[argument].pop(0)
-            hit_usd, miss_usd = (sizes[argument] * rate / 1e6 + 8000 * 20 / 1e6 for rate in (0.2, 5))
-            billed[sent_at >= MIDNIGHT] += {"hit": hit_usd, "refuse": 0}.get(action, miss_usd)
-            outcomes = {
-                "hit": Outcome(Result.HIT, hit_usd),
-                "miss": Outcome(Result.MISS, miss_usd),
-                "lose": Outcome(Result.UNKNOWN),
-                "refuse": Outcome(Result.BUSY),
-            }
-            if action in outcomes:
-                ledger = settle(ledger, ping_id, outcomes[action])
-            if action == "hit":
-                sessions[argument] = renewed(sessions[argument], sent_at)
-        for is_new_day in (False, True):
-            assert billed[is_new_day] - 1e-6 <= ledger.day(MIDNIGHT - 1 + is_new_day).spent_usd <= budget + 1e-6
+            senders.sessions[argument] = senders.due(argument)
+        elif action == "ask":
+            senders.ask(argument)
+        elif action == "ask all":
+            for number in range(6):
+                senders.ask(number)
+        elif senders.flying[argument]:
+            senders.end_ping(argument, action)
+        for at in (MIDNIGHT - 1, MIDNIGHT):
+            assert senders.billed[at >= MIDNIGHT] - 1e-6 <= senders.ledger.day(at).spent_usd <= budget + 1e-6
