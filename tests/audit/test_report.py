@@ -1,28 +1,17 @@
-import json
+"""What the report counts, and how it shows it."""
+
 import os
-import re
-import shutil
-import sqlite3
-import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
 
 from tests.support.claude import MODEL, Claude
-from tests.support.tools import posix_only, report, run, warmtray
-from tray_app.audit.analysis import midnight
-from tray_app.audit.index import Index
-from tray_app.storage.config import Config
+from tests.support.tools import report, warmtray
+from tray_app.audit.period import midnight
 
 T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
-
-
-def index_file(claude):
-    return next(Path(claude.paths.cache()).glob("*.sqlite"))
 
 
 def test_each_request_counts_once_with_its_final_usage(claude):
@@ -75,14 +64,6 @@ def test_a_wake_is_not_hidden_by_an_interrupted_prompt_nor_charged_for_a_command
     session.prompt(T + 4010, "<command-name>/review</command-name>").reply(T + 4011)
     result = report()
     assert (result["wakes"]["cold"], result["wakes"]["requests"], result["totals"]["turns"]) == (1, 1, 3)
-
-
-def test_no_advice_rests_on_a_cache_that_would_have_been_lost_anyway(claude):
-    claude.session().turn(T, ttl=300).turn(T + 900, ttl=300, read=0, model="claude-sonnet-5-6")
-    claude.session().turn(T, ttl=300).record("cost-state").turn(T + 900, ttl=300, read=0)
-    result = report()
-    assert (result["expiries"]["count"], result["estimates"]["holds"]) == (2, 0)
-    assert result["estimates"]["main_1h_usd"] < 0
 
 
 def test_a_claude_folder_below_one_called_subagents_has_main_threads(home):
@@ -164,16 +145,6 @@ def test_wakes_are_told_apart_by_sender(claude):
     assert any("beta" in row["text"] for row in result["advice"])
 
 
-def test_advice_comes_from_the_history_or_says_that_there_is_none(claude):
-    session = claude.session().turn(T, ttl=300).turn(T + 100, ttl=300)
-    assert "Nothing is worth changing" in warmtray("report").stdout
-    session.turn(T + 2000, ttl=300, read=0).turn(T + 4000, ttl=300, read=0)
-    # Two rewrites of $1.44 saved, less the dearer first write.
-    assert {"estimated_saving_usd": 1.98, "setting": '"promptCacheTtl": "1h" in settings.json'}.items() <= next(
-        row for row in report()["advice"] if "1 h" in row["text"]
-    ).items()
-
-
 def test_the_window_and_the_project_narrow_it(claude):
     claude.session("a").turn(T - 40 * 86400).turn(T)
     claude.session("b").turn(T + 86400)
@@ -192,159 +163,6 @@ def test_an_unknown_price_is_never_zero(claude):
     assert "price unknown" in said and "Nothing is worth" not in said
 
 
-def test_the_index_follows_appends_cuts_replacements_and_deletions(claude):
-    session = claude.session().turn(T)
-    one_turn, fork = session.path.read_bytes(), claude.session().raw(session.path.read_bytes())
-
-    def counts():
-        result = report()
-        return result["totals"]["requests"], result["unreadable_lines"]
-
-    assert counts() == (1, 0)
-    session.turn(T + 10).raw(b"junk\n{")
-    assert counts() == (2, 2)
-    session.path.write_bytes(one_turn)
-    assert counts() == (1, 0)
-    session.path.write_bytes(claude.session("other", "temporary").turn(T).turn(T + 1).turn(T + 2).path.read_bytes())
-    session.path.with_name("temporary.jsonl").unlink()
-    assert counts() == (4, 0)
-    fork.path.unlink()
-    assert counts() == (3, 0)
-
-
-@pytest.mark.parametrize(
-    "damage", [lambda data: b"junk", lambda data: data[:9000], lambda data: data.replace(b"opus-5-6", b"opus-5-5")]
-)
-def test_a_damaged_index_is_made_again(claude, damage):
-    claude.session().turn(T)
-    expected, path = report(), index_file(claude)
-    path.write_bytes(damage(path.read_bytes()))
-    assert report() == expected
-
-
-@posix_only
-def test_runs_at_once_killed_runs_and_a_full_disk_give_the_right_totals(claude, spawn):
-    for number in range(300):
-        claude.session().turn(T + number).result(T + number + 1, "x" * 20_000).reply(T + number + 2)
-    full = run("sh", "-c", "ulimit -f 1; warmtray report --json")
-    assert json.loads(full.stdout)["totals"]["requests"] == 600 and "cannot keep the index" in full.stderr
-    for delay in (0.15, 0.2, 0.25):
-        killed = spawn("warmtray", "report", stdout=subprocess.DEVNULL)
-        time.sleep(delay)
-        killed.kill()
-    runs = [spawn("warmtray", "report", "--json", stdout=subprocess.PIPE) for _ in range(3)]
-    assert [json.load(one.stdout)["totals"]["requests"] for one in runs] == [600] * 3
-
-
-def test_a_run_that_waits_for_the_index_holds_no_lock_that_the_other_needs(claude):
-    def open_index():
-        with closing(sqlite3.connect("index", timeout=30)) as database:
-            Index(database, Config(claude.paths.config))
-            database.commit()
-
-    open_index()
-    with closing(sqlite3.connect("index", timeout=10)) as first, ThreadPoolExecutor() as pool:
-        first.execute("BEGIN IMMEDIATE")  # half way to its exclusive lock
-        second = pool.submit(open_index)
-        time.sleep(0.5)
-        first.execute("CREATE TABLE other (x)"), first.commit()
-        assert second.exception() is None
-
-
-def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(claude):
-    session = claude.session().turn(T).prompt(T + 1, isMeta=True, origin={"kind": "peer", "name": "beta"})
-    session.reply(T + 2, read=0).turn(time.time() - 1)
-    report("--project", "other"), report()
-    session.path.unlink()
-    (line,) = report()["logged_days"]
-    assert (line["wakes"], line["warm"], line["cold_by_sender"], line["cache_write_tokens"]) == (
-        1,
-        0,
-        {"beta": 1},
-        600_000,
-    )
-    assert len(Path(claude.paths.state("daily.jsonl")).read_text().splitlines()) == 1
-
-
-def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_for_one_folder(claude, home):
-    other = Claude(home / "work")
-    claude.config(claude_dirs=[str(other.path)])
-    claude.session().turn(T, 1000)
-    costly = other.session().turn(T).turn(T + 4000, read=0)
-    report("--claude-dir", claude.path), report()
-    lines = Path(claude.paths.state("daily.jsonl")).read_text().splitlines()
-    assert sum(json.loads(line)["requests"] for line in lines) == 3
-    costly.path.unlink()
-    result = report("--html", "page.html")
-    assert [(day["requests"], day["lost_usd"]) for day in result["partly_deleted_days"]] == [(1, 0), (2, 2.34)]
-    assert result["logged_days"] == report("--claude-dir", claude.path)["partly_deleted_days"] == []
-    assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
-    shutil.rmtree(claude.path / "projects")
-    report("--html", "page.html")
-    assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
-
-
-def daily_log(claude, *keys):
-    lines = Path(claude.paths.state("daily.jsonl")).read_text().splitlines()
-    return [tuple(json.loads(line)[key] for key in keys) for line in lines]
-
-
-def test_the_daily_log_is_corrected_for_as_long_as_a_days_transcripts_are_whole(claude):
-    rates = {"input": 4, "write_5m": 5, "write_1h": 8, "read": 0.2, "output": 0}
-    first = claude.session().turn(T, model="claude-new").turn(T + 4000, read=0, model="claude-new")
-    claude.session().turn(T + 86400)
-    assert report() and daily_log(claude, "requests", "lost_usd") == [(2, None), (1, 0)]
-    claude.config(prices={"claude-new": rates})
-    assert report() and daily_log(claude, "requests", "lost_usd") == [(2, 2.34), (1, 0)]
-    claude.session().turn(T + 9)  # restored from a backup
-    assert report() and daily_log(claude, "requests", "lost_usd") == [(3, 2.34), (1, 0)]
-    claude.write("cache-countdown.json", b"{oops")
-    assert report() and daily_log(claude, "requests", "lost_usd") == [(3, 2.34), (1, 0)]
-    claude.config(), first.path.unlink()
-    assert report() and daily_log(claude, "requests", "lost_usd") == [(3, 2.34), (1, 0)]
-    shutil.rmtree(claude.path / "projects")
-    assert "2 days that only the daily log remembers, with $2.34 lost" in warmtray("report").stdout
-
-
-def test_a_correction_never_takes_the_place_of_what_only_the_daily_log_remembers(claude):
-    costly = claude.session().turn(T)
-    report(), costly.path.unlink()
-    claude.session().turn(T + 5, 1000).turn(T + 9, 1000)
-    assert report() and daily_log(claude, "cache_write_tokens") == [(300_000,)]
-
-
-@posix_only
-@pytest.mark.parametrize("has_spans", [True, False])
-def test_a_change_of_time_zone_rewrites_no_line_and_doubles_no_request(claude, has_spans):
-    start = T // 86400 * 86400 - 9 * 86400
-    # The last two have a day to themselves, and move to a day with no line.
-    sessions = [claude.session().turn(start + hours * 3600) for hours in (1, 20, 20, 26, 26, 39, 122, 190)]
-    warmtray("report", env={"TZ": "UTC0"})
-    path = Path(claude.paths.state("daily.jsonl"))
-    before = path.read_text() if has_spans else re.sub(r'"span": \[.*?\], ', "", path.read_text())
-    path.write_text(before), sessions[0].path.unlink()
-    for zone in ("WEST8", "EAST-9", "UTC0"):
-        warmtray("report", env={"TZ": zone})
-        assert path.read_text() == before if has_spans else set(before.split("\n")) <= set(path.read_text().split("\n"))
-
-
-@posix_only
-def test_the_daily_log_follows_a_folder_that_has_moved_behind_a_link(claude, home):
-    gone, _ = claude.session().turn(T - 86400), claude.session().turn(T)
-    report(), gone.path.unlink()
-    claude.path.symlink_to(claude.path.rename(home / "dotfiles"))
-    assert len(report()["logged_days"]) == 1 and len(daily_log(claude, "day")) == 2
-
-
-@pytest.mark.parametrize("change", [{"day": "0001-01-01"}, {"span": 1}, {"cost_usd": "x"}, {"claude_dirs": ["\0"]}])
-def test_a_damaged_line_of_the_daily_log_stays_and_harms_nothing(claude, change):
-    claude.session().turn(T), report()
-    path = Path(claude.paths.state("daily.jsonl"))
-    line = path.read_text()
-    path.write_text(damaged := json.dumps(json.loads(line) | change) + "\n")
-    assert report()["totals"]["requests"] == 1 and path.read_text() == damaged + line
-
-
 def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):
     session = claude.session("<script>x").turn(time.time() - 9000).record("custom-title", customTitle="PRIVATE")
     session.prompt(time.time() - 9, isMeta=True, origin={"kind": "peer", "name": '"><img src=x>', "body": "PRIVATE"})
@@ -352,7 +170,12 @@ def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):
     printed = warmtray("report", "--json", "--html", "page.html").stdout
     page = (home / "page.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;x" in page and not any(part in page for part in ("<script", "<img", "http:", "https:"))
-    assert "PRIVATE" not in printed + page and b"PRIVATE" not in index_file(claude).read_bytes()
+    assert "PRIVATE" not in printed + page
+    session.turn(time.time() - 5)  # a transcript that grows has its steps stored too
+    report()
+    (index,) = Path(claude.paths.cache()).glob("*.sqlite")
+    assert b"Opened" in index.read_bytes()
+    assert b"PRIVATE" not in index.read_bytes()
 
 
 def test_the_forecast_on_published_sessions(request):

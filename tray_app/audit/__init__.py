@@ -1,1 +1,5 @@
-"""The audit: an index of all transcripts, its analysis and its renderers."""
+"""The audit behind `warmtray report`. `run` is the place to start reading.
+
+transcript → steps → analysis → a Summary for each file, kept in the index
+summaries → findings → adding_up → the Report → text, page or JSON
+"""

@@ -1,42 +1,63 @@
 """Turns the estimates from a history into things to change, ranked by dollars."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable
 
+from msgspec.structs import astuple, replace
+
+from tray_app.audit.report import Advice, SenderWakes
 from tray_app.audit.summary import WhatIf
 from tray_app.core.events import Origin
 from tray_app.present.wording import plural, sanitise_line
 
 _WORTH_USD = 0.05
+# The wakes whose pace the user can change.
 _BATCHABLE = (Origin.PEER, Origin.PREFIX, Origin.SCHEDULE, Origin.WATCHER, Origin.OTHER)
 
 
-def advise(what_if: WhatIf, senders: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The savings overlap, so they do not add up."""
-    candidates = [
-        (what_if.main_1h_usd, "Use a 1 h cache for the main thread", '"promptCacheTtl": "1h" in settings.json'),
-        (what_if.subagent_1h_usd, "Use a 1 h cache for sub-agents", '"subagentPromptCacheTtl": "1h" in settings.json'),
-        (
-            what_if.hold_usd,
-            f"Hold the cache when you know that you will be back ({plural(what_if.holds, 'pause')})",
-            "warmtray install --hold; warmtray hold --until TIME",
-        ),
-        (
-            what_if.fresh_start_usd,
-            f"Start afresh for a short question to a large, cold session ({plural(what_if.fresh_starts, 'time')})",
-            '"cold_send": "confirm" in cache-countdown.json',
-        ),
-    ]
-    for row in senders:
-        if row["origin"] in _BATCHABLE:
-            text = f"Batch the wakes from {sanitise_line(row['sender'], 30)} ({row['wakes']}, {row['cold']} cold)"
-            scheduled = row["origin"] is Origin.SCHEDULE
-            setting = (
-                "/loop 50m with a 1 h cache" if scheduled else "send one every 25 to 55 min, if warmtray check SESSION"
-            )
-            candidates.append((row["batchable_usd"], text, setting))
+def advise(what_if: WhatIf, senders: Iterable[SenderWakes]) -> list[Advice]:
+    """What is worth changing, the largest saving first. The savings overlap, so they do not add up."""
+    candidates = _about_settings(what_if)
+    candidates += [_about_batching(sender) for sender in senders if sender.origin in _BATCHABLE]
+    candidates.sort(key=astuple, reverse=True)
     return [
-        {"estimated_saving_usd": round(usd, 2), "text": text, "setting": setting}
-        for usd, text, setting in sorted(candidates, reverse=True)
-        if usd >= _WORTH_USD
+        replace(advice, estimated_saving_usd=round(advice.estimated_saving_usd, 2))
+        for advice in candidates
+        if advice.estimated_saving_usd >= _WORTH_USD
     ]
+
+
+def _about_settings(what_if: WhatIf) -> list[Advice]:
+    return [
+        Advice(
+            estimated_saving_usd=what_if.main_1h_usd,
+            text="Use a 1 h cache for the main thread",
+            setting='"promptCacheTtl": "1h" in settings.json',
+        ),
+        Advice(
+            estimated_saving_usd=what_if.subagent_1h_usd,
+            text="Use a 1 h cache for sub-agents",
+            setting='"subagentPromptCacheTtl": "1h" in settings.json',
+        ),
+        Advice(
+            estimated_saving_usd=what_if.hold_usd,
+            text=f"Hold the cache when you know that you will be back ({plural(what_if.holds, 'pause')})",
+            setting="warmtray install --hold; warmtray hold --until TIME",
+        ),
+        Advice(
+            estimated_saving_usd=what_if.fresh_start_usd,
+            text=f"Start afresh for a short question to a large, cold session ({plural(what_if.fresh_starts, 'time')})",
+            setting='"cold_send": "confirm" in cache-countdown.json',
+        ),
+    ]
+
+
+def _about_batching(sender: SenderWakes) -> Advice:
+    if sender.origin is Origin.SCHEDULE:
+        setting = "/loop 50m with a 1 h cache"
+    else:
+        setting = "send one every 25 to 55 min, if warmtray check SESSION"
+    return Advice(
+        estimated_saving_usd=sender.batchable_usd,
+        text=f"Batch the wakes from {sanitise_line(sender.sender, 30)} ({sender.wakes}, {sender.cold} cold)",
+        setting=setting,
+    )

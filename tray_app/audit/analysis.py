@@ -1,273 +1,250 @@
-"""Judges each request of a transcript by its recorded tokens."""
+"""Judges each request of a transcript by its recorded tokens, and sums the file up."""
 
+import math
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Container, Sequence
-from datetime import date, datetime, time, timedelta
-from functools import reduce
+from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
-from operator import attrgetter
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from tray_app.audit import estimates
+from tray_app.audit.period import day_of
 from tray_app.audit.steps import MAIN, Step, Transcript
-from tray_app.audit.summary import PAUSE_EDGES, PAUSE_SECONDS, Forecast, Rewrite, Summary, Usage, Wakes, WhatIf
+from tray_app.audit.summary import (
+    PAUSE_EDGES,
+    PAUSE_SECONDS,
+    PauseKey,
+    Rewrite,
+    Summary,
+    Usage,
+    UsageKey,
+    WakeKey,
+    Wakes,
+)
+from tray_app.audit.turns import opening_of, waiting_on
+from tray_app.audit.usage import runs_of, usage_of
 from tray_app.claude.model_calls import ModelCall
-from tray_app.core import events as e
-from tray_app.core.activity import ASKING_TOOLS
-from tray_app.core.cache_status import State, cache_status, expiry, is_hit, renewals
-from tray_app.core.models import is_claude, same_model
-from tray_app.core.pings import PingEconomics, pings_to_cover, usual_interval_seconds
+from tray_app.core.cache_status import State, cache_status, renewals
+from tray_app.core.events import Opened, Origin, Pinged, Refreshed, Request
+from tray_app.core.misses import Cause, Miss, cached_tokens, explain_miss, session_after, was_hit
 from tray_app.core.pricing import Prices, Rates
-from tray_app.core.session import Session, apply
-from tray_app.core.settings import LARGE_TOKENS, Settings
-from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR, is_long
+from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR
 
-_TOKENS = attrgetter("input_tokens", "output_tokens", "read_tokens", "write_tokens", "write_1h_tokens")
-_WRITE_1H_TOKENS = attrgetter("write_1h_tokens")
-_AGENT_TOOLS = frozenset({"Agent", "Task", "TaskOutput"})
+K = TypeVar("K")
+
+_UNKNOWN_MODEL = "unknown"
+# Wakes from one sender that are closer together than this could have been one.
 _BATCH_SECONDS = 25 * 60
-_SHORT_VISIT_REQUESTS = 3
-
-
-def midnight(day: date) -> float:
-    return datetime.combine(day, time()).timestamp()
 
 
 def summarise(transcript: Transcript, copies: Container[str], prices: Prices, since: float, until: float) -> Summary:
-    """`copies` are the requests that count in another file."""
+    """Sums up the requests answered between two instants. `copies` are the ids of those that count in another file."""
+
+    def counts(request: Request) -> bool:
+        return since <= request.answered_at < until and request.id not in copies
+
     summary = Summary()
+    pings = [call.request for call in transcript.mod_calls if call.on_main_thread]
     for name, thread in transcript.threads.items():
         steps = list(thread.steps.values())
-        if name == MAIN and transcript.mod_calls:
-            steps = _with_pings(steps, [call.request for call in transcript.mod_calls if call.on_main_thread])
-        _Thread(summary, steps, name != MAIN, prices).judge(copies, since, until)
+        if name == MAIN and pings:
+            steps = _with_renewals(steps, pings)
+        counted = [index for index, step in enumerate(steps) if counts(step.request)]
+        _ThreadAudit(summary, steps, prices, is_subagent=name != MAIN).add(counted)
     for call in transcript.mod_calls:
-        if since <= call.request.answered_at < until and call.request.id not in copies:
-            _count_mod_call(summary, call, prices)
+        if counts(call.request):
+            _add_mod_call(summary, call, prices)
     return summary
 
 
-def _with_pings(steps: list[Step], pings: list[e.Request]) -> list[Step]:
-    """Adds to each step the renewals that mods' pings made since the step before it."""
-    result = steps[:1]
-    for last, step in pairwise(steps):
-        between = tuple(ping for ping in pings if last.request.started_at < ping.started_at < step.request.started_at)
-        times = renewals(Session("", last.request, pings=between))
-        result.append(replace(step, before=(*step.before, *map(e.Refreshed, times))))
-    return result
-
-
-def _count_mod_call(summary: Summary, call: ModelCall, prices: Prices) -> None:
-    request = call.request
-    usage = _usage_of([request], prices.rates_of(request), turns=0)
-    key = (date.fromtimestamp(request.answered_at).isoformat(), request.model or "unknown", not call.on_main_thread)
-    summary.usage[key] = Usage.total([summary.usage.get(key, Usage()), usage])
-    summary.mod_calls[call.plugin] = Usage.total([summary.mod_calls.get(call.plugin, Usage()), usage])
-
-
-def _usage_of(requests: Sequence[e.Request], rates: Rates | None, turns: int) -> Usage:
-    fresh, output, read, write, write_1h = map(sum, zip(*map(_TOKENS, requests), strict=True))
-    return Usage(
-        requests=len(requests),
-        input_tokens=fresh,
-        output_tokens=output,
-        cache_write_tokens=write,
-        cache_read_tokens=read,
-        cost_usd=rates.cost_usd(fresh, output, read, write, write_1h) if rates else 0,
-        unpriced_requests=0 if rates else len(requests),
-        turns=turns,
-    )
-
-
-def forecasts_a_hit(previous: e.Request, step: Step) -> bool:
-    """What the tray's own clock said just before the request. This is the one scorer."""
-    session = reduce(apply, step.before, Session("", previous))
+def forecasts_a_hit(previous: Request, step: Step) -> bool:
+    """Whether the tray's own clock said "warm" just before the step's request."""
+    session = session_after(previous, step.before)
     return cache_status(session, step.request.started_at, FIVE_MINUTES).state is State.WARM
 
 
-class _Thread:
-    def __init__(self, summary: Summary, steps: Sequence[Step], subagent: bool, prices: Prices) -> None:
-        self._summary, self._steps, self._subagent, self._prices = summary, steps, subagent, prices
-        self._what_if = summary.what_if = summary.what_if or WhatIf()
-        self._woken_at: dict[tuple[e.Origin, str], float] = {}
+class _ThreadAudit:
+    """Adds one thread's usage, misses, pauses and wakes to a summary. It names steps by their index."""
 
-    def judge(self, copies: Container[str], since: float, until: float) -> None:
-        """The loop runs for every request of a history, so the usual one is only counted, and priced in bulk."""
-        day, day_start, day_end = "", 0.0, 0.0
-        runs: dict[tuple[str, str, Rates | None], list[e.Request]] = {}
-        run: list[e.Request] = []
-        model, rates, wake = None, None, None
-        previous: e.Request | None = None
-        turns: Counter[tuple[str, str]] = Counter()
-        rates_of = self._prices.rates_of
-        for index, step in enumerate(self._steps):
-            request = step.request
-            last, previous, at = previous, request, request.answered_at
-            opened = _opener(step.before) if step.before else None
-            if opened:
-                wake = None
-            if not since <= at < until or request.id in copies:
+    def __init__(self, summary: Summary, steps: Sequence[Step], prices: Prices, *, is_subagent: bool) -> None:
+        self._summary = summary
+        self._steps = steps
+        self._prices = prices
+        self._is_subagent = is_subagent
+        self._rewrites: dict[int, Rewrite] = {}
+        self._batch_began_at: dict[tuple[Origin, str], float] = {}  # by origin and sender
+
+    def add(self, counted: Sequence[int]) -> None:
+        """Adds the steps with these indexes. The others still show what was cached before them."""
+        self._add_usage(counted)
+        self._add_misses_and_pauses(counted)
+        self._add_turns(set(counted))
+
+    def _add_usage(self, counted: Iterable[int]) -> None:
+        requests = [self._steps[index].request for index in counted]
+        for run in runs_of(requests, self._prices):
+            key = _usage_key(run.requests[0], is_subagent=self._is_subagent)
+            _add_to(self._summary.usage, key, usage_of(run.requests, run.rates))
+            if run.rates:
+                self._add_1h_saving(-estimates.extra_cost_of_1h_writes(run.requests, run.rates))
+
+    def _add_misses_and_pauses(self, counted: Iterable[int]) -> None:
+        for index in counted:
+            if index == 0:
                 continue
-            if (now_rates := rates_of(request)) is not rates or request.model != model or not day_start <= at < day_end:
-                today, model, rates = date.fromtimestamp(at), request.model, now_rates
-                day, day_start, day_end = today.isoformat(), midnight(today), midnight(today + timedelta(1))
-                run = runs.setdefault((day, model or "unknown", rates), [])
-            run.append(request)
+            previous = self._steps[index - 1].request
+            step = self._steps[index]
+            hit = was_hit(previous, step.request)
+            if hit is None:
+                continue
+            if not hit:
+                self._add_miss(previous, index)
+            if step.request.started_at - previous.answered_at >= PAUSE_SECONDS and not self._is_subagent:
+                self._add_pause(previous, step, hit=hit)
 
-            hit = rewrite = None
-            read, write = request.read_tokens, request.write_tokens
-            if last and (last.ttl_seconds or is_claude(last.model)) and read + write and (cached := _cached(last)):
-                hit = is_hit(read, cached)
-                if not hit:
-                    rewrite = self._rewrite(last, index, day, rates)
-                    if rates and rewrite.cause == "expired":
-                        self._what_if_avoided(rewrite, last, index, rates)
-                if request.started_at - last.answered_at >= PAUSE_SECONDS and not self._subagent:
-                    self._pause(last, step, hit)
-            if opened:
-                turns[day, model or "unknown"] += 1
-                if opened.origin is not e.Origin.PERSON and not self._subagent:
-                    wake = self._wake(opened, day, hit, rewrite, rates.request_usd(request) if rates else 0)
-            if wake:
-                wake.requests += 1
-                wake.cache_read_tokens += read
-                wake.cache_write_tokens += write
-                wake.cost_usd += rates.request_usd(request) if rates else 0
-                wake.unpriced_requests += not rates
-        for (day, model, rates), run in runs.items():
-            self._count(run, (day, model, self._subagent), rates, turns.pop((day, model), 0))
-
-    def _count(self, run: Sequence[e.Request], key: tuple[str, str, bool], rates: Rates | None, turns: int) -> None:
-        usage = _usage_of(run, rates, turns)
-        usages = self._summary.usage
-        usages[key] = Usage.total([usages[key], usage]) if key in usages else usage
-        if rates:
-            write_5m = usage.cache_write_tokens - sum(map(_WRITE_1H_TOKENS, run))
-            self._with_1h_ttl(-write_5m * (rates.write_1h - rates.write_5m) / 1e6)
-
-    def _with_1h_ttl(self, saved_usd: float) -> None:
-        if self._subagent:
-            self._what_if.subagent_1h_usd += saved_usd
-        else:
-            self._what_if.main_1h_usd += saved_usd
-
-    def _rewrite(self, last: e.Request, index: int, day: str, rates: Rates | None) -> Rewrite:
-        step, ttl_seconds = self._steps[index], last.ttl_seconds or FIVE_MINUTES
-        request, before = step.request, step.before
-        expires_at = expiry(last.started_at, sorted(x.at for x in before if isinstance(x, e.Refreshed)), ttl_seconds)
-        if any(isinstance(event, e.Compacted) for event in before):
-            cause = "compacted"
-        else:
-            cause = "expired" if request.started_at > expires_at else _cause_inside_ttl(last, step)
-        tokens = min(request.write_tokens, _cached(last) - request.read_tokens)
-        written_for = ONE_HOUR if request.write_1h_tokens else FIVE_MINUTES
+    def _add_miss(self, previous: Request, index: int) -> None:
+        step = self._steps[index]
+        request = step.request
+        miss = explain_miss(previous, step.before, request)
+        rates = self._prices.rates_of(request)
+        tokens = min(request.write_tokens, cached_tokens(previous) - request.read_tokens)
+        written_for_seconds = ONE_HOUR if request.write_1h_tokens else FIVE_MINUTES
         rewrite = Rewrite(
             at=request.started_at,
-            day=day,
-            subagent=self._subagent,
-            cause=cause,
+            day=day_of(request.answered_at),
+            subagent=self._is_subagent,
+            cause=miss.cause,
             server_reason=request.miss_reason,
-            waiting_on=_waiting_on(last, step),
-            pause_seconds=request.started_at - expires_at + ttl_seconds,
-            ttl_seconds=ttl_seconds,
+            waiting_on=waiting_on(previous, step),
+            pause_seconds=miss.pause_seconds,
+            ttl_seconds=miss.ttl_seconds,
             tokens=tokens,
-            cost_usd=rates.rewrite_usd(tokens, written_for) if rates else None,
+            cost_usd=rates.rewrite_usd(tokens, written_for_seconds) if rates else None,
         )
+        self._rewrites[index] = rewrite
         self._summary.rewrites.append(rewrite)
-        return rewrite
+        if rates and miss.cause is Cause.EXPIRED:
+            self._add_estimates(index, miss, rates)
 
-    def _what_if_avoided(self, rewrite: Rewrite, last: e.Request, index: int, rates: Rates) -> None:
-        """Books what a hold, a fresh start or a 1 h TTL would have saved."""
-        what_if, lost_usd, ttl_seconds = self._what_if, rewrite.cost_usd or 0, rewrite.ttl_seconds
-        # After a model switch or a resume, a cache that had lasted would have been of no use.
-        avoidable = not isinstance(_cause_inside_ttl(last, self._steps[index]), e.Reason)
-        if not self._subagent and not last.tools:
-            cache = PingEconomics(ttl_seconds, ttl_seconds, last.context_tokens, rewrite.tokens, rates)
-            pings = pings_to_cover(rewrite.pause_seconds - ttl_seconds, usual_interval_seconds(ttl_seconds))
-            if avoidable and pings <= Settings().hold_max_pings and pings * cache.hit_usd < lost_usd:
-                what_if.hold_usd += lost_usd - pings * cache.hit_usd
-                what_if.holds += 1
-            if last.context_tokens >= LARGE_TOKENS and self._is_short_visit(index):
-                first = self._steps[0].request
-                saved_tokens = rewrite.tokens - min(first.write_tokens, LARGE_TOKENS // 2)
-                what_if.fresh_start_usd += rates.rewrite_usd(max(saved_tokens, 0), ttl_seconds)
-                what_if.fresh_starts += 1
-        if avoidable and not is_long(ttl_seconds) and rewrite.pause_seconds <= ONE_HOUR:
-            # The rewrite is charged the 1 h premium along with every other write, and would not have happened.
-            self._with_1h_ttl(rates.rewrite_usd(rewrite.tokens, ONE_HOUR))
+    def _add_estimates(self, index: int, miss: Miss, rates: Rates) -> None:
+        expiry = self._rewrites[index]
+        previous = self._steps[index - 1].request
+        if miss.is_avoidable:
+            self._add_1h_saving(estimates.saved_by_1h_ttl(expiry, rates))
+        if self._is_subagent or previous.tools:
+            return  # only a main thread between its turns can be held, or left for a fresh one
 
-    def _is_short_visit(self, index: int) -> bool:
-        """Whether a person came back, and had left again within a few requests."""
-        visit = [step.request for step in self._steps[index : index + _SHORT_VISIT_REQUESTS + 1]]
-        pauses = (later.started_at - one.started_at for one, later in pairwise(visit))
-        left = len(visit) <= _SHORT_VISIT_REQUESTS or max(pauses) > ONE_HOUR
-        return left and visit[0].origin is e.Origin.PERSON
+        what_if = self._summary.what_if
+        hold_usd = estimates.saved_by_holding(expiry, previous, rates)
+        if miss.is_avoidable and hold_usd is not None:
+            what_if.hold_usd += hold_usd
+            what_if.holds += 1
+        fresh_start_usd = estimates.saved_by_fresh_start(expiry, self._steps, index, rates)
+        if fresh_start_usd is not None:
+            what_if.fresh_start_usd += fresh_start_usd
+            what_if.fresh_starts += 1
 
-    def _pause(self, last: e.Request, step: Step, hit: bool) -> None:
-        summary = self._summary
-        bar = bisect_left(PAUSE_EDGES, step.request.started_at - last.started_at)
-        key = (last.ttl_seconds or FIVE_MINUTES, bar, hit)
-        summary.pauses[key] = summary.pauses.get(key, 0) + 1
-        summary.forecast = forecast = summary.forecast or Forecast()
-        said_hit = forecasts_a_hit(last, step)
+    def _add_1h_saving(self, saved_usd: float) -> None:
+        if self._is_subagent:
+            self._summary.what_if.subagent_1h_usd += saved_usd
+        else:
+            self._summary.what_if.main_1h_usd += saved_usd
+
+    def _add_pause(self, previous: Request, step: Step, *, hit: bool) -> None:
+        bar = bisect_left(PAUSE_EDGES, step.request.started_at - previous.started_at)
+        key = PauseKey(previous.ttl_seconds or FIVE_MINUTES, bar, hit)
+        self._summary.pauses[key] = self._summary.pauses.get(key, 0) + 1
+
+        forecast = self._summary.forecast
         forecast.returns += 1
-        forecast.false_warm += said_hit and not hit
-        forecast.false_cold += hit and not said_hit
+        said_hit = forecasts_a_hit(previous, step)
+        if said_hit and not hit:
+            forecast.false_warm += 1
+        elif hit and not said_hit:
+            forecast.false_cold += 1
 
-    def _wake(self, opened: e.Opened, day: str, hit: bool | None, rewrite: Rewrite | None, cost_usd: float) -> Wakes:
-        wake = self._summary.wakes.setdefault((day, opened.origin, opened.sender), Wakes())
-        unknown = hit is None or not opened.at
-        wake.wakes += 1
-        wake.unknown_gap += unknown
-        if hit and not unknown:
-            wake.warm += 1
+    def _add_turns(self, counted: Container[int]) -> None:
+        openings = _openings(self._steps)
+        for first, end in pairwise([*openings, len(self._steps)]):
+            if first not in counted:
+                continue
+            key = _usage_key(self._steps[first].request, is_subagent=self._is_subagent)
+            self._summary.usage[key].turns += 1
+            if openings[first].origin is not Origin.PERSON and not self._is_subagent:
+                requests = [self._steps[index].request for index in range(first, end) if index in counted]
+                self._add_wake(openings[first], first, requests)
+
+    def _add_wake(self, opening: Opened, first: int, requests: Sequence[Request]) -> None:
+        """Adds a turn that no person opened. `first` is the index of its first step."""
+        key = WakeKey(day_of(requests[0].answered_at), opening.origin, opening.sender)
+        wakes = self._summary.wakes.setdefault(key, Wakes())
+        hit = was_hit(self._steps[first - 1].request, requests[0]) if first > 0 else None
+        wakes.wakes += 1
+        if hit is None or not opening.at:
+            wakes.unknown_gap += 1
+            wakes.cold += 1
+        elif hit:
+            wakes.warm += 1
         else:
-            wake.cold += 1
-        # Batching saves a rewrite on a cold wake, and the whole first request of one that closely follows another.
-        if opened.at and opened.at - self._woken_at.get((opened.origin, opened.sender), 0) < _BATCH_SECONDS:
-            wake.batchable_usd += cost_usd
-        else:
-            self._woken_at[opened.origin, opened.sender] = opened.at
-            wake.batchable_usd += (rewrite and rewrite.cause == "expired" and rewrite.cost_usd) or 0
-        return wake
+            wakes.cold += 1
+        wakes.batchable_usd += self._batch(opening, first)
+
+        for request in requests:
+            wakes.requests += 1
+            wakes.cache_read_tokens += request.read_tokens
+            wakes.cache_write_tokens += request.write_tokens
+            if rates := self._prices.rates_of(request):
+                wakes.cost_usd += rates.request_usd(request)
+            else:
+                wakes.unpriced_requests += 1
+
+    def _batch(self, opening: Opened, first: int) -> float:
+        """Puts a wake in its sender's current batch, or begins a new one. Returns what batching would have saved."""
+        sender = (opening.origin, opening.sender)
+        began_at = self._batch_began_at.get(sender, -math.inf)
+        if opening.at and opening.at - began_at < _BATCH_SECONDS:
+            # Its first request would not have been sent at all.
+            request = self._steps[first].request
+            rates = self._prices.rates_of(request)
+            return rates.request_usd(request) if rates else 0
+        self._batch_began_at[sender] = opening.at
+        # Batches at a steady pace would have kept the cache warm.
+        rewrite = self._rewrites.get(first)
+        if rewrite and rewrite.cause is Cause.EXPIRED:
+            return rewrite.cost_usd or 0
+        return 0
 
 
-def _cached(request: e.Request) -> int:
-    """With several iterations, the counts can be their sum."""
-    tokens = request.read_tokens + request.write_tokens
-    return tokens if tokens < request.context_tokens else request.context_tokens
+def _openings(steps: Iterable[Step]) -> dict[int, Opened]:
+    """What opened each turn, by the index of its first step."""
+    openings = {}
+    for index, step in enumerate(steps):
+        if step.before and (opening := opening_of(step)):
+            openings[index] = opening
+    return openings
 
 
-def _opener(before: Sequence[object]) -> e.Opened | None:
-    """The last, unless a person's prompt went with it. One that failed or was interrupted did not."""
-    found, settled = None, False
-    for event in before:
-        if isinstance(event, e.Stopped):
-            settled = False
-        elif isinstance(event, e.Opened) and not settled:
-            found, settled = event, event.origin is e.Origin.PERSON
-    return found
+def _with_renewals(steps: list[Step], pings: Sequence[Request]) -> list[Step]:
+    """Adds to each step the renewals that mods' pings made since the step before it."""
+    result = steps[:1]
+    for earlier, step in pairwise(steps):
+        previous = earlier.request
+        between = [Pinged(ping) for ping in pings if previous.started_at < ping.started_at < step.request.started_at]
+        refreshes = [Refreshed(at) for at in renewals(session_after(previous, between))]
+        result.append(replace(step, before=(*step.before, *refreshes)))
+    return result
 
 
-def _cause_inside_ttl(last: e.Request, step: Step) -> str:
-    if not same_model(last.model or "", step.request.model):
-        return e.Reason.MODEL_CHANGED
-    reasons = [e.Reason.RESUMED for event in step.before if isinstance(event, e.Exited)]
-    reasons += [event.reason for event in step.before if isinstance(event, e.Doubted)]
-    if reasons:
-        return reasons[0]
-    if last.fast != step.request.fast:
-        return e.Reason.SETTINGS_CHANGED
-    return "tools_loaded" if "ToolSearch" in last.tools else "skill_loaded" if "Skill" in last.tools else "unexplained"
+def _add_mod_call(summary: Summary, call: ModelCall, prices: Prices) -> None:
+    usage = usage_of([call.request], prices.rates_of(call.request))
+    _add_to(summary.usage, _usage_key(call.request, is_subagent=not call.on_main_thread), usage)
+    _add_to(summary.mod_calls, call.plugin, usage)
 
 
-def _waiting_on(last: e.Request, step: Step) -> str:
-    stops = [event for event in step.before if isinstance(event, e.Stopped)]
-    if last.tools and not any(stop.finished for stop in stops):
-        if stops and _opener(step.before):
-            return "you, after an interrupt"
-        if ASKING_TOOLS.intersection(last.tools):
-            return "a question or plan approval"
-        return "a sub-agent" if _AGENT_TOOLS.intersection(last.tools) else "a tool or permission"
-    return {e.Origin.PERSON: "you", e.Origin.TASK: "a background task"}.get(step.request.origin, "a wake")
+def _usage_key(request: Request, *, is_subagent: bool) -> UsageKey:
+    return UsageKey(day_of(request.answered_at), request.model or _UNKNOWN_MODEL, is_subagent)
+
+
+def _add_to(totals: dict[K, Usage], key: K, usage: Usage) -> None:
+    totals[key] = Usage.total([totals[key], usage]) if key in totals else usage

@@ -1,136 +1,155 @@
-"""The daily log: one JSON line for each finished day, kept after Claude Code has deleted the transcripts."""
+"""The daily log: one JSON line for each finished day, kept after Claude Code has deleted the transcripts.
+
+A line is written once, and never changed. A Claude folder is in one line for each day, so lines add up.
+"""
 
 import json
-import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, timedelta
+from collections.abc import Iterable, Sequence
+from datetime import date
 from functools import cache
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
-from tray_app.audit.analysis import midnight
+from tray_app.audit import figures
+from tray_app.audit.findings import gather_findings
 from tray_app.audit.index import Index
-from tray_app.audit.report import Findings, Json, days_for_log
-from tray_app.audit.summary import Usage
+from tray_app.audit.period import ALL_TIME, BELIEVABLE_YEARS, Period
+from tray_app.audit.report import DayTotals, LoggedDay, to_json
 from tray_app.files.atomic import write_atomic
 from tray_app.storage.state_file import FORMAT_VERSION
 
-OnDisk = Mapping[tuple[str, str], list[Usage]]  # by day and folder
-_COUNTS = ("requests", "input_tokens", "output_tokens", "cache_write_tokens", "cache_read_tokens")
 _real_path = cache(os.path.realpath)
 
 
-class _Checked(Struct):
-    """The fields of a line that we work with."""
-
-    day: Annotated[str, Meta(pattern=r"^(19[7-9]|2[01]\d)\d-")]
-    claude_dirs: list[str]
-    requests: int
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_write_tokens: int = 0
-    cache_read_tokens: int = 0
-    unpriced_requests: int = 0
-    cost_usd: float | None = None
-    lost_usd: float | None = None
-    span: tuple[float, float] = (0, 0)
+def read_log(path: str) -> list[LoggedDay]:
+    """The lines that can be read. The others stay in the file."""
+    lines = map(_parse_line, _content(path).splitlines())
+    return [line for line in lines if line]
 
 
-def remembered(
-    log: Iterable[Json], claude_dirs: Sequence[str], by_day: Sequence[Json], since: float, until: float
-) -> Json:
-    """What the log knows beyond the transcripts: days that have gone altogether, and days that have gone in part."""
-    entries = (entry for entry in log if not set(claude_dirs).isdisjoint(entry["claude_dirs"]))
-    inside = sorted((one for one in entries if since <= _bounds(one["day"])[0] < until), key=lambda one: one["day"])
-    comparable = [e for e in inside if set(claude_dirs).issuperset(e["claude_dirs"]) and _bounds(e["day"])[1] <= until]
-    left, logged = {row["day"]: row["requests"] for row in by_day}, Counter[str]()
-    for entry in comparable:
-        logged[entry["day"]] += entry["requests"]
-    return {
-        "logged_days": [entry for entry in inside if entry["day"] not in left],
-        "partly_deleted_days": [e for e in comparable if logged[e["day"]] > left.get(e["day"], math.inf)],
-    }
+def append_to_log(path: str, lines: Iterable[LoggedDay]) -> None:
+    """Replaces the whole file, since a full disk would cut an append off in the middle of a line."""
+    old_lines = _content(path).splitlines()
+    new_lines = [to_json(line).encode() for line in lines]
+    write_atomic(path, b"\n".join(old_lines + new_lines) + b"\n", durable=True)
 
 
-def log_finished_days(
-    path: str, claude_dirs: Sequence[str], index: Index, today: date, *, corrects: bool
-) -> list[Json]:
-    """Returns the whole log. A folder is in one line for each day, so lines add up.
+def missing_lines(log: Sequence[LoggedDay], index: Index, claude_dirs: Sequence[str], today: date) -> list[LoggedDay]:
+    """A line for each finished day that has requests in a folder for which the log lacks that day."""
 
-    The index's lock keeps two runs from both writing it.
-    """
-    on_disk: dict[tuple[str, str], list[Usage]] = {}
+    @cache
+    def lines_in(folders: tuple[str, ...], period: Period) -> dict[str, LoggedDay]:
+        return _lines_by_day(index, folders, period)
+
+    logged = {(line.day, folder) for line in log for folder in line.claude_dirs}
+    unlogged = _days_on_disk(index, claude_dirs) - logged
+    finished_days = {day for day, _folder in unlogged if day < today.isoformat()}
+
+    lines = []
+    for day in sorted(finished_days):
+        folders = tuple(folder for folder in claude_dirs if (day, folder) not in logged)
+        span = _uncounted_part(day, folders, log)
+        # The index has every whole day summed up already. A part of one takes another pass.
+        period = ALL_TIME if span == Period.of_day(day) else span
+        if line := lines_in(folders, period).get(day):
+            lines.append(replace(line, span=(span.since, span.until)))
+    return lines
+
+
+def deleted_days(
+    log: Iterable[LoggedDay], claude_dirs: Sequence[str], period: Period, on_disk: Iterable[DayTotals]
+) -> list[LoggedDay]:
+    """The lines for the period's days of which no transcript is left."""
+    days_on_disk = {totals.day for totals in on_disk}
+    return [line for line in _lines_about(log, claude_dirs, period) if line.day not in days_on_disk]
+
+
+def partly_deleted_days(
+    log: Iterable[LoggedDay], claude_dirs: Sequence[str], period: Period, on_disk: Iterable[DayTotals]
+) -> list[LoggedDay]:
+    """The lines for the period's days that have some requests left on disk, but fewer than were logged."""
+    # A line that also counts other folders, or hours after the period, is bound to have more.
+    comparable = [
+        line
+        for line in _lines_about(log, claude_dirs, period)
+        if set(line.claude_dirs) <= set(claude_dirs) and Period.of_day(line.day).until <= period.until
+    ]
+    logged_requests: Counter[str] = Counter()
+    for line in comparable:
+        logged_requests[line.day] += line.requests
+    shrunken_days = {totals.day for totals in on_disk if totals.requests < logged_requests[totals.day]}
+    return [line for line in comparable if line.day in shrunken_days]
+
+
+def _lines_about(log: Iterable[LoggedDay], claude_dirs: Sequence[str], period: Period) -> list[LoggedDay]:
+    """The lines that count any of these folders on a day that begins in the period, oldest first."""
+    of_folders = [line for line in log if set(line.claude_dirs) & set(claude_dirs)]
+    in_period = [line for line in of_folders if period.includes(Period.of_day(line.day).since)]
+    return sorted(in_period, key=lambda line: line.day)
+
+
+def _days_on_disk(index: Index, claude_dirs: Iterable[str]) -> set[tuple[str, str]]:
+    """Each day and folder that has a request."""
+    found = set()
     for folder in claude_dirs:
-        for transcript in index.inside([folder]).values():
-            for (day, _, _), usage in transcript.summary.usage.items():
-                on_disk.setdefault((day, folder), []).append(usage)
-    lines, correctable = _lines(path), set(claude_dirs if corrects else ())
-    kept = [
-        (line, entry)
-        for line, entry in lines
-        if not (entry and correctable.issuperset(entry["claude_dirs"]) and _is_outdated(entry, on_disk))
-    ]
-    logged = {(entry["day"], one): entry.get("span") for _, entry in kept if entry for one in entry["claude_dirs"]}
-    # The whole days of the same folders are read together. One that has been cut short is read alone.
-    missing: dict[tuple[tuple[str, ...], str], dict[str, list[float]]] = {}
-    for day in {day for day, _ in on_disk.keys() - logged.keys() if day < today.isoformat()}:
-        folders = tuple(one for one in claude_dirs if (day, one) not in logged)
-        span = _free_span(day, (span for (_, one), span in logged.items() if span and one in folders))
-        missing.setdefault((folders, "" if span == _bounds(day) else day), {})[day] = span
-    new = [
-        {"version": FORMAT_VERSION, **row, "span": spans[row["day"]], "claude_dirs": folders}
-        for (folders, _), spans in missing.items()
-        for row in days_for_log(Findings(index, folders, spans[min(spans)][0], spans[max(spans)][1]))
-        if row["day"] in spans
-    ]
-    if new:  # not an append, which a full disk would cut off in the middle of a line
-        lines = [*kept, *((json.dumps(entry).encode(), entry) for entry in new)]
-        lines.sort(key=lambda line: line[1]["day"] if line[1] else "")
-        write_atomic(path, b"".join(line + b"\n" for line, _ in lines), durable=True)
-    return [entry for _, entry in lines if entry]
+        for _file, summary in index.summaries([folder], ALL_TIME):
+            for key in summary.usage:
+                found.add((key.day, folder))
+    return found
 
 
-def _is_outdated(entry: Json, on_disk: OnDisk) -> bool:
-    """Whether the transcripts still hold all that it counts, and now have more requests or other prices."""
-    parts = [usage for folder in entry["claude_dirs"] for usage in on_disk.get((entry["day"], folder), ())]
-    if not parts or entry.get("span") != _bounds(entry["day"]):
-        return False
-    found, logged = Usage.total(parts), msgspec.convert(entry, _Checked)
-    is_whole = all(getattr(found, name) >= getattr(logged, name) for name in _COUNTS)
-    is_same = found.requests == logged.requests and abs(found.cost_usd - (logged.cost_usd or 0)) < 1e-4
-    return is_whole and not is_same and found.unpriced_requests <= logged.unpriced_requests
+def _uncounted_part(day: str, folders: Sequence[str], log: Iterable[LoggedDay]) -> Period:
+    """The day, less any hours that a line from another time zone has counted under the day before or after."""
+    part = Period.of_day(day)
+    for line in log:
+        if line.span is None or set(line.claude_dirs).isdisjoint(folders):
+            continue
+        counted = Period(*line.span)
+        if counted.includes(part.since):
+            part = replace(part, since=counted.until)
+        if counted.since < part.until <= counted.until:
+            part = replace(part, until=counted.since)
+    return part
 
 
-def _free_span(day: str, taken: Iterable[Sequence[float]]) -> list[float]:
-    """The part of a day that no line has counted. A line from another time zone can reach into it."""
-    since, until = _bounds(day)
-    for start, end in taken:
-        since, until = end if start <= since < end else since, start if start < until <= end else until
-    return [since, until]
+def _lines_by_day(index: Index, folders: Sequence[str], period: Period) -> dict[str, LoggedDay]:
+    findings = gather_findings(index, folders, period)
+    expiries = figures.expiries_among(figures.rewrite_items(findings), subagent=False)
+    wakes_by_day = figures.grouped(figures.wake_items(findings), lambda item: item.key.day)
+    lines = {}
+    for totals in figures.totals_by_day(figures.usage_items(findings), expiries):
+        wakes = figures.all_wakes(wakes_by_day.get(totals.day, []), spent_usd=None)
+        lines[totals.day] = LoggedDay(
+            **asdict(totals),
+            version=FORMAT_VERSION,
+            wakes=wakes.wakes,
+            warm=wakes.warm,
+            cold=wakes.cold,
+            unknown_gap=wakes.unknown_gap,
+            cold_by_sender={row.sender: row.cold for row in wakes.by_sender if row.cold},
+            claude_dirs=list(folders),
+        )
+    return lines
 
 
-def _bounds(day: str) -> list[float]:
-    return [midnight(date.fromisoformat(day)), midnight(date.fromisoformat(day) + timedelta(1))]
-
-
-def _lines(path: str) -> list[tuple[bytes, Json | None]]:
-    """Each with its content. A line that cannot be read has none, and stays."""
+def _content(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return [(line, _entry(line)) for line in file.read().splitlines()]
+            return file.read()
     except FileNotFoundError:
-        return []
+        return b""
 
 
-def _entry(line: bytes) -> Json | None:
+def _parse_line(text: bytes) -> LoggedDay | None:
     try:
-        entry: Json = json.loads(line)
-        date.fromisoformat(msgspec.convert(entry, _Checked).day)
+        line = msgspec.convert(json.loads(text), LoggedDay)
+        day = date.fromisoformat(line.day)
         # A folder may have moved, and left a link behind.
-        return entry | {"claude_dirs": [_real_path(folder) for folder in entry["claude_dirs"]]}
+        line.claude_dirs = [_real_path(folder) for folder in line.claude_dirs]
     except (ValueError, msgspec.ValidationError, RecursionError):
         return None
+    is_sound = day.year in BELIEVABLE_YEARS and day.isoformat() == line.day
+    return line if is_sound else None

@@ -1,16 +1,15 @@
-"""Keeps each transcript's steps and summary in SQLite, so that a run reads only what is new.
+"""Keeps each transcript's steps and summary between runs, so that a run reads only what is new.
 
-It is only a cache. A file's row holds its offset together with all that was read up to it, so
-whatever is committed is whole. A damaged index is made again, and one that cannot be written is done without.
+It is only a cache. A run is one transaction, so one that is killed leaves the index as it was.
+A damaged index is made again, and one that cannot be written is done without.
 """
 
-import math
 import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 from zlib import crc32
 
 import msgspec
@@ -19,9 +18,11 @@ from msgspec import Struct
 from tray_app import __version__
 from tray_app.audit.analysis import summarise
 from tray_app.audit.copies import Requests, find_copies
-from tray_app.audit.steps import MAIN, Transcript, is_agent_file, parent_by_folder, read_transcript
+from tray_app.audit.database import Damaged, Table, begin
+from tray_app.audit.period import ALL_TIME, Period
+from tray_app.audit.steps import MAIN, Transcript, read_transcript
 from tray_app.audit.summary import Summary
-from tray_app.claude.model_calls import CALLS_NAME, transcript_of
+from tray_app.claude import layout
 from tray_app.files.jsonfile import FileProblem
 from tray_app.files.stamps import Stamp, stamp_of
 from tray_app.storage.config import Config
@@ -32,207 +33,209 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 4  # raise it when the parser or the analysis changes
-_LARGE_BYTES = 50 * 2**20
-_COMMIT_BYTES = 200 * 2**20
-_WAIT_SECONDS = 900
+_FORMAT = 5  # raise it when the parser or the analysis changes
+_WAIT_SECONDS = 900  # for another run to end
+_ATTEMPTS_ON_DISK = 2  # the second starts from an empty index
 
 
-class Entry(Struct, array_like=True, gc=False):
-    stamp: Stamp
-    calls_stamp: Stamp | None  # of the file beside it that holds its mods' requests
-    session_id: str
+class _Stamps(Struct, frozen=True, array_like=True, gc=False):
+    transcript: Stamp
+    mod_calls: Stamp | None  # of the file beside it that holds its mods' requests
+
+
+class IndexedFile(Struct, array_like=True, gc=False):
+    """What every run needs to know of a transcript."""
+
+    stamps: _Stamps
+    session_id: str  # for a sub-agent's file, its parent's
     cwd: str | None
     is_agent: bool
-    first_at: float
-    last_at: float
+    first_at: float | None  # of its requests, if it has any
+    last_at: float | None
     unreadable_lines: int
-    copies: frozenset[str]
-    summary: Summary
-
-
-class _Damaged(Exception):
-    pass
+    copies: frozenset[str]  # the ids of its requests that count in another file
+    summary: Summary  # of the whole file
 
 
 class Index:
+    """Knows what is in every transcript. It locks its database for as long as that is open."""
+
     def __init__(self, database: sqlite3.Connection, config: Config) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.files: dict[str, IndexedFile] = {}  # by path
         self.unreadable_files: list[str] = []
-        self._db, self._config = database, config
-        settings = config.settings
-        basis = (__version__, _FORMAT, settings.wake_prefixes, settings.prices, config.prices.table, _time_zone())
-        for pragma in ("page_size=8192", "cache_size=-2000", "synchronous=OFF"):
-            database.execute(f"PRAGMA {pragma}")
-        database.execute("BEGIN EXCLUSIVE")
-        # Kept until closed: a second run waits, and then finds the work done.
-        # Set any earlier, two runs would each keep a read lock while they waited for the other.
-        database.execute("PRAGMA locking_mode=EXCLUSIVE")
-        if database.execute("PRAGMA user_version").fetchone()[0] != (version := crc32(_pack(basis)) >> 1):
-            for table in ("entries", "requests", "transcripts", "flags"):
-                database.execute(f"DROP TABLE IF EXISTS {table}")
-                database.execute(f"CREATE TABLE {table} (path BLOB PRIMARY KEY, content BLOB NOT NULL)")
-            database.execute(f"PRAGMA user_version={version}")
+        self._database = database
+        self._config = config
+        # The tables are apart because the larger values are seldom needed.
+        self._stored_files = Table(database, "entries", IndexedFile)
+        self._stored_requests = Table(database, "requests", Requests)
+        self._stored_steps = Table(database, "transcripts", Transcript)
+        self._tables = (self._stored_files, self._stored_requests, self._stored_steps)
+        begin(database, self._tables, _version(config))
 
     def update(self, claude_dirs: Sequence[str], progress: Progress) -> None:
-        rows = self._db.execute("SELECT path, content FROM entries")
-        self.entries = {os.fsdecode(path): _unpack(content, Entry) for path, content in rows}
-        stamps = dict(_all_files(claude_dirs))
-        calls_stamps = {transcript_of(path): stamps.pop(path) for path in list(stamps) if path.endswith(CALLS_NAME)}
-        gone = self.entries.keys() - stamps.keys()
-        known = {path: (entry.stamp, entry.calls_stamp) for path, entry in self.entries.items()}
-        changed = [path for path, stamp in stamps.items() if known.get(path) != (stamp, calls_stamps.get(path))]
-        if gone or changed:
-            self._put("flags", "copies unsettled", True)
+        """Reads what has changed, and forgets what has gone."""
+        self.files = self._stored_files.get_all()
+        on_disk = _stamps_on_disk(claude_dirs)
+        gone = self.files.keys() - on_disk.keys()
         for path in gone:
             self._forget(path)
-        sizes = [max(0, stamps[p][1] - (self.entries[p].stamp[1] if p in self.entries else 0)) for p in changed]
-        uncommitted = 0
-        with progress(sum(sizes)) as advance:
-            for path, size in zip(changed, sizes, strict=True):
-                self._read(path, stamps[path], calls_stamps.get(path))
-                advance(size)
-                if (uncommitted := uncommitted + size) > _COMMIT_BYTES:
-                    self._db.commit()
-                    uncommitted = 0
-        if self._db.execute("SELECT count(*) FROM flags").fetchone()[0]:
+
+        changed = [path for path in on_disk if path not in self.files or self.files[path].stamps != on_disk[path]]
+        new_bytes = {path: self._new_bytes(path, on_disk[path]) for path in changed}
+        with progress(sum(new_bytes.values())) as advance:
+            for path in changed:
+                self._read(path, on_disk[path])
+                advance(new_bytes[path])
+
+        if gone or changed:
             self._settle_copies()
-        self._db.commit()
 
-    def inside(self, claude_dirs: Sequence[str]) -> dict[str, Entry]:
-        starts = tuple(os.path.join(folder, "projects", "") for folder in claude_dirs)
-        return {path: entry for path, entry in self.entries.items() if path.startswith(starts)}
+    def summaries(self, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[IndexedFile, Summary]]:
+        """Each file in these folders that reaches into the period, with a summary of that part of it."""
+        path_starts = tuple(os.path.join(layout.projects_folder(folder), "") for folder in claude_dirs)
+        for path, file in self.files.items():
+            if file.first_at is None or file.last_at is None or not path.startswith(path_starts):
+                continue
+            if period.includes(file.first_at) and period.includes(file.last_at):
+                yield file, file.summary
+            elif period.since <= file.last_at and file.first_at < period.until:
+                yield file, self._summarise(self._steps(path), file.copies, period)
 
-    def summaries(self, claude_dirs: Sequence[str], since: float, until: float) -> Iterator[tuple[Entry, Summary]]:
-        for path, entry in self.inside(claude_dirs).items():
-            if since <= entry.first_at and entry.last_at < until:
-                yield entry, entry.summary
-            elif since <= entry.last_at and entry.first_at < until:
-                yield entry, summarise(self._steps(path), entry.copies, self._config.prices, since, until)
+    def _new_bytes(self, path: str, stamps: _Stamps) -> int:
+        known_bytes = _size(self.files[path].stamps.transcript) if path in self.files else 0
+        return max(0, _size(stamps.transcript) - known_bytes)
 
-    def _read(self, path: str, stamp: Stamp, calls_stamp: Stamp | None) -> None:
-        old = self.entries.get(path)
-        has_grown = old and old.stamp[2] == stamp[2] and (old.stamp[1] < stamp[1] or old.stamp == stamp)
-        known = self._stored_steps(path) if has_grown else None
+    def _read(self, path: str, stamps: _Stamps) -> None:
+        old = self.files.get(path)
+        can_go_on = old is not None and _may_have_only_grown(old.stamps.transcript, stamps.transcript)
+        known = self._stored_steps.find(path) if can_go_on else None
         if old:
             self._forget(path)
         try:
             transcript = read_transcript(path, known, self._config.settings.wake_prefixes)
-        except OSError as error:
-            if not isinstance(error, FileNotFoundError):
-                self.unreadable_files.append(f"{path}: {error.strerror}")
+        except FileNotFoundError:
             return
-        requests = [step.request for thread in transcript.threads.values() for step in thread.steps.values()]
-        requests += [call.request for call in transcript.mod_calls]
-        times, copies = [request.answered_at for request in requests], old.copies if old else frozenset[str]()
-        self.entries[path] = entry = Entry(
-            stamp=stamp,
-            calls_stamp=calls_stamp,
-            session_id=_session_id(path, transcript).encode("utf-8", "replace").decode(),
-            cwd=transcript.cwd,
-            is_agent=MAIN not in transcript.threads,
-            first_at=min(times, default=0),
-            last_at=max(times, default=0),
-            unreadable_lines=transcript.unreadable_lines + transcript.torn,
-            copies=copies,
-            summary=summarise(transcript, copies, self._config.prices, 0, math.inf),
-        )
-        ids, outputs = [request.id for request in requests], [request.output_tokens for request in requests]
-        send_recorded = [request.send_recorded for request in requests]
-        self._put("requests", path, Requests(ids, outputs, times, send_recorded, entry.is_agent))
-        self._put("entries", path, entry)
-        # Most transcripts are never looked at again, so their steps are stored only once they are needed.
-        if old or stamp[1] > _LARGE_BYTES or entry.last_at > time.time() - 86400:
-            self._put("transcripts", path, transcript)
+        except OSError as error:
+            self.unreadable_files.append(f"{path}: {error.strerror}")
+            return
 
-    def _stored_steps(self, path: str) -> Transcript | None:
-        row = self._db.execute("SELECT content FROM transcripts WHERE path = ?", (os.fsencode(path),)).fetchone()
-        return _unpack(row[0], Transcript) if row else None
+        is_agent = MAIN not in transcript.threads
+        requests = Requests.of(transcript.requests(), is_agent=is_agent)
+        copies = old.copies if old else frozenset()  # seldom wrong, and settled once all the files are read
+        self.files[path] = IndexedFile(
+            stamps=stamps,
+            session_id=_session_id(path, transcript),
+            cwd=transcript.cwd,
+            is_agent=is_agent,
+            first_at=min(requests.answered_at, default=None),
+            last_at=max(requests.answered_at, default=None),
+            unreadable_lines=transcript.unreadable_lines + (1 if transcript.torn else 0),
+            copies=copies,
+            summary=self._summarise(transcript, copies, ALL_TIME),
+        )
+        self._stored_files.put(path, self.files[path])
+        self._stored_requests.put(path, requests)
+        if old:  # it is in use, and will probably grow again
+            self._stored_steps.put(path, transcript)
 
     def _steps(self, path: str) -> Transcript:
-        if (transcript := self._stored_steps(path)) is None:
+        """Most transcripts are needed only once, so steps are stored the second time. That speeds up the first run."""
+        transcript = self._stored_steps.find(path)
+        if transcript is None:
             transcript = read_transcript(path, None, self._config.settings.wake_prefixes)
-            self._put("transcripts", path, transcript)
+            self._stored_steps.put(path, transcript)
         return transcript
 
     def _settle_copies(self) -> None:
-        def requests_of(path: str) -> Requests:
-            row = self._db.execute("SELECT content FROM requests WHERE path = ?", (os.fsencode(path),)).fetchone()
-            return _unpack(row and row[0], Requests)
+        """Decides in which file each request counts, and sums up again the files for which that has changed."""
+        copies_by_path = find_copies(self.files, self._stored_requests.get)
+        for path, file in self.files.items():
+            copies = frozenset(copies_by_path.get(path, ()))
+            if copies != file.copies:
+                file.copies = copies
+                file.summary = self._summarise(self._steps(path), copies, ALL_TIME)
+                self._stored_files.put(path, file)
 
-        copies = find_copies(self.entries, requests_of)
-        for path, entry in self.entries.items():
-            if entry.copies != (found := frozenset(copies.get(path, ()))):
-                entry.copies = found
-                entry.summary = summarise(self._steps(path), found, self._config.prices, 0, math.inf)
-                self._put("entries", path, entry)
-        self._db.execute("DELETE FROM flags")
+    def _summarise(self, transcript: Transcript, copies: frozenset[str], period: Period) -> Summary:
+        return summarise(transcript, copies, self._config.prices, since=period.since, until=period.until)
 
     def _forget(self, path: str) -> None:
-        self.entries.pop(path, None)
-        for table in ("entries", "requests", "transcripts"):
-            self._db.execute(f"DELETE FROM {table} WHERE path = ?", (os.fsencode(path),))
-
-    def _put(self, table: str, path: str, value: object) -> None:
-        self._db.execute(f"REPLACE INTO {table} VALUES (?, ?)", (os.fsencode(path), _pack(value)))
+        del self.files[path]
+        for table in self._tables:
+            table.delete(path)
 
 
 def with_index(paths: Paths, config: Config, progress: Progress, use: Callable[[Index], T]) -> tuple[T, str | None]:
-    """What `use` makes of an up-to-date index, and a warning if it could not be kept."""
-    folders = paths.all_claude_dirs(config.settings.claude_dirs)
-    path = paths.cache(INDEX.format(f"{crc32(os.fsencode(str(sorted(folders)))):08x}"))
+    """What `use` makes of an up-to-date index, and a warning if the index could not be kept.
+
+    Damage can come to light while `use` runs, so it may be called again.
+    """
+    claude_dirs = paths.all_claude_dirs(config.settings.claude_dirs)
+    dirs_hash = crc32(os.fsencode(str(sorted(claude_dirs))))
+    path = paths.cache(INDEX.format(f"{dirs_hash:08x}"))
 
     def attempt(location: str) -> T:
         with closing(sqlite3.connect(location, timeout=_WAIT_SECONDS)) as database:
             index = Index(database, config)
-            index.update(folders, progress)
+            index.update(claude_dirs, progress)
             result = use(index)
             database.commit()
             return result
 
-    failure: Exception | None = None
-    for _ in range(2):
+    failure = None
+    for _ in range(_ATTEMPTS_ON_DISK):
         try:
             os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
             return attempt(path), None
-        except (sqlite3.Error, _Damaged, OSError) as error:
+        except (sqlite3.Error, Damaged, OSError) as error:
             if getattr(error, "sqlite_errorname", None) == "SQLITE_BUSY":
                 raise FileProblem("Another report is still running. Try again when it has ended.") from None
             failure = error
-            for leftover in (path, path + "-journal"):
-                with suppress(OSError):
-                    os.unlink(leftover)
+            _delete_database(path)
     return attempt(":memory:"), f"cannot keep the index in {path} ({failure}), so every run reads everything."
 
 
-def _pack(value: Any) -> bytes:
-    data = msgspec.msgpack.encode(value)
-    return data + crc32(data).to_bytes(4)
+def _delete_database(path: str) -> None:
+    for file in (path, path + "-journal"):
+        with suppress(OSError):
+            os.unlink(file)
 
 
-def _unpack(content: object, kind: type[T]) -> T:
-    """SQLite notices damage to its own structure, but not to what it stores."""
-    if not isinstance(content, bytes) or crc32(content[:-4]).to_bytes(4) != content[-4:]:
-        raise _Damaged("a row is damaged")
-    try:
-        return msgspec.msgpack.decode(content[:-4], type=kind)
-    except msgspec.DecodeError:
-        raise _Damaged("a row has another form") from None
+def _version(config: Config) -> int:
+    """A number that changes with anything, other than the transcripts, that the stored values depend on."""
+    settings = config.settings
+    time_zone = (time.tzname, time.timezone, time.altzone)  # summaries are by local day
+    basis = (__version__, _FORMAT, settings.wake_prefixes, settings.prices, config.prices.table, time_zone)
+    return crc32(msgspec.msgpack.encode(basis)) >> 1  # SQLite's user_version is a signed 32-bit number
 
 
-def _time_zone() -> object:
-    return time.tzname, time.timezone, time.altzone
-
-
-def _all_files(claude_dirs: Sequence[str]) -> Iterator[tuple[str, Stamp]]:
+def _stamps_on_disk(claude_dirs: Sequence[str]) -> dict[str, _Stamps]:
+    """Of every transcript that is not empty, by its path."""
+    transcripts: dict[str, Stamp] = {}
+    mod_calls: dict[str, Stamp] = {}
     for claude_dir in claude_dirs:
-        projects = os.path.join(claude_dir, "projects")
-        for project in os.listdir(projects) if os.path.isdir(projects) else ():
-            for folder, _, names in os.walk(os.path.join(projects, project)):
-                paths = (folder + os.sep + name for name in names if name.endswith((".jsonl", CALLS_NAME)))
-                yield from ((path, stamp) for path in paths if (stamp := stamp_of(path)) and stamp[1])
+        for path in layout.all_transcript_files(claude_dir):
+            stamp = stamp_of(path)
+            if stamp is None or _size(stamp) == 0:
+                continue
+            if path.endswith(layout.CALLS_NAME):
+                mod_calls[layout.transcript_of(path)] = stamp
+            else:
+                transcripts[path] = stamp
+    return {path: _Stamps(stamp, mod_calls.get(path)) for path, stamp in transcripts.items()}
+
+
+def _size(stamp: Stamp) -> int:
+    _modified, size, _inode = stamp
+    return size
+
+
+def _may_have_only_grown(old: Stamp, new: Stamp) -> bool:
+    _, old_size, old_inode = old
+    _, new_size, new_inode = new
+    return old == new or (old_inode == new_inode and old_size < new_size)
 
 
 def _session_id(path: str, transcript: Transcript) -> str:
-    parent_id = parent_by_folder(path) or (is_agent_file(path) and transcript.parent_id)
-    return parent_id or os.path.basename(path).removesuffix(".jsonl")
+    session_id = layout.parent_session_id(path) or transcript.parent_id or layout.transcript_session_id(path)
+    return session_id.encode("utf-8", "replace").decode()  # a file's name may not be text

@@ -1,18 +1,37 @@
 """The report as one HTML file, with no script and nothing to fetch."""
 
+import os
+from collections import defaultdict
 from datetime import date, timedelta
 
 import jinja2
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from tray_app.audit import text
-from tray_app.audit.report import Json
+from tray_app.audit.report import DayTotals, LoggedDay, Report
+from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
 from tray_app.present import wording
 
 _MOST_DAYS = 120
 
 
-def render_page(report: Json) -> str:
+class _DayBar(Struct):
+    day: str
+    lost_usd: float
+
+
+def write_page(report: Report, path: str) -> None:
+    content = render_page(report).encode("utf-8", "replace")
+    if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout, which cannot be replaced
+        with open(path, "wb") as file:
+            file.write(content)
+    else:
+        write_atomic(path, content)
+
+
+def render_page(report: Report) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled("assets")), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -26,24 +45,32 @@ def render_page(report: Json) -> str:
         number="{:,}".format,
     )
     return environment.get_template("report.html.j2").render(
-        report,
+        **asdict(report),
         period=text.period(report),
-        days=_every_day(report),
+        day_bars=_day_bars(report),
         notes=[*text.caveats(report), wording.LIST_PRICE_NOTE],
         ttl_verdicts=text.ttl_verdicts(report),
         why_no_advice=text.why_no_advice(report),
     )
 
 
-def _every_day(report: Json) -> list[tuple[str, float]]:
+def _day_bars(report: Report) -> list[_DayBar]:
     """The latest days' losses, quiet days included, so that the chart's axis is even."""
-    partly_deleted = {row["day"] for row in report["partly_deleted_days"]}
-    whole = (row for row in report["by_day"] if row["day"] not in partly_deleted)
-    lost: dict[str, float] = {}
-    for row in (*report["logged_days"], *report["partly_deleted_days"], *whole):
-        lost[row["day"]] = lost.get(row["day"], 0) + (row.get("lost_usd") or 0)
-    if not lost:
+    losses = _losses_by_day(report)
+    if not losses:
         return []
-    first, last = date.fromisoformat(min(lost)), date.fromisoformat(max(lost))
-    days = (str(last - timedelta(back)) for back in reversed(range(min((last - first).days + 1, _MOST_DAYS))))
-    return [(day, lost.get(day, 0)) for day in days]
+    last = date.fromisoformat(max(losses))
+    first = max(date.fromisoformat(min(losses)), last - timedelta(days=_MOST_DAYS - 1))
+    days = [(first + timedelta(days=number)).isoformat() for number in range((last - first).days + 1)]
+    return [_DayBar(day, losses.get(day, 0)) for day in days]
+
+
+def _losses_by_day(report: Report) -> dict[str, float]:
+    """From the daily log for the days that have lost transcripts, and from the transcripts for the rest."""
+    partly_deleted = {line.day for line in report.partly_deleted_days}
+    whole_days = [totals for totals in report.by_day if totals.day not in partly_deleted]
+    rows: list[LoggedDay | DayTotals] = [*report.logged_days, *report.partly_deleted_days, *whole_days]
+    losses: dict[str, float] = defaultdict(float)
+    for row in rows:
+        losses[row.day] += row.lost_usd or 0
+    return losses

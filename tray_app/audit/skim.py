@@ -1,41 +1,61 @@
-"""Spares the decoder the lines that make up most of a history, and of which the audit needs next to nothing.
+"""Spares the JSON decoder the lines that make up most of a history, and of which the audit needs next to nothing.
 
-It relies on the client's key order for speed alone: any line of another shape is passed on whole.
+Two kinds of line are left out. Each is known by the bytes around its first "[", which opens the message's content:
+
+- A tool result. Only its time can matter, so its offset is reported, and it can be decoded later.
+- A reply's text or thinking, if the next line belongs to the same reply, since that one repeats the usage.
+
+It relies on the client's key order for speed alone: a line of any other shape is passed on.
 """
 
 from collections.abc import Callable, Iterator
 
 from tray_app.claude.records import MAX_LINE_BYTES
 
-_BRACKET = ord("[")  # a line's first opens the message's content
-_USER = b',"type":"user","message":{"role":"user","content":'
-_REPLY_HEAD_BYTES = 140
-# How content begins. Looking up a slice costs a third of a call to `startswith`.
-_START_BYTES = 16
-_PROSE = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
-_RESULT = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
+_BRACKET = ord("[")
+# What comes just before the content.
+_USER_HEAD = b',"type":"user","message":{"role":"user","content":'
+_REPLY_ID = b'"id":"msg_'
+_LONGEST_REPLY_HEAD_BYTES = 140
+# How the content opens. Looking up a slice of fixed length costs a third of a call to `startswith`.
+_OPENING_BYTES = 16
+_PROSE_OPENINGS = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
+_RESULT_OPENINGS = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
 
 
 def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callable[[int], None]) -> Iterator[bytes]:
-    """Drops a reply's prose lines when a later line repeats its usage, and reports tool results by their offset."""
-    held, reply, offset = b"", b"", tell()
+    """Yields the lines that have to be decoded. `tell` gives the position in the file that they come from."""
+    held_prose = None  # kept back until the next line shows whether it is needed
+    held_head = b""
+    line_end = tell()
     for line in lines:
-        offset += len(line)
-        content = line.find(_BRACKET)
-        start = line[content : content + _START_BYTES] if line[-2:] == b"}\n" else b""
-        if held and not (start and line.endswith(reply, 0, content)):
-            yield held
-            if start in _PROSE:
-                start = b""  # a reply straight after a reply has only its first line to date it
-        if start in _RESULT and line.endswith(_USER, 0, content):
-            held = b""
-            tool_result_at(offset - len(line))
-        elif start in _PROSE and (held or (at := line.find(b'"id":"msg_', content - _REPLY_HEAD_BYTES, content)) > 0):
-            held, reply = line, reply if held else line[at:content]
+        line_end += len(line)
+        content_start = line.find(_BRACKET)
+        is_whole = line[-2:] == b"}\n"
+        opening = line[content_start : content_start + _OPENING_BYTES] if is_whole else None
+
+        may_be_held = opening in _PROSE_OPENINGS
+        if held_prose:
+            is_same_reply = is_whole and line.endswith(held_head, 0, content_start)
+            if not is_same_reply:
+                yield held_prose
+                may_be_held = False  # a reply straight after a reply has only its first line to date it
+            held_prose = None
+
+        if opening in _RESULT_OPENINGS and line.endswith(_USER_HEAD, 0, content_start):
+            tool_result_at(line_end - len(line))
+        elif may_be_held and (head := _reply_head(line, content_start)):
+            held_prose = line
+            held_head = head
         else:
-            held = b""
             yield line
-            if not start and len(line) == MAX_LINE_BYTES:  # the reader has passed over the rest of it
-                offset = tell()
-    if held:
-        yield held
+            if not is_whole and len(line) == MAX_LINE_BYTES:
+                line_end = tell()  # the line was too long, and the reader has passed over the rest of it
+    if held_prose:
+        yield held_prose
+
+
+def _reply_head(line: bytes, content_start: int) -> bytes | None:
+    """The bytes from a reply's id to its content, which all the lines of one reply share."""
+    id_start = line.find(_REPLY_ID, content_start - _LONGEST_REPLY_HEAD_BYTES, content_start)
+    return line[id_start:content_start] if id_start > 0 else None

@@ -1,8 +1,9 @@
 """Reads a transcript into steps: each request once, with what happened before it."""
 
-import os
+import math
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import BinaryIO, cast
+from typing import BinaryIO
 from zlib import crc32
 
 from msgspec import Struct
@@ -10,115 +11,152 @@ from msgspec.structs import replace
 
 from tray_app.audit.skim import skim
 from tray_app.audit.summary import PAUSE_SECONDS
+from tray_app.claude.layout import calls_path, is_agent_file
 from tray_app.claude.lines import RecordReader
-from tray_app.claude.model_calls import CallReader, ModelCall, calls_path
+from tray_app.claude.model_calls import CallReader, ModelCall
 from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, decode_record
 from tray_app.claude.transcript import Conversation, seconds
 from tray_app.core import events as e
 from tray_app.core.ttl import FIVE_MINUTES
 
+# The names of threads. A sub-agent's is its id, where the file gives one.
 MAIN = ""
+_UNNAMED_AGENT = "agent"
+
 Happening = e.Opened | e.Stopped | e.Refreshed | e.Compacted | e.ModelSwitched | e.Doubted | e.Exited
 
 _CHECKED_BYTES = 2048
+_WHOLE_FILE_BUFFER_BYTES = 2**20
+_SINGLE_LINE_BUFFER_BYTES = 2**14
 
 
 class Step(Struct, array_like=True, gc=False):
+    """A request, with what led up to it."""
+
     request: e.Request
-    before: tuple[Happening, ...]
+    before: tuple[Happening, ...]  # since the request before it
     first_line_at: float
     result_offset: int | None  # of the tool result that set it off, until that is decoded
 
 
 class Thread(Struct, array_like=True, gc=False):
+    """The main conversation, or a sub-agent's."""
+
     conversation: Conversation
-    steps: dict[str, Step] = {}
+    steps: dict[str, Step] = {}  # by request id
+    # What has been seen since the last request, and will go into the next step.
     pending: list[Happening] = []
     result_offset: int | None = None
 
 
 class Transcript(Struct, array_like=True):
-    """All that is needed to go on from `offset`. It holds no prompt text and no titles."""
+    """What has been read of a file, with all that is needed to go on. It holds no prompt text and no titles."""
 
-    threads: dict[str, Thread] = {}  # MAIN, or a sub-agent's id
+    threads: dict[str, Thread] = {}  # by name
     offset: int = 0
     checksum: int = 0
     unreadable_lines: int = 0
-    torn: bool = False
+    torn: bool = False  # the file ends in a part of a line
     cwd: str | None = None
-    parent_id: str | None = None
+    parent_id: str | None = None  # the session that a sub-agent's records name
     mod_calls: list[ModelCall] = []
 
-
-def parent_by_folder(path: str) -> str:
-    """The id in projects/NAME/ID/subagents/, if the file is below such a folder."""
-    inside = path.rpartition(f"{os.sep}projects{os.sep}")[2]
-    return os.path.basename(inside.rpartition(f"{os.sep}subagents{os.sep}")[0])
-
-
-def is_agent_file(path: str) -> bool:
-    return os.path.basename(path).startswith("agent-") or bool(parent_by_folder(path))
+    def requests(self) -> list[e.Request]:
+        """Those of every thread, and the mods'."""
+        of_threads = [step.request for thread in self.threads.values() for step in thread.steps.values()]
+        return of_threads + [call.request for call in self.mod_calls]
 
 
 def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ...]) -> Transcript:
-    """Goes on from `known` if the file has only grown."""
-    found = known if known and _checksum(path, known.offset) == known.checksum else Transcript()
+    """Reads a file, going on from `known` if it has only grown. `prefixes` are the config's wake_prefixes."""
+    transcript = Transcript()
+    if known and _checksum(path, known.offset) == known.checksum:
+        transcript = known
 
-    def thread(name: str) -> Thread:
-        return found.threads.get(name) or found.threads.setdefault(name, Thread(Conversation(prefixes)))
-
-    is_agent, reader = is_agent_file(path), RecordReader(found.offset)
-    own = thread("agent" if is_agent else MAIN).conversation
-    # The offsets of skipped tool results go among the events, which keeps their order.
-    note_result = cast("list[e.Event | int]", own.events).append
-    with open(path, "rb", buffering=2**20) as file:
-        for record in reader.records(file, skim=lambda lines: skim(lines, file.tell, note_result)):
-            if not record.isSidechain:
-                own.read(record)
-            elif is_agent:
-                found.parent_id = record.sessionId
-                own.read(record)
-            else:  # older clients kept sub-agents in the main file
-                thread(record.agentId or "agent").conversation.read(record)
-    with open(path, "rb", buffering=2**14) as file:  # a small buffer, for single lines
-        for one in found.threads.values():
-            _collect(one, found)
-            _date_pauses(one, file)
-    found.offset, found.checksum, found.torn = reader.offset, _checksum(path, reader.offset), reader.torn
-    found.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
+    _read_new_lines(path, transcript, prefixes)
+    transcript.checksum = _checksum(path, transcript.offset)
+    with open(path, "rb", buffering=_SINGLE_LINE_BUFFER_BYTES) as file:
+        for thread in transcript.threads.values():
+            for step in _steps_near_a_pause(thread):
+                _date_by_tool_result(step, file)
     with suppress(FileNotFoundError, NotADirectoryError):
-        found.mod_calls = CallReader().read(calls_path(path))
-    return found
+        transcript.mod_calls = CallReader().read(calls_path(path))
+    return transcript
 
 
-def _collect(thread: Thread, transcript: Transcript) -> None:
-    steps, pending, result = thread.steps, thread.pending, thread.result_offset
-    for event in cast("list[e.Event | int]", thread.conversation.take_events()):
-        if type(event) is int:
-            result = event
-        elif type(event) is e.Request:
-            if (step := steps.get(event.id)) is None:
-                steps[event.id] = Step(event, tuple(pending), event.answered_at, result)
-                pending, result = [], None
-            elif event.output_tokens >= step.request.output_tokens:
-                same_start = event.started_at == step.request.started_at
-                step.request = event if same_start else replace(event, started_at=step.request.started_at)
+def _read_new_lines(path: str, transcript: Transcript, prefixes: tuple[str, ...]) -> None:
+    def thread_called(name: str) -> Thread:
+        if name not in transcript.threads:
+            transcript.threads[name] = Thread(Conversation(prefixes))
+        return transcript.threads[name]
+
+    is_agent = is_agent_file(path)
+    own_thread = thread_called(_UNNAMED_AGENT if is_agent else MAIN)
+    conversation = own_thread.conversation
+    skipped_results: dict[int, int] = {}  # the offset of each, by how many events came before it
+
+    def note_skipped_result(offset: int) -> None:
+        skipped_results[len(conversation.events)] = offset
+
+    reader = RecordReader(transcript.offset)
+    with open(path, "rb", buffering=_WHOLE_FILE_BUFFER_BYTES) as file:
+        for record in reader.records(file, skim=lambda lines: skim(lines, file.tell, note_skipped_result)):
+            if not record.isSidechain:
+                conversation.read(record)
+            elif is_agent:
+                transcript.parent_id = record.sessionId
+                conversation.read(record)
+            else:  # older clients kept sub-agents in the main file
+                thread_called(record.agentId or _UNNAMED_AGENT).conversation.read(record)
+
+    for thread in transcript.threads.values():
+        _events_to_steps(transcript, thread, skipped_results if thread is own_thread else {})
+    transcript.offset = reader.offset
+    transcript.torn = reader.torn
+    transcript.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
+
+
+def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Mapping[int, int]) -> None:
+    """Takes the events that the thread's parser has gathered."""
+    events = thread.conversation.take_events()
+    for position, event in enumerate(events):
+        if position in skipped_results:
+            thread.result_offset = skipped_results[position]
+        if isinstance(event, e.Request):
+            _add_request(thread, event)
         elif isinstance(event, Happening):
-            pending.append(event)
-        elif type(event) is e.Located:
-            transcript.cwd = transcript.cwd or event.cwd
-    thread.pending, thread.result_offset = pending, result
+            thread.pending.append(event)
+        elif isinstance(event, e.Located) and not transcript.cwd:
+            transcript.cwd = event.cwd
+    if len(events) in skipped_results:  # the file ends with a tool result
+        thread.result_offset = skipped_results[len(events)]
 
 
-def _date_pauses(thread: Thread, file: BinaryIO) -> None:
-    """A tool result is decoded only where its time matters: after a pause, or if the next request may be too late."""
-    times = [step.first_line_at for step in thread.steps.values()]
-    for step, before, after in zip(thread.steps.values(), [0, *times], [*times[1:], 0], strict=False):
-        if step.first_line_at - before >= PAUSE_SECONDS or after - before > FIVE_MINUTES:
-            _start_at_result(step, file)
+def _add_request(thread: Thread, request: e.Request) -> None:
+    """A request comes once for each line of its reply. Its step keeps the first start and the final usage."""
+    step = thread.steps.get(request.id)
+    if step is None:
+        thread.steps[request.id] = Step(request, tuple(thread.pending), request.answered_at, thread.result_offset)
+        thread.pending = []
+        thread.result_offset = None
+    elif request.output_tokens >= step.request.output_tokens:
+        if request.started_at != step.request.started_at:
+            request = replace(request, started_at=step.request.started_at)
+        step.request = request
 
 
-def _start_at_result(step: Step, file: BinaryIO) -> None:
+def _steps_near_a_pause(thread: Thread) -> Iterator[Step]:
+    """The steps whose exact start matters: one that follows a pause, or whose cache the next may be too late for."""
+    steps = list(thread.steps.values())
+    previous_at = -math.inf
+    for step, following in zip(steps, steps[1:] + steps[-1:], strict=True):  # the last one stands in for its own next
+        if step.first_line_at - previous_at >= PAUSE_SECONDS or following.first_line_at - previous_at > FIVE_MINUTES:
+            yield step
+        previous_at = step.first_line_at
+
+
+def _date_by_tool_result(step: Step, file: BinaryIO) -> None:
+    """Decodes the tool result that was skipped before the step, since the request started no earlier than that."""
     if step.result_offset is None:
         return
     file.seek(step.result_offset)
@@ -127,14 +165,19 @@ def _start_at_result(step: Step, file: BinaryIO) -> None:
         record = decode_record(file.readline(MAX_LINE_BYTES))
     except UNREADABLE:
         return
-    if record.type == "user" and record.timestamp and (at := seconds(record.timestamp)) < step.first_line_at:
-        # With no start on record, a request starts at its own first line.
-        known = step.request.started_at if step.request.started_at < step.first_line_at else 0
-        step.request = replace(step.request, started_at=max(at, known))
+    if record.type != "user" or record.timestamp is None:
+        return
+    result_at = seconds(record.timestamp)
+    if result_at >= step.first_line_at:
+        return
+    # The parser starts a request at its own first line only if it has nothing better.
+    is_start_known = step.request.started_at < step.first_line_at
+    if not is_start_known or result_at > step.request.started_at:
+        step.request = replace(step.request, started_at=result_at)
 
 
 def _checksum(path: str, offset: int) -> int:
-    """Of the first and last bytes before `offset`."""
+    """Of the first and last bytes before `offset`. It tells a file that has grown from one that was replaced."""
     size = min(offset, _CHECKED_BYTES)
     with open(path, "rb", buffering=0) as file:
         head = file.read(size)

@@ -1,24 +1,34 @@
 """What the audit finds in one transcript. Summaries add up, so each is worked out once and stored."""
 
+import math
+from collections.abc import Iterable
+from enum import StrEnum
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import astuple
 
 from tray_app.core.events import Origin
+from tray_app.core.misses import Cause
 
+# A shorter gap between two requests is not counted as a pause.
 PAUSE_SECONDS = 60
-# Upper edges of the pause chart's bars.
-PAUSE_EDGES = (300, 600, 1800, 3600, 7200, 6 * 3600, float("inf"))
+# Upper edges of the pause chart's bars, in seconds.
+PAUSE_EDGES = (300, 600, 1800, 3600, 7200, 6 * 3600, math.inf)
 
 
 class _Sums(Struct, array_like=True, gc=False):
+    """Figures that add up field by field."""
+
     @classmethod
-    def total(cls, parts: "list[Self]") -> Self:
-        return parts[0] if len(parts) == 1 else cls(*map(sum, zip(*map(astuple, parts), strict=True)))
+    def total(cls, parts: Iterable[Self]) -> Self:
+        values_by_field = zip(*map(astuple, parts), strict=True)
+        return cls(*map(sum, values_by_field))
 
 
 class Usage(_Sums):
+    """What some requests used. The cost is of those that have a price."""
+
     requests: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -30,6 +40,8 @@ class Usage(_Sums):
 
 
 class Wakes(_Sums):
+    """Turns that no person opened, with all their requests."""
+
     wakes: int = 0
     warm: int = 0
     cold: int = 0
@@ -38,11 +50,13 @@ class Wakes(_Sums):
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     cost_usd: float = 0
-    batchable_usd: float = 0
+    batchable_usd: float = 0  # what fewer, larger wakes would have saved
     unpriced_requests: int = 0
 
 
 class Forecast(_Sums):
+    """How the live clock would have done on the returns after a pause."""
+
     returns: int = 0
     false_warm: int = 0
     false_cold: int = 0
@@ -59,24 +73,64 @@ class WhatIf(_Sums):
     fresh_starts: int = 0
 
 
+class WaitingOn(StrEnum):
+    """What a session was waiting for during a pause."""
+
+    PERSON = "you"
+    PERSON_AFTER_INTERRUPT = "you, after an interrupt"
+    ANSWER = "a question or plan approval"
+    SUBAGENT = "a sub-agent"
+    TOOL = "a tool or permission"
+    TASK = "a background task"
+    WAKE = "a wake"
+
+
 class Rewrite(Struct, array_like=True, gc=False):
+    """A request that missed the cache, and so wrote it again."""
+
     at: float
     day: str
     subagent: bool
-    cause: str  # "expired", "compacted", or why it missed inside the TTL
+    cause: Cause
     server_reason: str | None
-    waiting_on: str
+    waiting_on: WaitingOn
     pause_seconds: float
     ttl_seconds: int
     tokens: int
     cost_usd: float | None  # above the price of a hit
 
 
+class UsageKey(Struct, frozen=True, array_like=True, gc=False):
+    """What a summary keeps usage apart by."""
+
+    day: str
+    model: str
+    subagent: bool
+
+
+class WakeKey(Struct, frozen=True, array_like=True, gc=False):
+    """What a summary keeps wakes apart by."""
+
+    day: str
+    origin: Origin
+    sender: str
+
+
+class PauseKey(Struct, frozen=True, array_like=True, gc=False):
+    """What a summary counts pauses by."""
+
+    ttl_seconds: int
+    bar: int  # an index in PAUSE_EDGES
+    hit: bool
+
+
 class Summary(Struct, array_like=True, gc=False):
-    usage: dict[tuple[str, str, bool], Usage] = {}  # day, model, sub-agent
-    wakes: dict[tuple[str, Origin, str], Wakes] = {}  # day, origin, sender
-    pauses: dict[tuple[int, int, bool], int] = {}  # TTL, index in PAUSE_EDGES, hit
+    """The findings in one transcript, or in the part of it that is inside a period."""
+
+    usage: dict[UsageKey, Usage] = {}
+    wakes: dict[WakeKey, Wakes] = {}
+    pauses: dict[PauseKey, int] = {}
     rewrites: list[Rewrite] = []
     mod_calls: dict[str, Usage] = {}  # by plugin; they are in `usage` too
-    forecast: Forecast | None = None
-    what_if: WhatIf | None = None
+    forecast: Forecast = field(default_factory=Forecast)
+    what_if: WhatIf = field(default_factory=WhatIf)

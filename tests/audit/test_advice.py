@@ -1,0 +1,51 @@
+"""What the report estimates that a change would have saved."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from tests.support.tools import report, warmtray
+from tray_app.audit.period import midnight
+
+T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
+
+
+def test_no_advice_rests_on_a_cache_that_would_have_been_lost_anyway(claude):
+    claude.session().turn(T, ttl=300).turn(T + 900, ttl=300, read=0, model="claude-sonnet-5-6")
+    claude.session().turn(T, ttl=300).record("cost-state").turn(T + 900, ttl=300, read=0)
+    result = report()
+    assert (result["expiries"]["count"], result["estimates"]["holds"]) == (2, 0)
+    assert result["estimates"]["main_1h_usd"] < 0
+
+
+def test_advice_comes_from_the_history_or_says_that_there_is_none(claude):
+    session = claude.session().turn(T, ttl=300).turn(T + 100, ttl=300)
+    assert "Nothing is worth changing" in warmtray("report").stdout
+    session.turn(T + 2000, ttl=300, read=0).turn(T + 4000, ttl=300, read=0)
+    # Two rewrites of $1.44 saved, less the dearer first write.
+    assert {"estimated_saving_usd": 1.98, "setting": '"promptCacheTtl": "1h" in settings.json'}.items() <= next(
+        row for row in report()["advice"] if "1 h" in row["text"]
+    ).items()
+
+
+def test_holding_saves_the_rewrite_less_the_pings_and_is_not_advised_for_a_long_absence(claude):
+    claude.session().turn(T).turn(T + 4000, read=0)
+    claude.session().turn(T - 9 * 86400).turn(T, read=0)
+    estimates = report()["estimates"]
+    assert estimates["holds"] == 1
+    assert estimates["hold_usd"] == pytest.approx(2.34 - 0.06, abs=0.01)
+
+
+def test_batching_saves_the_first_request_of_a_wake_within_25_minutes_of_another(claude):
+    session = claude.session().turn(T)
+    for minutes in (10, 34, 36):
+        session.prompt(T + minutes * 60, isMeta=True, turnOrigin="scheduled").reply(T + minutes * 60 + 1, output=0)
+    assert report()["wakes"]["batchable_usd"] == pytest.approx(0.06)
+
+
+@pytest.mark.parametrize(("requests", "fresh_starts"), [(3, 1), (4, 0)])
+def test_a_fresh_start_is_advised_only_for_a_visit_of_up_to_three_requests(claude, requests, fresh_starts):
+    session = claude.session().turn(T).turn(T + 4000, read=0)
+    for number in range(1, requests):
+        session.turn(T + 4000 + number)
+    assert report()["estimates"]["fresh_starts"] == fresh_starts

@@ -1,0 +1,204 @@
+"""Adds findings up into the report, a section at a time."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import asdict
+
+from tray_app.audit import figures
+from tray_app.audit import report as r
+from tray_app.audit.advice import advise
+from tray_app.audit.figures import RewriteItem, UsageItem, dearest_first, group_totals, grouped, loss_of, totals_of
+from tray_app.audit.findings import Finding
+from tray_app.audit.index import Index
+from tray_app.audit.period import Period
+from tray_app.audit.summary import PAUSE_EDGES, Forecast, PauseKey, Usage, WhatIf
+from tray_app.core.ledger import Day
+from tray_app.core.misses import Cause
+from tray_app.core.projects import labels
+from tray_app.files.timestamps import timestamp
+
+_MOST_LISTED = 10  # of the largest expiries, and of the repeated misses
+
+ProjectNames = Mapping[str, str]  # by root
+
+
+def build_report(findings: Sequence[Finding], period: Period, index: Index, warming: r.Warming) -> r.Report:
+    """All of the report but what the daily log remembers."""
+    names = labels(finding.project for finding in findings)
+    usage = figures.usage_items(findings)
+    totals = totals_of(item.usage for item in usage)
+    spent_usd = totals.cost_usd
+    rewrites = figures.rewrite_items(findings)
+    expiries = figures.expiries_among(rewrites, subagent=False)
+    misses = figures.misses_inside_ttl_among(rewrites, subagent=False)
+    by_session = _by_session(usage, expiries, names)
+    wakes = figures.all_wakes(figures.wake_items(findings), spent_usd)
+    what_if = WhatIf.total(finding.summary.what_if for finding in findings)
+    return r.Report(
+        since=timestamp(period.since) if math.isfinite(period.since) else None,
+        until=timestamp(period.until) if math.isfinite(period.until) else None,
+        totals=r.GrandTotals(**asdict(totals), sessions=len(by_session)),
+        main=totals_of(item.usage for item in usage if not item.subagent),
+        subagents=totals_of(item.usage for item in usage if item.subagent),
+        by_day=figures.totals_by_day(usage, expiries),
+        by_model=_by_model(usage),
+        by_project=_by_project(usage, expiries, names),
+        by_session=by_session,
+        expiries=_expiries(expiries, names, spent_usd),
+        subagent_expiries=loss_of(figures.expiries_among(rewrites, subagent=True), spent_usd),
+        misses_inside_ttl=_misses_inside_ttl(misses, names, spent_usd),
+        subagent_misses_inside_ttl=loss_of(figures.misses_inside_ttl_among(rewrites, subagent=True), spent_usd),
+        compactions=len([item for item in rewrites if item.rewrite.cause is Cause.COMPACTED]),
+        pauses=_pauses(findings),
+        wakes=wakes,
+        warming=warming,
+        mod_calls=_mod_calls(findings),
+        estimates=_estimates(what_if),
+        advice=advise(what_if, wakes.by_sender),
+        forecast=_forecast(findings),
+        unreadable_lines=sum(file.unreadable_lines for file in index.files.values()),
+        unreadable_files=index.unreadable_files,
+    )
+
+
+def warming_in(period: Period, ledger_days: Mapping[str, Day]) -> r.Warming:
+    """What warming cost and saved on the days that the period reaches into."""
+    days = [totals for day, totals in ledger_days.items() if period.reaches_into(day)]
+    total = Day(
+        warms=sum(day.warms for day in days),
+        spent_usd=sum(day.spent_usd for day in days),
+        saved_usd=sum(day.saved_usd for day in days),
+    )
+    return r.Warming(warms=total.warms, spent_usd=total.spent_usd, saved_usd=total.saved_usd, net_usd=total.net_usd)
+
+
+def _by_model(usage: Iterable[UsageItem]) -> list[r.ModelTotals]:
+    rows = []
+    for model, items in grouped(usage, lambda item: item.model).items():
+        totals = totals_of(item.usage for item in items)
+        rows.append(r.ModelTotals(**asdict(totals), model=model, subagent_requests=figures.subagent_requests(items)))
+    return dearest_first(rows)
+
+
+def _by_project(
+    usage: Iterable[UsageItem], expiries: Iterable[RewriteItem], names: ProjectNames
+) -> list[r.ProjectTotals]:
+    expiries_by_root = grouped(expiries, lambda item: item.project_root)
+    rows = []
+    for root, items in grouped(usage, lambda item: item.project_root).items():
+        totals = group_totals(items, expiries_by_root.get(root, []))
+        rows.append(r.ProjectTotals(**asdict(totals), project=names[root], root=root))
+    return dearest_first(rows)
+
+
+def _by_session(
+    usage: Iterable[UsageItem], expiries: Iterable[RewriteItem], names: ProjectNames
+) -> list[r.SessionTotals]:
+    expiries_by_session = grouped(expiries, lambda item: item.session_id)
+    rows = []
+    for session_id, items in grouped(usage, lambda item: item.session_id).items():
+        totals = group_totals(items, expiries_by_session.get(session_id, []))
+        project = names[items[-1].project_root]
+        rows.append(r.SessionTotals(**asdict(totals), session_id=session_id, project=project))
+    return dearest_first(rows)
+
+
+def _expiries(expiries: Sequence[RewriteItem], names: ProjectNames, spent_usd: float | None) -> r.Expiries:
+    by_waiting_on = [
+        r.LossByWait(**asdict(loss_of(items, spent_usd)), waiting_on=waiting_on)
+        for waiting_on, items in grouped(expiries, lambda item: item.rewrite.waiting_on).items()
+    ]
+    largest_first = sorted(expiries, key=lambda item: (item.rewrite.cost_usd or 0, item.rewrite.tokens), reverse=True)
+    return r.Expiries(
+        **asdict(loss_of(expiries, spent_usd)),
+        by_waiting_on=dearest_first(by_waiting_on),
+        largest=[_expiry(item, names) for item in largest_first[:_MOST_LISTED]],
+    )
+
+
+def _expiry(item: RewriteItem, names: ProjectNames) -> r.Expiry:
+    rewrite = item.rewrite
+    return r.Expiry(
+        at=timestamp(rewrite.at),
+        day=rewrite.day,
+        session_id=item.session_id,
+        project=names[item.project_root],
+        tokens=rewrite.tokens,
+        cost_usd=rewrite.cost_usd,
+        waiting_on=rewrite.waiting_on,
+        pause_seconds=round(rewrite.pause_seconds, 3),
+        ttl_seconds=rewrite.ttl_seconds,
+    )
+
+
+def _misses_inside_ttl(
+    misses: Sequence[RewriteItem], names: ProjectNames, spent_usd: float | None
+) -> r.MissesInsideTtl:
+    by_cause = [
+        r.LossByCause(**asdict(loss_of(items, spent_usd)), cause=cause)
+        for cause, items in grouped(misses, lambda item: item.rewrite.cause).items()
+    ]
+    by_server_reason = [
+        r.LossByServerReason(**asdict(loss_of(items, spent_usd)), server_reason=reason)
+        for reason, items in grouped(misses, lambda item: item.rewrite.server_reason).items()
+        if reason
+    ]
+    return r.MissesInsideTtl(
+        **asdict(loss_of(misses, spent_usd)),
+        by_cause=dearest_first(by_cause),
+        by_server_reason=dearest_first(by_server_reason),
+        repeats=_repeats(misses, names, spent_usd),
+    )
+
+
+def _repeats(misses: Iterable[RewriteItem], names: ProjectNames, spent_usd: float | None) -> list[r.RepeatedMiss]:
+    def session_and_reason(item: RewriteItem) -> tuple[str, str]:
+        return item.session_id, item.rewrite.server_reason or item.rewrite.cause.value
+
+    rows = []
+    for (session_id, reason), items in grouped(misses, session_and_reason).items():
+        if len(items) > 1:
+            loss = loss_of(items, spent_usd)
+            project = names[items[-1].project_root]
+            rows.append(r.RepeatedMiss(**asdict(loss), session_id=session_id, project=project, reason=reason))
+    return dearest_first(rows)[:_MOST_LISTED]
+
+
+def _pauses(findings: Iterable[Finding]) -> list[r.PauseBar]:
+    """Every bar of the chart for each TTL that had a pause."""
+    counts: Counter[PauseKey] = Counter()
+    for finding in findings:
+        for key, count in finding.summary.pauses.items():
+            counts[key] += count
+    return [
+        r.PauseBar(
+            ttl_seconds=ttl_seconds,
+            up_to_seconds=edge if math.isfinite(edge) else None,
+            hits=counts[PauseKey(ttl_seconds, bar, hit=True)],
+            misses=counts[PauseKey(ttl_seconds, bar, hit=False)],
+        )
+        for ttl_seconds in sorted({key.ttl_seconds for key in counts})
+        for bar, edge in enumerate(PAUSE_EDGES)
+    ]
+
+
+def _mod_calls(findings: Iterable[Finding]) -> list[r.ModTotals]:
+    by_plugin: dict[str, list[Usage]] = {}
+    for finding in findings:
+        for plugin, usage in finding.summary.mod_calls.items():
+            by_plugin.setdefault(plugin, []).append(usage)
+    return dearest_first(r.ModTotals(**asdict(totals_of(parts)), plugin=plugin) for plugin, parts in by_plugin.items())
+
+
+def _estimates(what_if: WhatIf) -> r.Estimates:
+    rounded = {name: round(value, figures.USD_DIGITS) for name, value in asdict(what_if).items()}
+    return r.Estimates(**rounded)
+
+
+def _forecast(findings: Iterable[Finding]) -> r.ForecastScore:
+    forecast = Forecast.total(finding.summary.forecast for finding in findings)
+    wrong = forecast.false_warm + forecast.false_cold
+    right_share = figures.share(forecast.returns - wrong, forecast.returns)
+    return r.ForecastScore(**asdict(forecast), wrong=wrong, right_share=right_share)

@@ -1,0 +1,65 @@
+"""Estimates, with hindsight, what a hold, a fresh start or a 1 h TTL would have saved."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from tray_app.audit.steps import Step
+from tray_app.audit.summary import Rewrite
+from tray_app.core.events import Origin, Request
+from tray_app.core.pings import PingEconomics, pings_to_cover, usual_interval_seconds
+from tray_app.core.pricing import Rates
+from tray_app.core.settings import LARGE_TOKENS, Settings
+from tray_app.core.ttl import ONE_HOUR, is_long
+
+_SHORT_VISIT_REQUESTS = 3
+# A session whose first write is larger than this began as a fork or with a paste, which a fresh one would not.
+_LARGEST_FRESH_TOKENS = LARGE_TOKENS // 2
+
+
+def extra_cost_of_1h_writes(requests: Sequence[Request], rates: Rates) -> float:
+    """What the requests' 5 min writes would have cost on top, had they been for an hour."""
+    tokens = sum(request.write_tokens - request.write_1h_tokens for request in requests)
+    return tokens * (rates.write_1h - rates.write_5m) / 1e6
+
+
+def saved_by_1h_ttl(expiry: Rewrite, rates: Rates) -> float:
+    if is_long(expiry.ttl_seconds) or expiry.pause_seconds > ONE_HOUR:
+        return 0
+    # At the 1 h price, because `extra_cost_of_1h_writes` charges for this write too, and it would not have happened.
+    return rates.rewrite_usd(expiry.tokens, ONE_HOUR)
+
+
+def saved_by_holding(expiry: Rewrite, previous: Request, rates: Rates) -> float | None:
+    """The rewrite, less the pings that would have bridged the pause. None if holding would not have paid."""
+    ttl_seconds = expiry.ttl_seconds
+    pings = pings_to_cover(expiry.pause_seconds - ttl_seconds, usual_interval_seconds(ttl_seconds))
+    if pings > Settings().hold_max_pings:
+        return None
+    economics = PingEconomics(
+        expires_at=expiry.at - expiry.pause_seconds + ttl_seconds,
+        ttl_seconds=ttl_seconds,
+        context_tokens=previous.context_tokens,
+        tokens_at_risk=expiry.tokens,
+        rates=rates,
+    )
+    saved_usd = (expiry.cost_usd or 0) - pings * economics.hit_usd
+    return saved_usd if saved_usd > 0 else None
+
+
+def saved_by_fresh_start(expiry: Rewrite, steps: Sequence[Step], index: int, rates: Rates) -> float | None:
+    """The rewrite by `steps[index]`, less a new session's first write. None if the old session was worth keeping."""
+    if steps[index - 1].request.context_tokens < LARGE_TOKENS or not _is_short_visit(steps, index):
+        return None
+    fresh_tokens = min(steps[0].request.write_tokens, _LARGEST_FRESH_TOKENS)
+    saved_tokens = max(expiry.tokens - fresh_tokens, 0)
+    return rates.rewrite_usd(saved_tokens, expiry.ttl_seconds)
+
+
+def _is_short_visit(steps: Sequence[Step], index: int) -> bool:
+    """Whether a person came back at `index`, and had left again within a few requests."""
+    if steps[index].request.origin is not Origin.PERSON:
+        return False
+    requests = [step.request for step in steps[index : index + _SHORT_VISIT_REQUESTS + 1]]
+    if len(requests) <= _SHORT_VISIT_REQUESTS:
+        return True
+    return any(later.started_at - earlier.started_at > ONE_HOUR for earlier, later in pairwise(requests))

@@ -1,0 +1,33 @@
+"""Gathers the summaries that a report covers, and says whose each is."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from msgspec import Struct
+
+from tray_app.audit.index import Index
+from tray_app.audit.period import Period
+from tray_app.audit.summary import Summary
+from tray_app.core.projects import Project
+from tray_app.host.git_roots import find_project
+
+
+class Finding(Struct, gc=False):
+    """What one transcript holds for a period."""
+
+    session_id: str
+    project: Project
+    summary: Summary
+
+
+def gather_findings(index: Index, claude_dirs: Sequence[str], period: Period) -> list[Finding]:
+    """One for each transcript with a request in the period."""
+    # A sub-agent may work in a folder of its own, and still belongs to its session's project.
+    session_folders = {file.session_id: file.cwd for file in index.files.values() if file.cwd and not file.is_agent}
+    project_of = cache(find_project)
+    findings = []
+    for file, summary in index.summaries(claude_dirs, period):
+        if summary.usage:
+            folder = session_folders.get(file.session_id, file.cwd)
+            findings.append(Finding(file.session_id, project_of(folder), summary))
+    return findings

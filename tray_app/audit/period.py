@@ -1,0 +1,51 @@
+"""Stretches of time, and local days."""
+
+import math
+from datetime import date, datetime, time, timedelta
+from typing import Self
+
+from msgspec import Struct
+
+# Outside these a day is a mistake, and some systems cannot give its midnight.
+BELIEVABLE_YEARS = range(1971, 2200)
+_USUAL_DAYS = 30
+
+
+class Period(Struct, frozen=True):
+    """From `since` up to, but not including, `until`. An open end is infinite."""
+
+    since: float = -math.inf
+    until: float = math.inf
+
+    @classmethod
+    def of_day(cls, day: str) -> Self:
+        """The local day with this ISO date."""
+        start = date.fromisoformat(day)
+        return cls(midnight(start), midnight(start + timedelta(days=1)))
+
+    def includes(self, at: float) -> bool:
+        return self.since <= at < self.until
+
+    def reaches_into(self, day: str) -> bool:
+        """Whether any of the local day with this ISO date is in the period."""
+        if math.isfinite(self.since) and day < day_of(self.since):
+            return False
+        return math.isinf(self.until) or day <= day_of(self.until - 1)
+
+
+ALL_TIME = Period()
+
+
+def midnight(day: date) -> float:
+    """When the local day begins."""
+    return datetime.combine(day, time()).timestamp()
+
+
+def day_of(at: float) -> str:
+    """The ISO date of the local day."""
+    return date.fromtimestamp(at).isoformat()
+
+
+def usual_start(last_day: date) -> float:
+    """Where a report begins if nobody says."""
+    return midnight(last_day - timedelta(days=_USUAL_DAYS - 1))
