@@ -1,7 +1,8 @@
 """Draws the icon.
 
-Every look has its own shape or ink, so none depends on colour alone, and an opaque fill, so none
+Every kind has its own shape or ink, so none depends on colour alone, and an opaque fill, so none
 depends on the panel's theme. Minutes are always on a tile and end in "m"; seconds are always on a disc.
+Lengths and positions are fractions of the icon's side, from its top left corner.
 """
 
 from enum import Enum, auto
@@ -12,24 +13,46 @@ from PIL import Image, ImageDraw, ImageFont
 
 from tray_app.files.bundled import bundled
 
+Point = tuple[float, float]
+
 GAUGE_STEPS = 16
-_OVERSAMPLE = 4
-_GREEN, _AMBER, _RED, _ORANGE = "#007A5A", "#F0BE28", "#C82800", "#FF7A1A"
-_SLATE, _GREY, _DARK, _ICE = "#565D68", "#868D96", "#23262B", "#3D8FD1"
-_TRACK = (128, 128, 128, 110)
-# Outlines on a unit square.
+_MOST_MINUTES = 99  # there is room for two digits
+_OVERSAMPLE = 4  # Pillow draws jagged edges, which averaging a larger drawing smooths
+_TWELVE_O_CLOCK_DEGREES = -90
+_FONT_PIXELS = 96
+_GLYPH_ROOM_PIXELS = 120  # more than any character of that font is wide or high
+
+_GREEN = "#007A5A"
+_LIGHT_GREEN = "#1FA67F"
+_AMBER = "#F0BE28"
+_RED = "#C82800"
+_PALE_RED = "#FFB39E"
+_ORANGE = "#FF7A1A"
+_PALE_YELLOW = "#FFE9A8"
+_SLATE = "#565D68"
+_GREY = "#868D96"
+_DARK = "#23262B"
+_ICE = "#3D8FD1"
+_EMPTY_GAUGE = (128, 128, 128, 110)
+
+# fmt: off
 _FLAME = (
-    *((0.50, 0.10), (0.58, 0.24), (0.70, 0.38), (0.78, 0.53), (0.78, 0.68), (0.70, 0.82), (0.57, 0.89)),
-    *((0.43, 0.89), (0.30, 0.82), (0.22, 0.68), (0.23, 0.53), (0.32, 0.36), (0.39, 0.47), (0.46, 0.30)),
+    (0.50, 0.10), (0.58, 0.24), (0.70, 0.38), (0.78, 0.53), (0.78, 0.68), (0.70, 0.82), (0.57, 0.89),
+    (0.43, 0.89), (0.30, 0.82), (0.22, 0.68), (0.23, 0.53), (0.32, 0.36), (0.39, 0.47), (0.46, 0.30),
 )
 _FLAME_CORE = ((0.52, 0.50), (0.63, 0.67), (0.62, 0.80), (0.50, 0.88), (0.39, 0.80), (0.39, 0.68))
 _BELL = (
-    *((0.50, 0.15), (0.63, 0.21), (0.70, 0.36), (0.72, 0.58), (0.82, 0.72), (0.60, 0.72), (0.57, 0.83)),
-    *((0.43, 0.83), (0.40, 0.72), (0.18, 0.72), (0.28, 0.58), (0.30, 0.36), (0.37, 0.21)),
+    (0.50, 0.15), (0.63, 0.21), (0.70, 0.36), (0.72, 0.58), (0.82, 0.72), (0.60, 0.72), (0.57, 0.83),
+    (0.43, 0.83), (0.40, 0.72), (0.18, 0.72), (0.28, 0.58), (0.30, 0.36), (0.37, 0.21),
 )
+# fmt: on
+# From the centre to three of the snowflake's tips. The other three lie opposite.
+_SNOWFLAKE_ARMS = ((0, 0.46), (0.4, 0.23), (0.4, -0.23))
 
 
 class IconKind(Enum):
+    """Which picture is drawn. The first three show minutes."""
+
     GREEN = auto()
     AMBER = auto()
     RED = auto()
@@ -42,115 +65,202 @@ class IconKind(Enum):
 
 
 class IconSpec(NamedTuple):
+    """All that decides how the icon looks."""
+
     shape: IconKind
-    number: int = 0
-    gauge: int = 0  # of GAUGE_STEPS
+    number: int = 0  # of minutes or seconds
+    gauge: int = 0  # how many of GAUGE_STEPS are filled
     doubtful: bool = False
 
 
-@lru_cache(32)
-def draw(face: IconSpec, size: int) -> Image.Image:
-    """Drawn for this very size: scaling a larger one down blurs it."""
-    canvas = _Canvas(size)
-    match face.shape:
-        case IconKind.GREEN | IconKind.AMBER | IconKind.RED:
-            _minutes(canvas, face)
-        case IconKind.SECONDS:
-            _seconds(canvas, face)
-        case IconKind.HOT:
-            canvas.tile(_DARK)
-            canvas.polygon(_FLAME, _ORANGE)
-            canvas.polygon(_FLAME_CORE, "#FFE9A8")
-        case IconKind.COLD:
-            for x, y in ((0, 0.46), (0.4, 0.23), (0.4, -0.23)):
-                canvas.line((0.5 - x, 0.5 - y), (0.5 + x, 0.5 + y), _ICE, 0.11)
-                for side in (0.6, -0.6):
-                    fork = (0.5 + x * side, 0.5 + y * side)
-                    for turn in (0.33, -0.33):
-                        canvas.line(
-                            fork, (0.5 + x * side * 1.4 - y * turn, 0.5 + y * side * 1.4 + x * turn), _ICE, 0.07
-                        )
-        case IconKind.MUTED:
-            canvas.tile(_SLATE)
-            canvas.polygon(_BELL, "white")
-            canvas.line((0.2, 0.1), (0.9, 0.8), _SLATE, 0.13)
-            canvas.line((0.15, 0.15), (0.85, 0.85), "white", 0.1)
-        case IconKind.UNTIMED:
-            canvas.tile(_SLATE)
-            canvas.text("?", (0.2, 0.17, 0.8, 0.83), "white")
-        case IconKind.EMPTY:
-            canvas.tile(None, outline=_GREY)
-            canvas.line((0.3, 0.5), (0.7, 0.5), _GREY, 0.125)
-    return canvas.image.resize((size, size), Image.Resampling.BOX)
+class _Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
-def _minutes(canvas: "_Canvas", face: IconSpec) -> None:
-    bar = canvas.snap(1 / 8)
-    bottom = 1 - bar - 1 / canvas.size
-    colour, ink = {IconKind.GREEN: (_GREEN, "white"), IconKind.AMBER: (_AMBER, "black"), IconKind.RED: (_RED, "black")}[
-        face.shape
-    ]
-    if face.shape is IconKind.RED:
-        canvas.tile("white", bottom, outline=_RED, radius=0)
-    else:
-        canvas.tile(_SLATE if face.doubtful and face.shape is IconKind.GREEN else colour, bottom)
-    canvas.box((0, 1 - bar, 1, 1), _TRACK)
-    canvas.box((0, 1 - bar, face.gauge / GAUGE_STEPS, 1), "#1FA67F" if face.shape is IconKind.GREEN else colour)
-    margin = 0.24 if face.shape is IconKind.RED else 0.17
-    top, base = canvas.snap(bottom * margin), canvas.snap(bottom * (1 - margin))
-    edge = canvas.snap(0.14 if face.shape is IconKind.RED else 0.05)
-    split = canvas.snap(0.625 if face.number >= 10 else 0.47)
-    canvas.text(str(min(face.number, 99)), (edge * 0.7, top, split - 0.04, base), ink)
-    unit_top = top if face.doubtful else canvas.snap(bottom * 0.42)
-    canvas.text("?" if face.doubtful else "m", (split, unit_top, 1 - edge, base), ink)
+class _MinutesStyle(NamedTuple):
+    fill: str
+    ink: str
+    gauge: str
+    outline: str | None = None
+    corner_radius: float = 0.17
+    side_margin: float = 0.05
+    top_and_bottom_margin: float = 0.17  # of the tile's height
 
 
-def _seconds(canvas: "_Canvas", face: IconSpec) -> None:
-    whole, ring = (0, 0, canvas.pixels - 1, canvas.pixels - 1), round(canvas.snap(0.09) * canvas.pixels)
-    canvas.pen.ellipse(whole, _RED)
-    canvas.pen.arc(whole, -90, -90 + 360 * face.gauge / GAUGE_STEPS, "#FFB39E", ring)
-    text = f"{face.number}{'?' if face.doubtful else 's' if face.number < 10 else ''}"
-    canvas.text(text, (0.16, canvas.snap(0.26), 0.84, canvas.snap(0.74)), "white")
+_MINUTES_STYLES = {
+    IconKind.GREEN: _MinutesStyle(fill=_GREEN, ink="white", gauge=_LIGHT_GREEN),
+    IconKind.AMBER: _MinutesStyle(fill=_AMBER, ink="black", gauge=_AMBER),
+    IconKind.RED: _MinutesStyle(
+        fill="white",
+        ink="black",
+        gauge=_RED,
+        outline=_RED,
+        corner_radius=0,
+        side_margin=0.14,
+        top_and_bottom_margin=0.24,
+    ),
+}
 
 
 class _Canvas:
-    """Takes coordinates from 0 to 1."""
+    """An oversampled square image, drawn on in fractions of its side."""
 
     def __init__(self, size: int) -> None:
-        self.size, self.pixels = size, size * _OVERSAMPLE
-        self.image = Image.new("RGBA", (self.pixels, self.pixels))
-        self.pen = ImageDraw.Draw(self.image)
+        self.one_pixel = 1 / size
+        self._size = size
+        self._side = size * _OVERSAMPLE
+        self._image = Image.new("RGBA", (self._side, self._side))
+        self._pen = ImageDraw.Draw(self._image)
+
+    def finished(self) -> Image.Image:
+        return self._image.resize((self._size, self._size), Image.Resampling.BOX)
 
     def snap(self, length: float) -> float:
-        return max(1, round(length * self.size)) / self.size
+        """Rounds to whole pixels of the finished icon, at least one, so that an edge there is sharp."""
+        return max(1, round(length * self._size)) / self._size
 
-    def tile(self, fill: str | None, bottom: float = 1, outline: str | None = None, radius: float = 0.17) -> None:
-        corners = (0, 0, self.pixels - 1, round(bottom * self.pixels) - 1)
-        self.pen.rounded_rectangle(corners, radius * self.pixels, fill, outline, round(self.snap(0.08) * self.pixels))
+    def tile(self, fill: str | None, *, bottom: float = 1, outline: str | None = None, radius: float = 0.17) -> None:
+        corners = (0, 0, self._side - 1, self._pixels(bottom) - 1)
+        outline_width = self._pixels(self.snap(0.08))
+        self._pen.rounded_rectangle(corners, radius * self._side, fill=fill, outline=outline, width=outline_width)
 
-    def box(self, corners: tuple[float, float, float, float], fill: str | tuple[int, ...]) -> None:
-        self.pen.rectangle([round(value * self.pixels) for value in corners], fill)
+    def disc(self, fill: str, *, rim: str, rim_degrees: float) -> None:
+        corners = (0, 0, self._side - 1, self._side - 1)
+        self._pen.ellipse(corners, fill)
+        start = _TWELVE_O_CLOCK_DEGREES
+        self._pen.arc(corners, start, start + rim_degrees, fill=rim, width=self._pixels(self.snap(0.09)))
 
-    def polygon(self, points: tuple[tuple[float, float], ...], fill: str) -> None:
-        self.pen.polygon([(x * self.pixels, y * self.pixels) for x, y in points], fill)
+    def rectangle(self, box: _Box, fill: str | tuple[int, ...]) -> None:
+        self._pen.rectangle([self._pixels(edge) for edge in box], fill)
 
-    def line(self, start: tuple[float, float], end: tuple[float, float], fill: str, width: float) -> None:
-        self.pen.line([value * self.pixels for value in (*start, *end)], fill, round(width * self.pixels))
+    def polygon(self, points: tuple[Point, ...], fill: str) -> None:
+        self._pen.polygon([(x * self._side, y * self._side) for x, y in points], fill)
 
-    def text(self, text: str, corners: tuple[float, float, float, float], ink: str) -> None:
+    def line(self, start: Point, end: Point, fill: str, *, width: float) -> None:
+        self._pen.line([value * self._side for value in (*start, *end)], fill, self._pixels(width))
+
+    def text(self, text: str, box: _Box, ink: str) -> None:
         """Fills the box's height, and is squeezed to its width if need be."""
-        left, top, right, bottom = (round(value * self.pixels) for value in corners)
+        left, top, right, bottom = (self._pixels(edge) for edge in box)
         glyphs = _glyphs(text)
-        width = min(right - left, round((bottom - top) * glyphs.width / glyphs.height))
-        self.image.paste(ink, ((left + right - width) // 2, top), glyphs.resize((width, bottom - top)))
+        height = bottom - top
+        natural_width = round(height * glyphs.width / glyphs.height)
+        width = min(natural_width, right - left)
+        centred_left = (left + right - width) // 2
+        self._image.paste(ink, (centred_left, top), glyphs.resize((width, height)))
+
+    def _pixels(self, length: float) -> int:
+        return round(length * self._side)
+
+
+@lru_cache(maxsize=32)
+def draw(spec: IconSpec, size: int) -> Image.Image:
+    """The icon, `size` pixels square. Each size is drawn anew, because scaling a larger icon down blurs it."""
+    canvas = _Canvas(size)
+    match spec.shape:
+        case IconKind.GREEN | IconKind.AMBER | IconKind.RED:
+            _minutes(canvas, spec)
+        case IconKind.SECONDS:
+            _seconds(canvas, spec)
+        case IconKind.HOT:
+            _flame(canvas)
+        case IconKind.COLD:
+            _snowflake(canvas)
+        case IconKind.MUTED:
+            _crossed_out_bell(canvas)
+        case IconKind.UNTIMED:
+            _question_mark(canvas)
+        case IconKind.EMPTY:
+            _dash(canvas)
+    return canvas.finished()
+
+
+def _minutes(canvas: _Canvas, spec: IconSpec) -> None:
+    """A tile with the number and its unit, above a gauge."""
+    style = _MINUTES_STYLES[spec.shape]
+    if spec.doubtful and spec.shape is IconKind.GREEN:
+        style = style._replace(fill=_SLATE)
+    gauge_top = 1 - canvas.snap(1 / 8)
+    tile_bottom = gauge_top - canvas.one_pixel
+    canvas.tile(style.fill, bottom=tile_bottom, outline=style.outline, radius=style.corner_radius)
+    canvas.rectangle(_Box(0, gauge_top, 1, 1), _EMPTY_GAUGE)
+    canvas.rectangle(_Box(0, gauge_top, spec.gauge / GAUGE_STEPS, 1), style.gauge)
+
+    top = canvas.snap(tile_bottom * style.top_and_bottom_margin)
+    baseline = canvas.snap(tile_bottom * (1 - style.top_and_bottom_margin))
+    margin = canvas.snap(style.side_margin)
+    digits = str(min(spec.number, _MOST_MINUTES))
+    unit_left = canvas.snap(0.625 if len(digits) > 1 else 0.47)
+    canvas.text(digits, _Box(margin * 0.7, top, unit_left - 0.04, baseline), style.ink)
+
+    unit_box = _Box(unit_left, top, 1 - margin, baseline)
+    if spec.doubtful:
+        canvas.text("?", unit_box, style.ink)
+    else:
+        lower_case_top = canvas.snap(tile_bottom * 0.42)
+        canvas.text("m", unit_box._replace(top=lower_case_top), style.ink)
+
+
+def _seconds(canvas: _Canvas, spec: IconSpec) -> None:
+    """A disc with the number, whose rim is the gauge."""
+    canvas.disc(_RED, rim=_PALE_RED, rim_degrees=360 * spec.gauge / GAUGE_STEPS)
+    text = str(spec.number)
+    if spec.doubtful:
+        text += "?"
+    elif len(text) == 1:
+        text += "s"
+    canvas.text(text, _Box(0.16, canvas.snap(0.26), 0.84, canvas.snap(0.74)), "white")
+
+
+def _flame(canvas: _Canvas) -> None:
+    canvas.tile(_DARK)
+    canvas.polygon(_FLAME, _ORANGE)
+    canvas.polygon(_FLAME_CORE, _PALE_YELLOW)
+
+
+def _snowflake(canvas: _Canvas) -> None:
+    for x, y in _SNOWFLAKE_ARMS:
+        canvas.line((0.5 - x, 0.5 - y), (0.5 + x, 0.5 + y), _ICE, width=0.11)
+        _twigs(canvas, x, y)
+        _twigs(canvas, -x, -y)
+
+
+def _twigs(canvas: _Canvas, x: float, y: float) -> None:
+    """A pair that forks off the arm whose tip is at (x, y) from the centre."""
+    fork_x = x * 0.6
+    fork_y = y * 0.6
+    for sideways in (0.33, -0.33):
+        tip = (0.5 + fork_x * 1.4 - y * sideways, 0.5 + fork_y * 1.4 + x * sideways)
+        canvas.line((0.5 + fork_x, 0.5 + fork_y), tip, _ICE, width=0.07)
+
+
+def _crossed_out_bell(canvas: _Canvas) -> None:
+    canvas.tile(_SLATE)
+    canvas.polygon(_BELL, "white")
+    canvas.line((0.2, 0.1), (0.9, 0.8), _SLATE, width=0.13)  # a gap that sets the stroke off from the bell
+    canvas.line((0.15, 0.15), (0.85, 0.85), "white", width=0.1)
+
+
+def _question_mark(canvas: _Canvas) -> None:
+    canvas.tile(_SLATE)
+    canvas.text("?", _Box(0.2, 0.17, 0.8, 0.83), "white")
+
+
+def _dash(canvas: _Canvas) -> None:
+    canvas.tile(None, outline=_GREY)
+    canvas.line((0.3, 0.5), (0.7, 0.5), _GREY, width=0.125)
 
 
 @cache
 def _font() -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(bundled("assets", "icon-font.ttf"), 96, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(bundled("assets", "icon-font.ttf"), _FONT_PIXELS, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _glyphs(text: str) -> Image.Image:
-    mask = Image.new("L", (110 * len(text), 120))
-    ImageDraw.Draw(mask).text((0, 0), text, 255, _font())
+    """The text as a mask, cropped to its ink."""
+    mask = Image.new("L", (_GLYPH_ROOM_PIXELS * len(text), _GLYPH_ROOM_PIXELS))
+    ImageDraw.Draw(mask).text((0, 0), text, fill=255, font=_font())
     return mask.crop(mask.getbbox())
