@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.support.tools import posix_only, require, run, script, until, warmtray
@@ -35,23 +37,36 @@ def watch_ticks(tmux, count):
     until(lambda: 0 < seconds_shown(tmux) <= shown - count, pause=0.2)
 
 
+def running_plans():
+    """The command line of each tmux process of this test that has ticks still to show."""
+    plans = []
+    for process in psutil.process_iter(["name", "cmdline"]):
+        if "run-shell" in (process.info["cmdline"] or ()) and process.info["name"].startswith("tmux"):
+            with suppress(psutil.Error):
+                if process.environ().get("TMUX") == os.environ["TMUX"]:
+                    plans.append(process.info["cmdline"])
+    return plans
+
+
 def test_names_stay_text_and_the_bar_comes_back_for_good(claude, spawn, home, tmux):
     claude.expiring(2000, project="#{pid}#(id)#[bold]%Y;")
     # A second server shows what a client of the first really draws.
     tmux("new-session", "-d", "-x", "120", f"env -u TMUX tmux -u -S {home / 'inner'} attach", server="outer")
     watch = spawn("warmtray", "watch", "--quiet")
     watch_ticks(tmux, 2)
+    until(running_plans)
     until(lambda: "$2.34 #{pid}#(id)#[bold]%Y;" in tmux("capture-pane", "-p", server="outer"))
     watch.terminate()
     assert watch.wait(10) == 0
-    time.sleep(1.5)
+    until(lambda: not running_plans())
     assert tmux("show-options") == 'status-right "mine #S"\n'
 
 
 @pytest.mark.parametrize("can_pause", [True, False])
 def test_it_ticks_with_no_process_for_each_second_where_tmux_can_pause(claude, spawn, home, tmux, can_pause):
     body = f"import os, sys\nprint(file=open({str(home / 'calls')!r}, 'a'), flush=True)\n"
-    body += "if 'run-shell' in sys.argv: sys.exit('unknown option -- d')\n" * (not can_pause)
+    if not can_pause:
+        body += "if 'run-shell' in sys.argv: sys.exit('unknown option -- d')\n"
     script(home / "bin" / "tmux", body + f"os.execv({shutil.which('tmux')!r}, sys.argv)")
     for number in range(6):
         claude.expiring(2000 + number, project="🙂" * 60)  # as long as a plan can get
@@ -71,16 +86,26 @@ def test_a_change_or_a_clock_that_is_set_ends_the_ticks_that_were_planned(claude
     until(lambda: seconds_shown(tmux) > 3100)
     session.prompt(time.time() - 300)
     until(lambda: not seconds_shown(tmux))
-    time.sleep(1.5)
+    until(lambda: not running_plans())
     assert tmux("show-options", "-v", "status-right") == "🔥 HOT myapp\n"
+
+
+def test_the_bar_catches_up_after_a_sleep_that_is_shorter_than_the_plan(claude, spawn, tmux, clock):
+    expires_at = time.time() + 3000
+    claude.expiring(3000)
+    spawn("warmtray", "watch", "--quiet", env=os.environ | clock.env)
+    until(lambda: any(plan.count("run-shell") > 20 for plan in running_plans()))
+    first_plan = tmux("show-options", "-v", "@warmtray-plan")
+    clock.set(5)
+    until(lambda: tmux("show-options", "-v", "@warmtray-plan") != first_plan, seconds=12)
+    until(lambda: 0 < seconds_shown(tmux) < expires_at - time.time() - 3, seconds=3)
 
 
 def test_once_leaves_nothing_running_and_the_next_run_restores_the_bar(claude, spawn, tmux):
     claude.expiring(2000)
     warmtray("watch", "--once")
-    shown = seconds_shown(tmux)
-    time.sleep(1.5)
-    assert seconds_shown(tmux) == shown > 0
+    assert not running_plans()
+    assert seconds_shown(tmux) > 0
     watch = spawn("warmtray", "watch", "--quiet")
     watch_ticks(tmux, 1)
     watch.terminate()

@@ -4,7 +4,7 @@ import glob
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -22,24 +22,28 @@ MANAGED_FOLDER = {
 
 
 def managed_settings(claude_dir: str, folder: str = MANAGED_FOLDER) -> list[Json]:
-    """What an organisation has set, the weakest first. The last is the client's copy of what its server sent."""
-    drop_ins = sorted(glob.glob(os.path.join(glob.escape(folder), "managed-settings.d", "*.json")))
-    files = [load_object(path) for path in (os.path.join(folder, "managed-settings.json"), *drop_ins)]
-    return [*files, *_device_policies(), load_object(os.path.join(claude_dir, "remote-settings.json"))]
+    """What an organisation has set, the weakest source first."""
+    main_file = load_object(os.path.join(folder, "managed-settings.json"))
+    drop_in_pattern = os.path.join(glob.escape(folder), "managed-settings.d", "*.json")
+    drop_ins = [load_object(path) for path in sorted(glob.glob(drop_in_pattern))]
+    sent_by_server = load_object(os.path.join(claude_dir, "remote-settings.json"))
+    return [main_file, *drop_ins, *_device_policies(), sent_by_server]
 
 
 def merged(sources: Iterable[Json]) -> Json:
-    """Later ones win, key by key, and so do their variables under "env"."""
-    result: Json = {"env": {}}
+    """The settings that apply. Later sources win, key by key, and so do their variables under "env"."""
+    settings: Json = {}
+    environment: dict[str, str] = {}
     for source in sources:
+        settings |= source
         variables = source.get("env")
-        environment = result["env"] | (variables if isinstance(variables, dict) else {})
-        result |= source
-        result["env"] = {name: str(value) for name, value in environment.items()}
-    return result
+        if isinstance(variables, dict):
+            environment |= {name: str(value) for name, value in variables.items()}
+    return settings | {"env": environment}
 
 
 def parse_object(text: str) -> Json:
+    """Settings that are given as text. Anything but a JSON object sets nothing."""
     try:
         found = json.loads(text)
     except ValueError:
@@ -47,23 +51,27 @@ def parse_object(text: str) -> Json:
     return found if isinstance(found, dict) else {}
 
 
-def _device_policies() -> Iterator[Json]:
+def _device_policies() -> list[Json]:
+    """What device management has set: in the Windows registry, or in a macOS profile."""
+    policies: list[Json] = []
     if sys.platform == "win32":
         import winreg
 
         for hive in (winreg.HKEY_CURRENT_USER, winreg.HKEY_LOCAL_MACHINE):
             with suppress(OSError), winreg.OpenKey(hive, r"SOFTWARE\Policies\ClaudeCode") as key:
-                yield parse_object(str(winreg.QueryValueEx(key, "Settings")[0]))
+                text, _ = winreg.QueryValueEx(key, "Settings")
+                policies.append(parse_object(str(text)))
     elif sys.platform == "darwin":
         import getpass
         import plistlib
 
-        for user in ("", getpass.getuser()):
-            path = os.path.join("/Library/Managed Preferences", user, "com.anthropic.claudecode.plist")
+        for_everyone = "/Library/Managed Preferences"
+        for_this_user = os.path.join(for_everyone, getpass.getuser())
+        for folder in (for_everyone, for_this_user):
+            path = os.path.join(folder, "com.anthropic.claudecode.plist")
             with suppress(OSError, ValueError), open(path, "rb") as file:
-                yield plistlib.load(file)
-    else:
-        yield from ()
+                policies.append(plistlib.load(file))
+    return policies
 
 
 def idle_compaction_tokens(settings: Mapping[str, object], environment: Mapping[str, object]) -> int | None:
@@ -73,9 +81,11 @@ def idle_compaction_tokens(settings: Mapping[str, object], environment: Mapping[
     if is_switched_on(environment.get("DISABLE_AUTO_COMPACT")):
         return None
     given = str(environment.get("CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS"))
-    return max(int(given), _LEAST_IDLE_COMPACTION_TOKENS) if given.isdecimal() else IDLE_COMPACTION_TOKENS
+    if not given.isdecimal():
+        return IDLE_COMPACTION_TOKENS
+    return max(int(given), _LEAST_IDLE_COMPACTION_TOKENS)
 
 
 def is_switched_on(variable: object) -> bool:
-    """As Claude Code reads a switch in its environment."""
+    """Whether Claude Code takes this value of an environment variable for "on"."""
     return str(variable).strip().lower() in ("1", "true", "yes", "on")

@@ -5,12 +5,15 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
+import tray_app
+
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def run(
     command: Sequence[str], timeout: float, environment: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
+    """Runs a program to its end, with no input, and captures its output."""
     return subprocess.run(
         command,
         stdin=subprocess.DEVNULL,
@@ -23,26 +26,38 @@ def run(
 
 
 def start_detached(command: Sequence[str]) -> subprocess.Popen[bytes]:
-    quiet = subprocess.DEVNULL
-    home = folder if os.path.isdir(folder := os.path.expanduser("~")) else None
+    """Starts a program that may outlive us, and so holds on to neither our terminal nor our current folder."""
+    home = os.path.expanduser("~")
     return subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, cwd=home, start_new_session=True, creationflags=NO_WINDOW
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=home if os.path.isdir(home) else None,
+        start_new_session=True,
+        creationflags=NO_WINDOW,
     )
 
 
+def module_command(module_name: str, *arguments: str) -> list[str]:
+    """The command that runs a module of ours as a program. Import the module, and give its `__name__`."""
+    # -P keeps the current folder, which may be anybody's project, off the import path.
+    return [sys.executable, "-P", "-m", module_name, *arguments]
+
+
 def own_command(*arguments: str) -> list[str]:
-    """-P keeps the current folder, which may be anybody's project, off the import path."""
-    return [sys.executable, "-P", "-m", "tray_app", *arguments]
+    """The command that runs `warmtray` with these arguments."""
+    return module_command(tray_app.__name__, *arguments)
 
 
 def open_file(path: str, *, as_text: bool = False) -> None:
-    """`as_text` is for .json, which a fresh Windows or macOS has no program for."""
+    """Opens a file in the user's program for it. `as_text` is for .json, for which Windows and macOS have none."""
     if sys.platform == "win32":
         if as_text:
             start_detached(["notepad.exe", path])
         else:
             os.startfile(path)
     elif sys.platform == "darwin":
-        start_detached(["open", *(["-t"] if as_text else []), path])
+        start_detached(["open", "-t", path] if as_text else ["open", path])
     else:
         start_detached(["xdg-open", path])

@@ -2,58 +2,91 @@
 
 import os
 import re
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from tray_app.core.projects import Project
 from tray_app.host.processes import is_local_path
+
+# Either kind of slash, since the folder may be another system's.
+_SEPARATOR = r"[\\/]"
+_CLAUDE_WORKTREES = rf"{_SEPARATOR}\.claude{_SEPARATOR}worktrees{_SEPARATOR}"
+_LONGEST_PATH = 4096
 
 
 def find_project(cwd: str | None, name: str | None = None) -> Project:
     """The repository around `cwd` (for a worktree, its main checkout), or else `cwd` itself."""
     if not cwd:
-        return Project(name or "unknown", name or "unknown")
+        name = name or "unknown"
+        return Project(root=name, name=name)
     # Claude Code's own worktrees can be told by their path, even once they are deleted.
-    root = re.split(r"[\\/]\.claude[\\/]worktrees[\\/]", cwd)[0]
+    root, *_ = re.split(_CLAUDE_WORKTREES, cwd)
     parents: list[str] = []
     if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
-        root = os.path.realpath(root)
-        folders = _upwards(root)
-        if repositories := [folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))]:
-            root = _main_checkout(repositories[0])
-            parents = [_main_checkout(outer) for _, outer in takewhile(_is_submodule, pairwise(repositories))]
-        else:
-            parents = folders[1:]
-    return Project(root, name or re.split(r"[\\/]", root.rstrip("\\/"))[-1] or root, tuple(parents))
+        root, *parents = _root_and_parents(os.path.realpath(root))
+    return Project(root=root, name=name or _last_part(root), parents=tuple(parents))
 
 
 def _can_be_a_path(text: str) -> bool:
+    """Whether the system can be asked about it. JSON can hold characters at which Python's file functions raise."""
     try:
-        return b"\0" not in os.fsencode(text) and len(text) < 4096
+        encoded = os.fsencode(text)
     except UnicodeError:
         return False
+    return b"\0" not in encoded and len(text) < _LONGEST_PATH
+
+
+def _root_and_parents(folder: str) -> list[str]:
+    """A repository and those that it is a submodule of, or else a plain folder and the folders above it."""
+    folders = _upwards(folder)
+    repositories = [one for one in folders if os.path.exists(os.path.join(one, ".git"))]
+    if not repositories:
+        return folders
+    roots = [_main_checkout(repositories[0])]
+    for inner, outer in pairwise(repositories):
+        if not _is_submodule(inner, outer):
+            break
+        roots.append(_main_checkout(outer))
+    return roots
+
+
+def _last_part(path: str) -> str:
+    parts = re.split(_SEPARATOR, path.rstrip("\\/"))
+    return parts[-1] or path
 
 
 def _upwards(folder: str) -> list[str]:
-    """Stops short of the home folder, which a dotfiles repository would make everybody's project."""
-    home, folders = os.path.realpath(os.path.expanduser("~")), [folder]
-    while folder != home and (folder := os.path.dirname(folder)) not in (home, os.path.dirname(folder)):
+    """The folder and those above it, short of the disk's root and the home folder.
+
+    A repository of dotfiles in the home folder would otherwise be the project of everything below it.
+    """
+    home = os.path.realpath(os.path.expanduser("~"))
+    folders = [folder]
+    while folder != home:
+        folder = os.path.dirname(folder)
+        is_disk_root = folder == os.path.dirname(folder)
+        if is_disk_root or folder == home:
+            break
         folders.append(folder)
     return folders
 
 
-def _is_submodule(inner_and_outer: tuple[str, str]) -> bool:
-    inner, outer = inner_and_outer
+def _is_submodule(inner: str, outer: str) -> bool:
     return os.path.isfile(os.path.join(outer, ".gitmodules")) and os.path.isfile(os.path.join(inner, ".git"))
 
 
 def _main_checkout(repository: str) -> str:
+    """For a worktree, the checkout that it was made from. Any other repository is its own."""
+    # In a worktree .git is a file, which says "gitdir: MAIN/.git/worktrees/NAME".
     try:
         with open(os.path.join(repository, ".git"), "rb") as file:
-            git_dir = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
+            text = os.fsdecode(file.read(_LONGEST_PATH))
     except OSError:
         return repository
-    worktrees = os.path.dirname(os.path.realpath(os.path.join(repository, git_dir)))
+    git_dir = os.path.realpath(os.path.join(repository, text.removeprefix("gitdir:").strip()))
+    worktrees = os.path.dirname(git_dir)
     if os.path.basename(worktrees) != "worktrees":
-        return repository  # a submodule
-    common = os.path.dirname(worktrees)
-    return os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
+        return repository  # a submodule, which has such a file too
+    main_git_dir = os.path.dirname(worktrees)
+    if os.path.basename(main_git_dir) in (".git", ".bare"):
+        return os.path.dirname(main_git_dir)
+    return main_git_dir  # a bare repository, which has no checkout around it

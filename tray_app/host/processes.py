@@ -6,50 +6,75 @@ import sys
 from functools import lru_cache
 from typing import NamedTuple
 
+# Among the fields of /proc/PID/stat that follow the program's name.
+_STATE_FIELD = 0
+_START_TICKS_FIELD = 19
+_ZOMBIE = b"Z"
+_MOST_STAT_BYTES = 1024
+_START_SLACK_SECONDS = 5  # the system's start times are not exact
+
 
 class ProcessId(NamedTuple):
+    """A process id, with what tells that process from a later one that is given the same id."""
+
     pid: int
     domain: str | None = None  # as in the registry: "linux:<machine>:pid:[<namespace>]"
-    start_ticks: str = ""  # Linux
-    running_at: float = 0
+    start_ticks: str | None = None  # when it started, as Linux gives it
+    running_at: float | None = None  # an instant at which it is known to have run, for other systems
 
 
 def is_local_path(path: str | None) -> bool:
     """False for a Windows path seen on Linux and the reverse, as with WSL."""
-    return not path or (re.match(r"[A-Za-z]:[\\/]|\\\\", path) is not None) == (sys.platform == "win32")
+    if not path:
+        return True
+    is_windows_path = re.match(r"[A-Za-z]:[\\/]|\\\\", path) is not None
+    return is_windows_path == (sys.platform == "win32")
 
 
 def is_alive(process: ProcessId) -> bool | None:
-    """None for a process in a container or on another system, whose id means nothing here."""
+    """Whether it runs. None for a process in a container or on another system, whose id means nothing here."""
     if process.pid <= 0 or _is_foreign(process.domain):
         return None
     if sys.platform == "linux":
-        # Direct, because the registry gives the start in clock ticks, which a change of the time cannot shift.
-        try:
-            with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as file:
-                fields = file.read(1024).rpartition(b")")[2].split()
-        except (FileNotFoundError, ProcessLookupError):
-            return False
-        except OSError:
-            return None
-        return fields[0] != b"Z" and process.start_ticks in ("", fields[19].decode())
-    import psutil
+        return _is_alive_on_linux(process)
+    return _is_alive_elsewhere(process)
+
+
+def _is_alive_on_linux(process: ProcessId) -> bool | None:
+    # Not through psutil, which hides the start in clock ticks. Unlike a start time, setting the clock cannot shift it.
+    try:
+        with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as file:
+            status = file.read(_MOST_STAT_BYTES)
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+    except OSError:
+        return None
+    _, _, after_name = status.rpartition(b")")
+    fields = after_name.split()
+    if fields[_STATE_FIELD] == _ZOMBIE:
+        return False
+    return not process.start_ticks or process.start_ticks == fields[_START_TICKS_FIELD].decode()
+
+
+def _is_alive_elsewhere(process: ProcessId) -> bool | None:
+    import psutil  # late: it is slow to import, and Linux has no need of it
 
     try:
         found = psutil.Process(process.pid)
-        # One that began after ours was known to run has only inherited the id.
-        return found.is_running() and not 0 < process.running_at < found.create_time() - 5
+        if process.running_at and found.create_time() > process.running_at + _START_SLACK_SECONDS:
+            return False  # it began after ours was known to run, and has only inherited the id
+        return found.is_running()
     except (psutil.NoSuchProcess, OverflowError):
         return False
     except psutil.Error:
         return None
 
 
-@lru_cache(16)
+@lru_cache(maxsize=16)
 def _is_foreign(domain: str | None) -> bool:
     if not domain:
         return False
     if domain.startswith("linux:") != (sys.platform == "linux"):
         return True
     namespace = re.search(r"pid:\[\d{10}\]", domain)
-    return namespace is not None and namespace[0] != os.readlink("/proc/self/ns/pid")
+    return namespace is not None and namespace.group() != os.readlink("/proc/self/ns/pid")

@@ -11,6 +11,7 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from tray_app.core.view import Row, View
 from tray_app.host import children
@@ -18,95 +19,178 @@ from tray_app.notify.notifier import ChannelError
 from tray_app.present import cards
 from tray_app.terminal.displays import NO_SESSIONS, lead_first
 
-_BAR, _LENGTH = "status-right", "status-right-length"
+_TMUX = ("tmux", "-u")  # UTF-8, whatever the locale
+_BAR = "status-right"
+_BAR_LENGTH = "status-right-length"
 # The user's values are kept in tmux itself, so that the next run can restore them if this one is killed.
-_SAVED = "@warmtray-saved"
-_PLAN = "@warmtray-plan"  # the id of the one that is in force
+_USERS_VALUES = "@warmtray-saved"
+_PLAN_IN_FORCE = "@warmtray-plan"
+
 _MOST_ROWS = 5
+_MOST_COLUMNS = 150
 # tmux takes a command line of up to 16 KiB and 1,000 arguments.
 _MOST_PLAN_BYTES = 15_000
 _MOST_PLAN_STEPS = 60
 # Changes come in bursts, and tmux 3.3 keeps a little memory for every step that it is given.
+# So a plan is short after a change, and each that runs to its end is followed by a longer one.
 _PLAN_STEPS_AFTER_A_CHANGE = 8
-_PAST_TICK_SECONDS = 0.002
+_PLAN_GROWTH = 3
+_PAST_TICK_SECONDS = 0.002  # so that rounding cannot give a tick the text of the second before
+_MOST_DRIFT_SECONDS = 0.5
+
+
+class _Plan(NamedTuple):
+    """What tmux has been told to show from here on."""
+
+    rows: Sequence[Row]
+    most_steps: int
+    clock_offset: float
+    ends_at: float  # the first tick that it leaves out
+    process: subprocess.Popen[bytes] | None  # None if it has no steps
+
+    def is_wrong_for(self, rows: Sequence[Row], now: float) -> bool:
+        if self.process and self.process.poll():
+            return True  # it has failed, as when another `watch` takes the bar over
+        # tmux's pauses stand still while the machine sleeps, so the plan wakes up late.
+        if abs(_clock_offset() - self.clock_offset) > _MOST_DRIFT_SECONDS:
+            return True
+        return _bar_text(rows, now) != _bar_text(self.rows, now)
 
 
 class TmuxBar:
+    """The display that keeps the right end of the current tmux session's status bar up to date."""
+
     def __init__(self, *, restores: bool, plans_ahead: bool) -> None:
-        self._session, self._restores = _tmux("display-message", "-p", "#{session_id}"), restores
+        self._session = _tmux("display-message", "-p", "#{session_id}")
+        self._restores = restores
         self._plans_ahead = plans_ahead and _can_pause()
-        self._rows: Sequence[Row] = ()
-        self._plan: subprocess.Popen[bytes] | None = None
-        self._steps = _PLAN_STEPS_AFTER_A_CHANGE
-        self._planned_until = self._clock_offset = 0.0
-        self._saved = json.loads(self._read(_SAVED) or json.dumps({one: self._read(one) for one in (_BAR, _LENGTH)}))
-        self._assign({_SAVED: json.dumps(self._saved), _LENGTH: "150"})
+        self._plan: _Plan | None = None
+        self._users_values = self._read_users_values()
+        self._set({_USERS_VALUES: json.dumps(self._users_values), _BAR_LENGTH: str(_MOST_COLUMNS)})
 
     def show(self, view: View, now: float) -> float:
-        rows, offset = lead_first(view)[:_MOST_ROWS], time.time() - time.monotonic()
-        # tmux's pauses stand still while the machine sleeps, and know nothing of a clock that is set.
-        has_jumped, text = abs(offset - self._clock_offset) > 0.5, _text(rows, now)
-        was_ended = self._plan is not None and bool(self._plan.poll())  # as by another `watch`
-        if (has_changed := has_jumped or was_ended or text != _text(self._rows, now)) or now >= self._planned_until:
-            self._steps = _PLAN_STEPS_AFTER_A_CHANGE if has_changed else min(self._steps * 3, _MOST_PLAN_STEPS)
-            plan_id = os.urandom(4).hex()
-            self._assign({_PLAN: plan_id, _BAR: text} if self._plans_ahead else {_BAR: text})
-            self._rows, self._clock_offset, self._plan = rows, offset, None
-            is_ticking = any(row.counting for row in rows)
-            self._planned_until = self._start_plan(plan_id, view, now) if is_ticking else math.inf
-        return self._planned_until
+        """Brings the bar up to date, and returns when it next needs us."""
+        rows = lead_first(view)[:_MOST_ROWS]
+        if self._plan is None or self._plan.is_wrong_for(rows, now):
+            self._plan = self._start_plan(view, rows, now, most_steps=_PLAN_STEPS_AFTER_A_CHANGE)
+        elif now >= self._plan.ends_at:
+            most_steps = min(self._plan.most_steps * _PLAN_GROWTH, _MOST_PLAN_STEPS)
+            self._plan = self._start_plan(view, rows, now, most_steps=most_steps)
+        return self._plan.ends_at
 
     def close(self) -> None:
-        with suppress(ChannelError):  # the server may have gone first
-            if self._restores:
-                self._assign({_PLAN: None, **self._saved, _SAVED: None})
+        if self._restores:
+            with suppress(ChannelError):  # the server may have gone first
+                self._set({_PLAN_IN_FORCE: None, **self._users_values, _USERS_VALUES: None})
 
-    def _start_plan(self, plan_id: str, view: View, now: float) -> float:
-        """Returns the first tick that it leaves out."""
-        # Once another plan is in force this names no option, and the error ends this plan.
-        option = f"#{{?#{{==:#{{{_PLAN}}},{plan_id}}},{_BAR},outdated}}"
-        steps, size, at = list[str](), 0, view.next_tick_at(now, by_second=True)
-        since, ends_at = time.time(), min(row.changes_at for row in self._rows)
-        for _ in range(self._steps * self._plans_ahead):
-            step = ["run-shell", "-d", f"{max(at - since, 0):.3f}", ";"]
-            step += self._assignment(option, _text(self._rows, at + _PAST_TICK_SECONDS))
-            size += len(os.fsencode(" ".join(step))) + 1
-            if at >= ends_at or size > _MOST_PLAN_BYTES:
+    def _start_plan(self, view: View, rows: Sequence[Row], now: float, *, most_steps: int) -> _Plan:
+        """Shows the present text, and hands tmux those that follow."""
+        plan_id = os.urandom(4).hex()
+        if self._plans_ahead:
+            self._set({_PLAN_IN_FORCE: plan_id, _BAR: _bar_text(rows, now)})
+        else:
+            self._set({_BAR: _bar_text(rows, now)})
+
+        process = None
+        if not any(row.counting for row in rows):
+            ends_at = math.inf
+        elif not self._plans_ahead:
+            ends_at = view.next_tick_at(now, by_second=True)
+        else:
+            commands, ends_at = self._steps(view, rows, now, plan_id=plan_id, most_steps=most_steps)
+            if commands:
+                process = children.start_detached([*_TMUX, *commands])
+        return _Plan(rows=rows, most_steps=most_steps, clock_offset=_clock_offset(), ends_at=ends_at, process=process)
+
+    def _steps(
+        self, view: View, rows: Sequence[Row], now: float, *, plan_id: str, most_steps: int
+    ) -> tuple[list[str], float]:
+        """The commands that wait for each coming tick and show its text, and the first tick that they leave out."""
+        option = _bar_while_in_force(plan_id)
+        rows_change_at = min(row.changes_at for row in rows)
+        commands: list[str] = []
+        size = 0
+        paused_until = time.time()
+        tick_at = view.next_tick_at(now, by_second=True)
+        for _ in range(most_steps):
+            just_after_tick = tick_at + _PAST_TICK_SECONDS
+            pause = _pause_command(max(tick_at - paused_until, 0))
+            step = pause + self._set_command(option, _bar_text(rows, just_after_tick))
+            size += _size_in_bytes(step)
+            if tick_at >= rows_change_at or size > _MOST_PLAN_BYTES:
                 break
-            steps += step
-            since, at = max(at, since), view.next_tick_at(at + _PAST_TICK_SECONDS, by_second=True)
-        if steps:
-            self._plan = children.start_detached(["tmux", "-u", *steps])
-        return at
+            commands += step
+            paused_until = max(tick_at, paused_until)
+            tick_at = view.next_tick_at(just_after_tick, by_second=True)
+        return commands, tick_at
+
+    def _read_users_values(self) -> dict[str, str | None]:
+        if left_by_earlier_run := self._read(_USERS_VALUES):
+            return dict(json.loads(left_by_earlier_run))
+        return {option: self._read(option) for option in (_BAR, _BAR_LENGTH)}
 
     def _read(self, option: str) -> str | None:
-        is_set = _tmux("show-options", "-q", "-t", self._session, option)
-        return _tmux("show-options", "-qv", "-t", self._session, option) if is_set else None
+        """The session's own value. None if it has none, which is not the same as an empty one."""
+        if not _tmux("show-options", "-q", "-t", self._session, option):
+            return None
+        return _tmux("show-options", "-qv", "-t", self._session, option)
 
-    def _assign(self, values: Mapping[str, str | None]) -> None:
-        _tmux(*(part for option, value in values.items() for part in self._assignment(option, value)))
+    def _set(self, values: Mapping[str, str | None]) -> None:
+        commands = []
+        for option, value in values.items():
+            commands += self._set_command(option, value)
+        _tmux(*commands)
 
-    def _assignment(self, option: str, value: str | None) -> list[str]:
-        # An argument that ends in a semicolon would end the command.
-        value = value[:-1] + "\\;" if value and value.endswith(";") else value
-        return ["set-option", "-t", self._session, *(("-qu", option) if value is None else ("--", option, value)), ";"]
+    def _set_command(self, option: str, value: str | None) -> list[str]:
+        """The command that sets an option, or unsets it for None."""
+        if value is None:
+            return ["set-option", "-t", self._session, "-qu", option, ";"]
+        if value.endswith(";"):  # which would end the command
+            value = value.removesuffix(";") + "\\;"
+        return ["set-option", "-t", self._session, "--", option, value, ";"]
 
 
-def _text(rows: Sequence[Row], at: float) -> str:
-    """It goes through strftime and then through tmux's own # formats."""
-    return (" | ".join(cards.line(row, at) for row in rows) or NO_SESSIONS).replace("#", "##").replace("%", "%%")
+def _bar_while_in_force(plan_id: str) -> str:
+    """A tmux format that names the bar's option while this plan is in force.
+
+    After that it names no option, so the plan's next step fails, and the plan ends without touching the bar.
+    """
+    id_in_force = "#{" + _PLAN_IN_FORCE + "}"
+    is_in_force = "#{==:" + id_in_force + "," + plan_id + "}"
+    return "#{?" + is_in_force + "," + _BAR + ",outdated}"
+
+
+def _bar_text(rows: Sequence[Row], at: float) -> str:
+    text = " | ".join(cards.line(row, at) for row in rows) or NO_SESSIONS
+    # tmux passes it through strftime, and then through its own # formats.
+    return text.replace("#", "##").replace("%", "%%")
+
+
+def _pause_command(seconds: float) -> list[str]:
+    return ["run-shell", "-d", f"{seconds:.3f}", ";"]
 
 
 def _can_pause() -> bool:
-    """From tmux 3.2 on."""
-    with suppress(ChannelError):
-        return not _tmux("run-shell", "-d", "0")
-    return False
+    """Whether this tmux can wait between commands, which it can from 3.2 on."""
+    try:
+        complaint = _tmux(*_pause_command(0))
+    except ChannelError:
+        return False
+    return not complaint
+
+
+def _size_in_bytes(arguments: Sequence[str]) -> int:
+    return sum(len(os.fsencode(argument)) + 1 for argument in arguments)  # each has a terminator
+
+
+def _clock_offset() -> float:
+    """A number that stays the same until the machine sleeps or its clock is set."""
+    return time.time() - time.monotonic()
 
 
 def _tmux(*arguments: str) -> str:
     try:
-        done = children.run(["tmux", "-u", *arguments], timeout=5)
+        done = children.run([*_TMUX, *arguments], timeout=5)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ChannelError(f"cannot run tmux: {error}") from None
     if done.returncode:
