@@ -22,8 +22,7 @@ def test_a_cold_session_shows_what_a_send_would_cost_whatever_the_client_says(cl
     assert line(session, prompt_cache=cache) == "❄️ COLD: the next prompt sends 300k tokens ($1.17) again\n"
 
 
-def test_kept_texts_tick_and_follow_the_transcript(claude, monkeypatch):
-    monkeypatch.setattr("tray_app.hook.client.prepare_to_load_core", lambda: None)  # it is for a process of its own
+def test_kept_texts_tick_and_follow_the_transcript(claude):
     now = 1_790_000_000
     session = claude.session().turn(now, ttl=300)
 

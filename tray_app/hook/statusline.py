@@ -1,7 +1,13 @@
 """Claude Code's status line: `warmtray-statusline [--wrap COMMAND]`.
 
-It runs every few seconds in every session, so the texts for the coming minutes are worked out once
-and kept until one of the files behind them changes.
+It runs every few seconds in every session. So the texts for the coming minutes are worked out once, and kept in
+a file until one of the files behind them changes. Only then is the rest of warmtray imported. The file holds:
+
+    from          the instant at which the texts were worked out
+    until         a list of [instant, text]: each text is true until its instant
+    basis         the stamps that the files behind the texts had
+    more_sources  those of these files that only the rest of warmtray can name
+    state_folder  our own, which is slow to look up
 """
 
 import json
@@ -9,69 +15,113 @@ import os
 import sys
 import time
 
-from tray_app.claude.layout import (
-    STATUS_LINE_PREFIX,
-    STATUS_TEXT_PREFIX,
-    TIMER_PREFIX,
-    default_claude_dir,
-    registry_path,
-    state_path,
-)
+from tray_app.claude import layout
 from tray_app.files.atomic import write_atomic
 from tray_app.files.lenient_json import load_object
 from tray_app.files.stamps import stamp_of
 from tray_app.hook import client
 from tray_app.storage.config_location import config_path
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-_WRAPPED_TIMEOUT_SECONDS = 10
+_STDOUT = 1
 
 
 def main() -> None:
     try:
-        data = sys.stdin.buffer.read()
-        finish_wrapped = _start_wrapped(sys.argv[2], data) if sys.argv[1:2] == ["--wrap"] else str
-        try:
-            ours = status_text(data, default_claude_dir(), time.time())
-        except Exception:
-            ours = ""
-        client.say(1, " · ".join(filter(None, (finish_wrapped(), ours))) + "\n")
+        client.prepare_to_load_core()
+        line = _whole_line(sys.argv[1:], sys.stdin.buffer.read())
+        client.say(_STDOUT, line + "\n")
     finally:
-        os._exit(0)
+        os._exit(0)  # at once, and with no error for Claude Code to show
+
+
+def _whole_line(arguments: list[str], data: bytes) -> str:
+    match arguments:
+        case ["--wrap", command, *_]:
+            from tray_app.hook import wrapped_line  # late: it imports subprocess
+
+            child = wrapped_line.start(command, data)  # it runs while ours is worked out
+            ours = _our_part(data)
+            theirs = wrapped_line.finish(child)
+            return " · ".join(part for part in (theirs, ours) if part)
+        case _:
+            return _our_part(data)
+
+
+def _our_part(data: bytes) -> str:
+    try:
+        return status_text(data, layout.default_claude_dir(), time.time())
+    except Exception:
+        return ""  # a fault of ours must not cost the user their own line
 
 
 def status_text(data: bytes, claude_dir: str, now: float) -> str:
+    """Saves Claude Code's payload for the tray, and returns what to show for its session."""
     payload = client.parse_payload(data)
-    session_id, transcript, pid = payload.get("session_id"), payload.get("transcript_path") or "", client.client_pid()
-    saved, timer, kept = (
-        state_path(claude_dir, prefix, session_id) for prefix in (STATUS_LINE_PREFIX, TIMER_PREFIX, STATUS_TEXT_PREFIX)
-    )
-    # Its running totals change on every call, and each save wakes the tray.
-    if {**load_object(saved), "cost": None} != {**payload, "cost": None}:
-        _try_to_write(saved, payload)
-    texts = load_object(kept)
-    sources = [saved, timer, transcript, registry_path(claude_dir, pid), config_path(claude_dir)]
-    basis = _stamps([*sources, *texts.get("more_sources", ())])
-    if texts.get("basis") != basis or not texts["from"] <= now < texts["until"][-1][0]:
-        client.prepare_to_load_core()
-        from tray_app.hook.status_texts import coming_texts, paths_for, warming_files
-
-        paths = paths_for(claude_dir, texts.get("state_folder"))
-        more_sources = warming_files(paths, str(session_id), transcript)
-        basis = _stamps([*sources, *more_sources])
-        until = coming_texts(paths, str(session_id), transcript, pid, now)
-        texts = {"basis": basis, "more_sources": more_sources, "state_folder": paths.state()}
-        texts |= {"from": now, "until": until}
-        _try_to_write(kept, texts)
+    session = _SessionFiles(claude_dir, payload)
+    _save_if_changed(session.payload_path, payload)
+    texts = load_object(session.texts_path)
+    if not _are_still_true(texts, session, now):
+        texts = _work_out_texts(session, texts.get("state_folder"), now)
+        _try_to_write(session.texts_path, texts)
     return next(str(text) for until, text in texts["until"] if now < until)
 
 
-def _stamps(paths: list[str]) -> str:
-    return str([stamp_of(path) for path in paths])
+class _SessionFiles:
+    """The files of the session that a payload is about."""
+
+    def __init__(self, claude_dir: str, payload: "dict[str, Any]") -> None:
+        self.claude_dir = claude_dir
+        self.session_id = layout.checked_id(payload.get("session_id"))
+        self.transcript: str = payload.get("transcript_path") or ""
+        self.pid = client.client_pid()
+        self.payload_path = layout.state_path(claude_dir, layout.STATUS_LINE_PREFIX, self.session_id)
+        self.texts_path = layout.state_path(claude_dir, layout.STATUS_TEXT_PREFIX, self.session_id)
+
+    def basis(self, more_sources: list[str]) -> str:
+        """A value that changes whenever one of the files behind the texts does."""
+        sources = [
+            self.payload_path,
+            layout.state_path(self.claude_dir, layout.TIMER_PREFIX, self.session_id),
+            self.transcript,
+            layout.registry_path(self.claude_dir, self.pid),
+            config_path(self.claude_dir),
+            *more_sources,
+        ]
+        return str([stamp_of(path) for path in sources])
+
+
+def _are_still_true(texts: "dict[str, Any]", session: _SessionFiles, now: float) -> bool:
+    if texts.get("basis") != session.basis(texts.get("more_sources", [])):
+        return False
+    last_until, _ = texts["until"][-1]
+    return bool(texts["from"] <= now < last_until)
+
+
+def _work_out_texts(session: _SessionFiles, state_folder: str | None, now: float) -> "dict[str, Any]":
+    from tray_app.hook.status_texts import coming_texts, paths_for, warming_files
+
+    paths = paths_for(session.claude_dir, state_folder)
+    more_sources = warming_files(paths, session.session_id, session.transcript)
+    basis = session.basis(more_sources)  # before the files are read, so that a change meanwhile is noticed next time
+    until = coming_texts(paths, session.session_id, session.transcript, pid=session.pid, now=now)
+    return {
+        "basis": basis,
+        "more_sources": more_sources,
+        "state_folder": paths.state(),
+        "from": now,
+        "until": until,
+    }
+
+
+def _save_if_changed(path: str, payload: "dict[str, Any]") -> None:
+    # The running totals under "cost" differ on every call, and each save wakes the tray.
+    without_cost = {"cost": None}
+    if load_object(path) | without_cost != payload | without_cost:
+        _try_to_write(path, payload)
 
 
 def _try_to_write(path: str, content: "dict[str, Any]") -> None:
@@ -79,37 +129,3 @@ def _try_to_write(path: str, content: "dict[str, Any]") -> None:
         write_atomic(path, json.dumps(content).encode())
     except OSError:
         pass
-
-
-def _start_wrapped(command: str, data: bytes) -> "Callable[[], str]":
-    """The user's own status line runs while ours is worked out."""
-    import subprocess
-
-    from tray_app.claude.shell import client_shell
-
-    shell = client_shell()
-    arguments = [shell, "-c", command] if shell else ["powershell", "-NoProfile", "-Command", command]
-    reader, writer = os.pipe()
-    try:
-        child = subprocess.Popen(arguments, stdin=reader, stdout=subprocess.PIPE)
-    except OSError:
-        return str
-    os.close(reader)
-    try:
-        with open(writer, "wb") as pipe:
-            pipe.write(data)
-    except OSError:
-        pass  # it does not read its input
-
-    def finish() -> bytes:
-        for _ in range(_WRAPPED_TIMEOUT_SECONDS * 10):
-            has_exited = child.poll() is not None
-            try:
-                return child.communicate(timeout=0.1)[0]
-            except subprocess.TimeoutExpired as late:
-                if has_exited and late.output:  # something that it left running holds the pipe open
-                    return bytes(late.output)
-        child.kill()
-        return b""
-
-    return lambda: finish().decode("utf-8", "replace").rstrip("\r\n")
