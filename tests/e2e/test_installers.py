@@ -10,42 +10,40 @@ import pytest
 from tests.support.tools import ROOT, require, run, until
 
 WHEELS = ROOT / "build" / "wheels"
+SHELL_TOOLS = ("sh", "env", "dirname", "mkdir", "ln", "rm", "readlink", "git", "basename", "sed", "uname")
+
+
+def folder_with_only(programs, home):
+    """A folder for the PATH, with Python and these programs."""
+    links = home / "tools"
+    links.mkdir()
+    (links / "python3").symlink_to(os.path.realpath(sys.executable))
+    for name in programs:
+        (links / name).symlink_to(shutil.which(name))
+    return links
+
+
+def git_url_of_a_copy(home):
+    clone = home / "clone"
+    shutil.copytree(ROOT, clone, ignore=shutil.ignore_patterns(".*", "build", "tests", "__pycache__"))
+    run("git", "-C", clone, "init")
+    run("git", "-C", clone, "add", ".")
+    run("git", "-C", clone, "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "x")
+    return f"git+file://{clone}"
 
 
 @pytest.mark.parametrize(("tool", "source"), [("venv", "wheel"), ("uv", "git"), ("pipx", "wheel")])
-def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, desktop, home, monkeypatch):
-    require(WHEELS, "git", *([tool] if tool != "venv" else []))
-    (links := home / "tools").mkdir()
-    (links / "python3").symlink_to(os.path.realpath(sys.executable))
-    for name in (
-        "sh",
-        "env",
-        "dirname",
-        "mkdir",
-        "ln",
-        "rm",
-        "readlink",
-        "git",
-        "basename",
-        "sed",
-        "uname",
-        *([tool] if tool != "venv" else []),
-    ):
-        (links / name).symlink_to(shutil.which(name))
-    location = next(WHEELS.glob("warmtray-*.whl"))
-    if source == "git":
-        shutil.copytree(ROOT, home / "clone", ignore=shutil.ignore_patterns(".*", "build", "tests", "__pycache__"))
-        for command in (
-            ["init"],
-            ["add", "."],
-            ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "x"],
-        ):
-            run("git", "-C", home / "clone", *command)
-        location = f"git+file://{home}/clone"
-    (user := home / "it's me").mkdir()
+def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, desktop, home):
+    programs = SHELL_TOOLS if tool == "venv" else (*SHELL_TOOLS, tool)
+    require(WHEELS, *programs)
+    links = folder_with_only(programs, home)
+    location = git_url_of_a_copy(home) if source == "git" else next(WHEELS.glob("warmtray-*.whl"))
+    user = home / "it's me"
+    user.mkdir()
     env = {"PATH": str(links), "HOME": str(user), "WARMTRAY_SOURCE": str(location), "UV_PYTHON_DOWNLOADS": "never"}
     env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELS), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(WHEELS)}
-    installer, session = ROOT / "installers" / "install.sh", claude.expiring(2850)
+    installer = ROOT / "installers" / "install.sh"
+    session = claude.expiring(2850)
     assert "--uninstall" in run("sh", installer, "--help", env=env).stdout and not list(user.iterdir())
     try:
         run("sh", installer, "--yes", "--statusline", env=env)

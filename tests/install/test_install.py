@@ -6,14 +6,16 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
 
+from tests.support.claude import Claude
 from tests.support.tools import linux_only, posix_only, run, script, status, until, warmtray
-from tray_app.claude.shell import client_shell
+from tray_app.claude.shell import git_bash
 from tray_app.install import autostart, entries
+from tray_app.install.command_lines import powershell_line
+from tray_app.install.installation import Choices, Installation
 from tray_app.storage.tray_lock import running_tray_pid
 
 THEIRS = """{
@@ -28,8 +30,8 @@ def install(*flags, **options):
     return warmtray("install", "--yes", "--no-autostart", *flags, **options)
 
 
-def tree(home):
-    return {path: path.is_file() and path.read_bytes() for path in home.rglob("*")}
+def files(home):
+    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
 
 
 def settings(claude):
@@ -37,19 +39,23 @@ def settings(claude):
 
 
 @pytest.mark.parametrize(
-    "original", [None, b"", b"{}", b'{"hooks": null}', THEIRS.encode(), THEIRS.encode("utf-8-sig")], ids=range(6)
+    "original",
+    [None, b"", b"{}", b'{"hooks": null}', THEIRS.encode(), THEIRS.encode("utf-8-sig")],
+    ids=["missing", "blank", "empty", "null hooks", "in use", "with a BOM"],
 )
 def test_twice_is_once_and_uninstall_leaves_no_trace(claude, home, original):
     if original is not None:
         claude.write("settings.json", original)
-    before = tree(home)
+    before = files(home)
     install("--statusline", "--hold")
-    once = tree(home)
-    install("--statusline", "--hold"), install()
-    assert tree(home) == once != before
+    once = files(home)
+    install("--statusline", "--hold")
+    install()
+    assert files(home) == once != before
     run("warmtray-hook", stdin=claude.session().payload("Stop"))
     warmtray("uninstall", "--yes")
-    assert tree(home) == before
+    assert files(home) == before
+    assert not list(home.rglob("warmtray*")) and not (claude.path / "state").exists()
 
 
 @posix_only
@@ -79,16 +85,16 @@ def test_uninstall_keeps_what_the_user_changed_meanwhile(claude):
 )
 def test_an_invalid_file_is_refused_and_untouched(claude, home, content, named):
     claude.write("settings.json", content)
-    before = tree(home)
+    before = files(home)
     assert named in install(code=1).stderr
-    assert tree(home) == before
+    assert files(home) == before
 
 
 @pytest.mark.parametrize("answer", ["n\n", ""])
 def test_it_shows_the_changes_and_asks(claude, home, answer):
-    before = tree(home)
+    before = files(home)
     assert "settings.json" in warmtray("install", stdin=answer, code=1).stdout
-    assert tree(home) == before
+    assert files(home) == before
 
 
 @posix_only
@@ -117,23 +123,26 @@ def test_newer_events_stay_when_the_client_cannot_be_asked(claude):
 
 
 @posix_only
-@pytest.mark.parametrize("original", [b"{}", THEIRS.encode()], ids=range(2))
+@pytest.mark.parametrize("original", [b"{}", THEIRS.encode()], ids=["empty", "in use"])
 @pytest.mark.parametrize(("in_hook", "joint"), [(False, " &&"), (True, ";")])
 def test_what_the_user_typed_after_one_of_our_commands_is_never_lost(claude, home, original, in_hook, joint):
     claude.write("settings.json", original)
     install("--statusline")
     values = settings(claude)
-    (values["hooks"]["Stop"][-1]["hooks"][0] if in_hook else values["statusLine"])["command"] += f"{joint} ~/extra.sh"
+    ours = values["hooks"]["Stop"][-1]["hooks"][0] if in_hook else values["statusLine"]
+    ours["command"] += f"{joint} ~/extra.sh"
     claude.write("settings.json", values)
-    before = tree(home)
+    before = files(home)
     for done in (install(code=1), warmtray("uninstall", "--yes", code=1)):
         assert f"`{joint.strip()} ~/extra.sh` follows" in done.stderr and "settings.json" in done.stderr
-    assert tree(home) == before
+    assert files(home) == before
 
 
 def test_the_backup_outlives_settings_that_were_wiped(claude):
     claude.write("settings.json", THEIRS.encode())
-    install(), claude.write("settings.json", b""), install()
+    install()
+    claude.write("settings.json", b"")
+    install()
     backup = claude.path / "settings.json.warmtray-backup"
     assert str(backup) in warmtray("uninstall", "--yes").stdout and backup.read_bytes() == THEIRS.encode()
     warmtray("uninstall", "--yes", "--purge")
@@ -142,15 +151,17 @@ def test_the_backup_outlives_settings_that_were_wiped(claude):
 
 def test_a_plain_install_serves_every_folder_and_shares_the_config_that_there_is(claude, home, monkeypatch):
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
-    work = type(claude)(home / "work")
-    claude.config(assumed_ttl=111), work.timer("a", time.time())
+    work = Claude(home / "work")
+    claude.config(assumed_ttl=111)
+    work.timer("a", time.time())
     install("--claude-dir", work.path)
     assert f"warming settings, to {work.path} too" in install("--statusline").stdout
     assert "warming settings" not in install().stdout
     assert [row["ttl_seconds"] for row in (*status(), *status("--claude-dir", work.path))] == [111, 111]
     ours = settings(work)
     assert ours == settings(claude)
-    work.write("settings.json", ours | {"statusLine": {"command": "/gone/warmtray-statusline"}}), work.config()
+    work.write("settings.json", ours | {"statusLine": {"command": "/gone/warmtray-statusline"}})
+    work.config()
     said = warmtray("doctor", code=1).stdout
     assert f"{work.path}: /gone/warmtray-statusline is gone" in said and "not to the tray" in said
     install()
@@ -158,7 +169,7 @@ def test_a_plain_install_serves_every_folder_and_shares_the_config_that_there_is
 
 
 def test_a_custom_claude_folder_is_remembered(claude, home, monkeypatch):
-    custom = type(claude)(home / "it's custom")
+    custom = Claude(home / "it's custom")
     custom.expiring(100)
     install(env={"CLAUDE_CONFIG_DIR": str(custom.path)})
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
@@ -168,19 +179,22 @@ def test_a_custom_claude_folder_is_remembered(claude, home, monkeypatch):
 
 
 def test_a_further_folder_shares_the_config_however_it_is_named_until_it_has_its_own(claude, home):
-    work = type(claude)(home / "work")
-    claude.config(assumed_ttl=111), work.timer("a", time.time())
-    install(), install("--claude-dir", work.path)
+    work = Claude(home / "work")
+    claude.config(assumed_ttl=111)
+    work.timer("a", time.time())
+    install()
+    install("--claude-dir", work.path)
     assert [row["ttl_seconds"] for row in status("--claude-dir", work.path)] == [111]
     work.config(assumed_ttl=222)
     assert [row["ttl_seconds"] for row in status("--claude-dir", work.path)] == [222]
 
 
 def test_uninstall_for_one_of_two_folders_is_refused(claude, home):
-    install(), install("--claude-dir", home / "work")
-    before = tree(home)
+    install()
+    install("--claude-dir", home / "work")
+    before = files(home)
     assert str(claude.path) in warmtray("uninstall", "--yes", "--purge", "--claude-dir", home / "work", code=2).stderr
-    assert tree(home) == before
+    assert files(home) == before
 
 
 def test_install_starts_the_tray_and_uninstall_stops_it(claude):
@@ -228,7 +242,9 @@ def test_uninstall_takes_only_its_own_files_from_a_shared_folder(claude, home):
     env = {"WARMTRAY_HOME": str(home / "common")}
     theirs = {claude.write(f"../common/{name}", b"").name for name in ("uv.lock", ".notes.tmp", "index.sqlite")}
     claude.write("../common/mutes.json", b"{oops")
-    install(env=env), warmtray("mute", env=env), warmtray("report", env=env)
+    install(env=env)
+    warmtray("mute", env=env)
+    warmtray("report", env=env)
     assert "mutes.json.unreadable" in warmtray("uninstall", "--yes", env=env).stdout
     warmtray("uninstall", "--yes", "--purge", env=env)
     assert set(os.listdir(home / "common")) == theirs
@@ -249,22 +265,80 @@ def test_doctor_names_a_full_disk_and_finishes_its_checks(claude):
     assert re.search(rf"FAIL +Disk: +{re.escape(str(claude.path / 'state'))}", said) and "Prices:" in said
 
 
-def test_powershell_gets_apostrophes_in_its_own_way(monkeypatch):
-    monkeypatch.setattr(entries, "client_shell", lambda: None)
-    monkeypatch.setattr(entries, "own_program", lambda name: f"C:/O'Brien’s PC/{name}.exe")
+def test_uninstall_leaves_the_state_files_of_other_tools(claude, home):
+    claude.timer("theirs", time.time())
+    claude.write("state/statusline-data-theirs.json", {"session_id": "theirs"})
+    session = claude.expiring(2000)
+    before = files(home)
+    install()
+    run("warmtray-hook", stdin=session.payload("Stop"))
+    run("warmtray-statusline", stdin=session.payload(None))
+    warmtray("uninstall", "--yes", "--purge")
+    assert files(home) == before
+
+
+def test_the_config_is_deleted_only_by_a_purge(claude):
+    install()
+    config = claude.config(cold_send="confirm")
+    assert str(config) in warmtray("uninstall", "--yes").stdout
+    assert config.exists()
+    warmtray("uninstall", "--yes", "--purge")
+    assert not config.exists()
+
+
+@posix_only
+def test_a_link_to_settings_that_did_not_exist_yet_outlives_uninstall(claude, home):
+    claude.path.mkdir()
+    (claude.path / "settings.json").symlink_to(home / "dotfiles.json")
+    install()
+    warmtray("uninstall", "--yes")
+    assert (claude.path / "settings.json").is_symlink()
+    assert settings(claude) == {}
+
+
+def test_a_later_install_leaves_the_backup_of_the_users_own_settings(claude):
+    claude.write("settings.json", THEIRS.encode())
+    install()
+    install("--statusline")
+    assert (claude.path / "settings.json.warmtray-backup").read_bytes() == THEIRS.encode()
+
+
+def test_an_earlier_releases_list_of_installed_folders_still_opens(claude, home):
+    work = Claude(home / "work")
+    install("--claude-dir", work.path)
+    earlier = {"version": 1, "claude_dirs": [str(work.path)], "created": [str(work.path / "state")]}
+    Path(claude.paths.state("install.json")).write_text(json.dumps(earlier))
+    warmtray("uninstall", "--yes")
+    assert not (work.path / "settings.json").exists()
+
+
+def test_making_a_plan_changes_nothing(claude, home):
+    claude.write("settings.json", THEIRS.encode())
+    before = files(home)
+    steps = Installation(claude.paths, Choices(status_line=True, hold=True)).steps
+    assert "Add the countdown to the status line, after yours" in steps
+    assert files(home) == before
+
+
+def test_the_mod_is_told_to_run_the_program_that_answers_it(claude):
+    install("--hold")
+    _python, *arguments = json.loads((claude.path / "warmtray-mod" / "setup.json").read_bytes())["command"]
+    assert arguments == ["-P", "-m", "tray_app.hold.answers", str(claude.path)]
+
+
+def test_powershell_gets_apostrophes_in_its_own_way():
     theirs = {"statusLine": {"type": "command", "command": "echo 'mine' ''"}}
-    ours = entries.with_ours(theirs, (2, 1, 100), status_line=True, mod_folder=None)
-    command = "& 'C:/O''Brien’’s PC/warmtray-statusline.exe' '--wrap' 'echo ''mine'' '''''"
-    assert ours["statusLine"]["command"] == command
-    assert entries.without_ours(ours, theirs) == theirs
-    ours["statusLine"]["command"] = "& " + shlex.join(["C:/O'B/warmtray-statusline.exe", "--wrap", "echo 'mine' ''"])
-    assert entries.without_ours(ours, theirs) == theirs  # as 0.1.0 wrote it
+    line = powershell_line(["C:/O'Brien’s PC/warmtray-statusline.exe", "--wrap", "echo 'mine' ''"])
+    assert line == "& 'C:/O''Brien’’s PC/warmtray-statusline.exe' '--wrap' 'echo ''mine'' '''''"
+    assert entries.without_ours({"statusLine": {"type": "command", "command": line}}, theirs) == theirs
 
 
-@pytest.mark.parametrize("git", ["cmd/git.exe", "mingw64/bin/git.exe", None])
-def test_git_bash_is_found_beside_git_and_never_in_the_project(home, monkeypatch, git):
-    for name in ("Git/bin/bash.exe", "bin/bash.exe"):
-        script(home / name, "")
-    monkeypatch.setattr("tray_app.claude.shell.sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr("shutil.which", lambda name: git and str(home / "Git" / git))
-    assert client_shell() == (git and str(home / "Git" / "bin" / "bash.exe"))
+@pytest.mark.parametrize("git", ["cmd/git.exe", "mingw64/bin/git.exe"])
+def test_git_bash_is_found_beside_git(home, git):
+    bash = script(home / "Git/bin/bash.exe", "")
+    assert git_bash(str(script(home / "Git" / git, ""))) == str(bash)
+
+
+def test_without_git_a_bash_in_the_project_is_not_taken_for_git_bash(home):
+    script(home / "bin/bash.exe", "")
+    assert git_bash(str(home / "no-git.exe")) is None

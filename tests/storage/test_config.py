@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from tests.support.tools import posix_only
-from tray_app.files.jsonfile import FileProblem, edited
+from tests.support.tools import posix_only, warmtray
+from tray_app.files.jsonfile import FileProblem
 from tray_app.storage.config import Config
 
 
@@ -79,18 +79,10 @@ def test_a_config_that_we_write_is_private(claude):
     assert os.stat(path).st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        ('{\r\n\t"a": [1.50, "\\u00e9é"]\r\n}', '{\r\n\t"a": [1.50, "\\u00e9é"],\r\n\t"b": [\r\n\t\t"ü"\r\n\t]\r\n}'),
-        ('\ufeff{"a":"}\\","}\n', '\ufeff{"a":"}\\",","b": ["ü"]}\n'),
-        ("{}", '{\n  "b": [\n    "ü"\n  ]\n}'),
-    ],
-)
-def test_an_edit_keeps_every_other_byte(before, after):
-    assert edited(before.encode(), json.loads(before.encode()) | {"b": ["ü"]}).decode() == after
-
-
-def test_a_key_that_a_later_one_overrules_is_pointed_out(claude):
-    path = claude.write("cache-countdown.json", b'{"_": 1, "push": ["json://127.0.0.1"], "_": 2, "push": []}')
-    assert Config(str(path)).problems == ["Config: push is given twice, and only the last counts"]
+@pytest.mark.parametrize("odd", ["a\0b", "a\ud800b"], ids=["nul", "half a surrogate pair"])
+@pytest.mark.parametrize("key", ["claude_dirs", "wake_prefixes"])
+def test_a_character_that_cannot_be_used_gets_a_message_and_stops_no_command(claude, key, odd):
+    claude.expiring(2000)
+    claude.config(**{key: [odd]})
+    for command in ("status", "report"):
+        assert "Config not applied: a value holds" in warmtray(command).stderr

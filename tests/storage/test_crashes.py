@@ -16,7 +16,7 @@ pytestmark = posix_only
 
 # Loads the product once. For each line of input it runs the code in a fork, which it kills at that step of its writes.
 FORKER = """
-import itertools, os, resource, sys, time
+import itertools, os, resource, subprocess, sys, time
 import filelock, platformdirs
 import tray_app.audit.page, tray_app.cli.install, tray_app.cli.report, tray_app.hook.status_texts
 from tray_app.cli.main import warmtray
@@ -29,7 +29,6 @@ MODULES = {"posix", "fcntl", "BufferedWriter", "BufferedRandom", "Connection"}
 paths, now, steps = Paths.find(), time.time(), itertools.count(1)
 time.time = lambda: now
 time.sleep = lambda seconds: os._exit(99)  # it is waiting for a lock
-tray_app.cli.install.start_detached = lambda command: None
 
 def cli(line):
     warmtray(line.split())
@@ -57,7 +56,7 @@ for fault in iter(sys.stdin.readline, ""):
 WRITES = {
     "timer": "hook.main()",
     "status line": "statusline.main()",
-    "install": "cli('install --yes --statusline')",
+    "install": "subprocess.Popen = lambda *command, **options: None; cli('install --yes --statusline')",
     "uninstall": "cli('uninstall --yes')",
     "config": "Config(paths.config).set(sound=False)",
     "store": "cli('mute')",
@@ -67,8 +66,11 @@ WRITES = {
 
 
 class Rig:
+    """Runs one write again and again, and looks at what it has left in the home folder."""
+
     def __init__(self, home, process):
-        self.home, self.process = home, process
+        self.home = home
+        self.process = process
 
     def run(self, fault="none"):
         self.process.stdin.write(f"{fault}\n")
@@ -80,7 +82,10 @@ class Rig:
 
     def restore(self, files):
         for path in self.home.iterdir():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
         for path, content in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
@@ -100,8 +105,11 @@ def start(claude, home, spawn, monkeypatch):
         monkeypatch.setenv("WARMTRAY_HOME", str(home / "ours"))
         session = claude.session().turn(time.time() - 2 * 86400).turn(time.time() - 30)
         claude.write("../payload", session.payload("Stop"))
-        claude.write("settings.json", {"model": "opus"}), claude.config(cold_ttl=5), claude.timer(session.id, 1)
-        claude.write("../ours/mutes.json", {"projects": ["/a"]}), claude.write("../ours/daily.jsonl", b"{}\n")
+        claude.write("settings.json", {"model": "opus"})
+        claude.config(cold_ttl=5)
+        claude.timer(session.id, 1)
+        claude.write("../ours/mutes.json", {"projects": ["/a"]})
+        claude.write("../ours/daily.jsonl", b"{}\n")
         claude.write("../report.html", b"old")
         if name == "uninstall":
             warmtray("install", "--yes", "--no-autostart")
@@ -117,7 +125,8 @@ def start(claude, home, spawn, monkeypatch):
 @pytest.mark.parametrize("name", WRITES)
 def test_a_kill_at_any_step_leaves_whole_files_and_the_next_run_finishes_without_waiting(start, name):
     rig = start(name)
-    files, old = rig.files(), rig.contents()
+    files = rig.files()
+    old = rig.contents()
     assert rig.run() == 0
     new = rig.contents()
     for step in range(1, 999):
@@ -127,8 +136,7 @@ def test_a_kill_at_any_step_leaves_whole_files_and_the_next_run_finishes_without
         found = rig.contents()
         assert [one for one in {*old, *found} if found.get(one) not in (old.get(one), new.get(one))] == [], step
         assert rig.run() == 0, step
-        # A receipt lists the folders that were not there before the run.
-        assert rig.contents() | {"install.json": 0} == new | {"install.json": 0}, step
+        assert rig.contents() == new, step
     assert step > 3 and rig.contents() == new != old
 
 

@@ -11,6 +11,8 @@ from tray_app.files.jsonfile import FileProblem
 from tray_app.present.wording import sanitise_line
 from tray_app.storage.paths import Paths
 
+_LONGEST_WARNING = 500
+
 claude_dir_option = click.option(
     "--claude-dir",
     "claude_dirs",
@@ -27,13 +29,13 @@ class Refusal(click.ClickException):
 
 
 def with_paths(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --claude-dir, which may also come before the command's name, and passes the `Paths` first."""
+    """Adds --claude-dir to a command, passes it the `Paths` first, and turns a file's problem into a message."""
 
     @claude_dir_option
     @functools.wraps(command)
     def wrapper(claude_dirs: tuple[str, ...], **options: Any) -> None:
-        before = click.get_current_context().find_root().params["claude_dirs"]
-        paths = Paths.find((*before, *claude_dirs))
+        given_before_the_name = click.get_current_context().find_root().params["claude_dirs"]
+        paths = Paths.find((*given_before_the_name, *claude_dirs))
         if paths.has_explicit_dirs:
             warn(f"there is no folder {folder}" for folder in paths.claude_dirs if not os.path.isdir(folder))
         try:
@@ -48,4 +50,4 @@ def with_paths(command: Callable[..., None]) -> Callable[..., None]:
 
 def warn(problems: Iterable[str]) -> None:
     for problem in problems:
-        click.echo(f"warmtray: {sanitise_line(problem, 500)}", err=True)
+        click.echo(f"warmtray: {sanitise_line(problem, _LONGEST_WARNING)}", err=True)

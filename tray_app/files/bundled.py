@@ -7,5 +7,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 def bundled(*names: str) -> str:
     """A file from assets/, hooks/ or installers/, which a wheel carries inside the package."""
-    inside = os.path.join(_PACKAGE, "_bundled")
-    return os.path.join(inside if os.path.isdir(inside) else os.path.dirname(_PACKAGE), *names)
+    in_wheel = os.path.join(_PACKAGE, "_bundled")
+    in_checkout = os.path.dirname(_PACKAGE)
+    folder = in_wheel if os.path.isdir(in_wheel) else in_checkout
+    return os.path.join(folder, *names)

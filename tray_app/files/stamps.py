@@ -8,6 +8,7 @@ READ_AGAIN = (0, 0, 0)
 
 
 def stamp_of(path: str) -> Stamp | None:
+    """A value that changes whenever the file does. None if there is no such file."""
     try:
         info = os.stat(path)
     except (OSError, ValueError):

@@ -5,5 +5,6 @@ import time
 
 def timestamp(at: float) -> str:
     """UTC, to the millisecond."""
-    whole, milliseconds = divmod(round(at * 1000), 1000)
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole)) + f".{milliseconds:03}Z"
+    seconds, milliseconds = divmod(round(at * 1000), 1000)
+    date_and_time = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+    return f"{date_and_time}.{milliseconds:03}Z"

@@ -17,22 +17,29 @@ _RUN_KEY = r"Software\Microsoft\Windows\CurrentVersion\Run"
 
 
 def launch_agent(command: Sequence[str]) -> bytes:
-    agent = {"Label": _LABEL, "ProgramArguments": list(command), "RunAtLoad": True, "ProcessType": "Interactive"}
-    return plistlib.dumps(agent | {"LimitLoadToSessionType": "Aqua"})
+    agent = {
+        "Label": _LABEL,
+        "ProgramArguments": list(command),
+        "RunAtLoad": True,
+        "ProcessType": "Interactive",
+        "LimitLoadToSessionType": "Aqua",  # a graphical login, and not one over SSH
+    }
+    return plistlib.dumps(agent)
 
 
 def desktop_entry(command: Sequence[str]) -> bytes:
-    def quoted(argument: str) -> str:
-        # The Desktop Entry specification escapes twice: once inside quotes, and once as a string value.
-        if not re.fullmatch(r"[\w/.=+-]+", argument):
-            argument = '"' + re.sub(r'(["`$\\])', r"\\\1", argument) + '"'
-        return argument.replace("\\", "\\\\").replace("%", "%%").replace("\n", "\\n")
-
     with open(bundled("installers", "warmtray.desktop"), encoding="utf-8") as file:
         template = Template(file.read())
-    return os.fsencode(
-        template.substitute(command=" ".join(map(quoted, command)), icon=bundled("assets", "warmtray.png"))
-    )
+    command_line = " ".join(map(_desktop_argument, command))
+    return os.fsencode(template.substitute(command=command_line, icon=bundled("assets", "warmtray.png")))
+
+
+def _desktop_argument(argument: str) -> str:
+    """Escapes twice, as the Desktop Entry specification asks: once inside quotes, and once as a string value."""
+    if not re.fullmatch(r"[\w/.=+-]+", argument):
+        escaped = re.sub(r'(["`$\\])', r"\\\1", argument)
+        argument = f'"{escaped}"'
+    return argument.replace("\\", "\\\\").replace("%", "%%").replace("\n", "\\n")
 
 
 if sys.platform == "win32":
@@ -66,7 +73,8 @@ else:
         return os.path.exists(location())
 
     def enable(command: Sequence[str]) -> None:
-        write_atomic(location(), (launch_agent if sys.platform == "darwin" else desktop_entry)(command), durable=True)
+        content = launch_agent(command) if sys.platform == "darwin" else desktop_entry(command)
+        write_atomic(location(), content, durable=True)
 
     def disable() -> None:
         with suppress(FileNotFoundError):

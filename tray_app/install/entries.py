@@ -1,128 +1,246 @@
-"""Adds our entries to Claude Code's settings, and takes them out again, as plain values."""
+"""Adds our entries to Claude Code's settings, and takes them out again, as plain values.
+
+Under "hooks" each event has a list of groups, and each group has a list of entries under its own "hooks".
+An entry has a "command", and so does "statusLine". It is ours if that command runs one of our programs.
+"""
 
 import copy
 import re
-import shlex
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from tray_app.claude.shell import client_shell
 from tray_app.files.bundled import bundled
 from tray_app.files.jsonfile import FileProblem, read_json
+from tray_app.install.command_lines import command_line, words_of
 from tray_app.install.mod import MARKETPLACE, PLUGIN
 from tray_app.install.programs import Version, own_program, parse_version
 
 Json = dict[str, Any]
 
-HOOK, STATUS_LINE = "warmtray-hook", "warmtray-statusline"
+HOOK = "warmtray-hook"
+STATUS_LINE = "warmtray-statusline"
 # Release 0.2.0 held sessions through this hook. Its program is gone, so an entry that was left would fail at each turn.
 WAITER = "warmtray-waiter"
 _REFRESH_SECONDS = 10
-_EXEC_FORM_SINCE = (2, 1, 139)
+_ARGS_SINCE = (2, 1, 139)  # from this client on, a hook that has "args" is run with no shell
+
+
+class _OurCommand(NamedTuple):
+    """What follows our program in a command line."""
+
+    wrapped: str | None  # the user's own status line, which we put after --wrap
+    additions: list[str]  # words that we did not put there
 
 
 def with_ours(settings: Json, client: Version | None, *, status_line: bool, mod_folder: str | None) -> Json:
-    """A status line that was installed before stays installed."""
+    """The settings with our entries, brought up to date. A status line that was installed before stays."""
     _refuse_additions(settings)
-    listed = read_json(bundled("hooks", "hooks.json"))
-    wanted: Json = {}
-    for event, groups in listed["hooks"].items():
-        since = parse_version(listed["since"].get(event, ""))
-        if not since or (client >= since if client else event in installed(settings, HOOK)):
-            for entry in (entry for group in groups for entry in group["hooks"]):
-                entry.update(_command(HOOK, client))
-            wanted[event] = groups
-
     result = copy.deepcopy(settings)
-    result["hooks"] = hooks = _hooks(result)
-    for event in dict.fromkeys((*hooks, *wanted)):
-        groups, ours = hooks.get(event) or [], wanted.get(event, [])
-        theirs = _without_our_hooks(groups)
-        if [group for group in groups if group not in theirs] != ours:
-            hooks[event] = theirs + ours
-            if not hooks[event]:
-                del hooks[event]
+    _add_hooks(result, client)
     if status_line or our_status_line(settings):
-        line = _unwrapped(settings["statusLine"]) if our_status_line(settings) else settings.get("statusLine") or {}
-        if not isinstance(line, dict) or not isinstance(line.get("command", ""), str):
-            raise FileProblem('"statusLine" must be an object with a "command"')
-        command = _command_line(STATUS_LINE, *(("--wrap", line["command"]) if line.get("command") else ()))
-        result["statusLine"] = line | {"type": "command", "command": command}
-        result["statusLine"].setdefault("refreshInterval", _REFRESH_SECONDS)
+        _add_status_line(result)
     if mod_folder:
-        marketplace = {"source": {"source": "directory", "path": mod_folder}}
-        result["extraKnownMarketplaces"] = _object(result, "extraKnownMarketplaces") | {MARKETPLACE: marketplace}
-        result["enabledPlugins"] = _object(result, "enabledPlugins")
-        result["enabledPlugins"].setdefault(PLUGIN, True)  # it stays off if the user has disabled it
+        _add_mod(result, mod_folder)
     return result
 
 
-def holds_sessions(settings: Json) -> bool:
-    """Whether an earlier install set up holding."""
-    return PLUGIN in _object(settings, "enabledPlugins") or bool(installed(settings, WAITER))
-
-
 def without_ours(settings: Json, original: Json) -> Json:
-    """`original` says which empty lists and defaults were the user's own."""
+    """The settings without our entries. Those from before the install say which empty members were the user's."""
     _refuse_additions(settings)
     result = copy.deepcopy(settings)
     if installed(settings, HOOK) or installed(settings, WAITER):
-        hooks = result["hooks"]
-        for event, groups in list(hooks.items()):
-            if theirs := _without_our_hooks(groups or []):
-                hooks[event] = theirs
-            elif groups:
-                _restore(hooks, event, original.get("hooks") or {})
-        if not hooks:
-            _restore(result, "hooks", original)
+        _remove_hooks(result, original)
     if our_status_line(settings):
-        result["statusLine"] = line = _unwrapped(settings["statusLine"])
-        line_before = original.get("statusLine") or {}
-        if line.get("refreshInterval") == _REFRESH_SECONDS and "refreshInterval" not in line_before:
-            del line["refreshInterval"]
-        if "command" not in line:
-            _restore(result, "statusLine", original)
-    for key, ours in (("extraKnownMarketplaces", MARKETPLACE), ("enabledPlugins", PLUGIN)):
-        if ours in _object(result, key):
-            del result[key][ours]
-            if not result[key]:
-                _restore(result, key, original)
+        _remove_status_line(result, original)
+    _remove_mod(result, original)
     return result
 
 
 def installed(settings: Json, program: str) -> dict[str, str]:
     """Each event that runs this program of ours, with the program's path."""
-    return {
-        event: path
-        for event, groups in _hooks(settings).items()
-        for entry in _entries(groups or [])
-        if (path := _program(entry, program))
-    }
+    found = {}
+    for event, groups in _hooks(settings).items():
+        for entry in _entries(groups):
+            if path := _path_if_it_runs(program, entry):
+                found[event] = path
+    return found
 
 
 def our_status_line(settings: Json) -> str | None:
-    """The program's path, if it is ours."""
-    return _program(settings.get("statusLine"), STATUS_LINE)
+    """The path of the status line's program, if that is ours."""
+    return _path_if_it_runs(STATUS_LINE, settings.get("statusLine"))
+
+
+def holds_sessions(settings: Json) -> bool:
+    """Whether an install has set up holding in these settings."""
+    return PLUGIN in _object(settings, "enabledPlugins") or bool(installed(settings, WAITER))
+
+
+def _add_hooks(settings: Json, client: Version | None) -> None:
+    wanted = _wanted_hooks(settings, client)
+    hooks = _hooks(settings)
+    for event in dict.fromkeys((*hooks, *wanted)):
+        groups = hooks.get(event) or []
+        theirs = _without_our_hooks(groups)
+        ours_now = [group for group in groups if group not in theirs]
+        ours = wanted.get(event, [])
+        if ours_now == ours:
+            continue  # which keeps the order that the user has given the groups
+        if theirs or ours:
+            hooks[event] = theirs + ours
+        else:
+            del hooks[event]
+    settings["hooks"] = hooks
+
+
+def _wanted_hooks(settings: Json, client: Version | None) -> Json:
+    """Our groups for each event that the client knows."""
+    shipped = read_json(bundled("hooks", "hooks.json"))
+    registered = installed(settings, HOOK)
+    wanted = {}
+    for event, groups in shipped["hooks"].items():
+        since = parse_version(shipped["since"].get(event, ""))
+        if since is None:
+            is_known = True
+        elif client is None:
+            is_known = event in registered  # an earlier install could ask the client
+        else:
+            is_known = client >= since
+        if is_known:
+            for entry in _entries(groups):
+                entry.update(_hook_command(client))
+            wanted[event] = groups
+    return wanted
+
+
+def _hook_command(client: Version | None) -> Json:
+    program = own_program(HOOK)
+    # On Windows the shell may be Git Bash or PowerShell, which quote differently, so we go without one.
+    if sys.platform == "win32" and (client is None or client >= _ARGS_SINCE):
+        return {"command": program, "args": []}
+    return {"command": command_line(program)}
+
+
+def _remove_hooks(settings: Json, original: Json) -> None:
+    hooks = settings["hooks"]
+    for event, groups in list(hooks.items()):
+        if not groups:
+            continue
+        hooks[event] = _without_our_hooks(groups)
+        if not hooks[event]:
+            _drop_emptied(hooks, event, original.get("hooks") or {})
+    if not hooks:
+        _drop_emptied(settings, "hooks", original)
+
+
+def _without_our_hooks(groups: list[Any]) -> list[Any]:
+    """The user's groups. One that they share with us keeps their entries."""
+    result = []
+    for group in groups:
+        entries = list(_entries([group]))
+        theirs = [entry for entry in entries if not _runs_any((HOOK, WAITER), entry)]
+        if theirs == entries:
+            result.append(group)
+        elif theirs:
+            result.append(group | {"hooks": theirs})
+    return result
+
+
+def _add_status_line(settings: Json) -> None:
+    theirs = _users_status_line(settings)
+    if not isinstance(theirs, dict) or not isinstance(theirs.get("command", ""), str):
+        raise FileProblem('"statusLine" must be an object with a "command"')
+    arguments = ["--wrap", theirs["command"]] if theirs.get("command") else []
+    line = theirs | {"type": "command", "command": command_line(own_program(STATUS_LINE), *arguments)}
+    line.setdefault("refreshInterval", _REFRESH_SECONDS)
+    settings["statusLine"] = line
+
+
+def _remove_status_line(settings: Json, original: Json) -> None:
+    line = _users_status_line(settings)
+    had_interval = "refreshInterval" in (original.get("statusLine") or {})
+    if line.get("refreshInterval") == _REFRESH_SECONDS and not had_interval:
+        del line["refreshInterval"]
+    settings["statusLine"] = line
+    if "command" not in line:
+        _drop_emptied(settings, "statusLine", original)
+
+
+def _users_status_line(settings: Json) -> Any:
+    """The "statusLine" with the user's own command in place of ours, or with none if they had none."""
+    line = settings.get("statusLine") or {}
+    if not our_status_line(settings):
+        return line
+    wrapped = _parse_our_command(line["command"]).wrapped
+    if wrapped is None:
+        return {key: value for key, value in line.items() if key != "command"}
+    return line | {"command": wrapped}
+
+
+def _add_mod(settings: Json, mod_folder: str) -> None:
+    marketplaces = _object(settings, "extraKnownMarketplaces")
+    marketplaces[MARKETPLACE] = {"source": {"source": "directory", "path": mod_folder}}
+    settings["extraKnownMarketplaces"] = marketplaces
+    plugins = _object(settings, "enabledPlugins")
+    plugins.setdefault(PLUGIN, True)  # it stays off if the user has disabled it
+    settings["enabledPlugins"] = plugins
+
+
+def _remove_mod(settings: Json, original: Json) -> None:
+    for key, our_name in (("extraKnownMarketplaces", MARKETPLACE), ("enabledPlugins", PLUGIN)):
+        if our_name in _object(settings, key):
+            del settings[key][our_name]
+            if not settings[key]:
+                _drop_emptied(settings, key, original)
+
+
+def _drop_emptied(parent: Json, key: str, original_parent: Json) -> None:
+    """Drops a member that we have emptied, unless it was there and empty before the install."""
+    if key in original_parent and not original_parent[key]:
+        parent[key] = original_parent[key]
+    else:
+        del parent[key]
 
 
 def _refuse_additions(settings: Json) -> None:
-    """Our commands are replaced whole, which would lose what the user has typed after one."""
-    hooks = (entry for groups in _hooks(settings).values() for entry in _entries(groups or []))
-    for entry in (settings.get("statusLine", {}), *hooks):
-        if any(_program(entry, name) for name in (HOOK, WAITER, STATUS_LINE)) and "args" not in entry:
-            words = _words(entry["command"])
-            if added := " ".join(words[3 if words[1:2] == ["--wrap"] else 1 :]):
-                place = "the quotes after --wrap" if STATUS_LINE in words[0] else "a hook of its own"
-                raise FileProblem(f"`{added}` follows warmtray's command and would be lost. Move it into {place}")
+    """Raises if the user has typed something after a command of ours, because those are replaced whole."""
+    entries: list[Any] = [settings.get("statusLine")]
+    for groups in _hooks(settings).values():
+        entries += _entries(groups)
+    for entry in entries:
+        if not _runs_any((HOOK, WAITER, STATUS_LINE), entry) or "args" in entry:
+            continue
+        if added := " ".join(_parse_our_command(entry["command"]).additions):
+            place = "the quotes after --wrap" if _path_if_it_runs(STATUS_LINE, entry) else "a hook of its own"
+            raise FileProblem(f"`{added}` follows warmtray's command and would be lost. Move it into {place}")
 
 
-def _restore(parent: Json, key: str, before: Json) -> None:
-    """An emptied member goes, unless it was there and empty to begin with."""
-    if key in before and not before[key]:
-        parent[key] = before[key]
-    else:
-        del parent[key]
+def _parse_our_command(line: str) -> _OurCommand:
+    match words_of(line):
+        case [_, "--wrap", wrapped, *additions]:
+            return _OurCommand(wrapped, additions)
+        case [_, "--wrap"]:
+            return _OurCommand(None, [])
+        case words:
+            return _OurCommand(None, words[1:])
+
+
+def _runs_any(programs: tuple[str, ...], entry: Any) -> bool:
+    return any(_path_if_it_runs(program, entry) for program in programs)
+
+
+def _path_if_it_runs(program: str, entry: Any) -> str | None:
+    """The path by which the entry runs this program, or None if it runs something else."""
+    command = entry.get("command") if isinstance(entry, dict) else None
+    if not isinstance(command, str) or program not in command:
+        return None
+    try:
+        path = command if "args" in entry else words_of(command)[0]
+    except ValueError:
+        return None
+    file_name = re.split(r"[\\/]", path)[-1]
+    return path if file_name in (program, f"{program}.exe") else None
 
 
 def _object(settings: Json, key: str) -> Json:
@@ -139,64 +257,7 @@ def _hooks(settings: Json) -> Json:
     return hooks
 
 
-def _entries(groups: list[Any]) -> Iterator[Any]:
-    for group in groups:
+def _entries(groups: list[Any] | None) -> Iterator[Any]:
+    for group in groups or []:
         if isinstance(group, dict) and isinstance(group.get("hooks"), list):
             yield from group["hooks"]
-
-
-def _without_our_hooks(groups: list[Any]) -> list[Any]:
-    result = []
-    for group in groups:
-        entries = list(_entries([group]))
-        theirs = [entry for entry in entries if not (_program(entry, HOOK) or _program(entry, WAITER))]
-        if theirs == entries:
-            result.append(group)
-        elif theirs:
-            result.append(group | {"hooks": theirs})
-    return result
-
-
-def _program(entry: Any, name: str) -> str | None:
-    command = entry.get("command") if isinstance(entry, dict) else None
-    if not isinstance(command, str) or name not in command:
-        return None
-    try:
-        path = command if "args" in entry else _words(command)[0]
-    except ValueError:
-        return None
-    return path if re.split(r"[\\/]", path)[-1] in (name, name + ".exe") else None
-
-
-def _unwrapped(line: Json) -> Json:
-    arguments = _words(line["command"])[1:]
-    if arguments[:1] == ["--wrap"] and arguments[1:]:
-        return line | {"command": arguments[1]}
-    return {key: value for key, value in line.items() if key != "command"}
-
-
-def _command(name: str, client: Version | None) -> Json:
-    # On Windows the shell may be Git Bash or PowerShell, which quote differently, so we go without one.
-    if sys.platform == "win32" and (client is None or client >= _EXEC_FORM_SINCE):
-        return {"command": own_program(name), "args": []}
-    return {"command": _command_line(name)}
-
-
-def _command_line(name: str, *arguments: str) -> str:
-    path = own_program(name)
-    words = [path.replace("\\", "/") if sys.platform == "win32" else path, *arguments]
-    line = shlex.join(words)
-    if "'" not in line or client_shell():
-        return line
-    # PowerShell needs & before a quoted program, and doubles a quote, straight or curly.
-    return "& " + " ".join("'" + re.sub("(['‘’‚‛])", r"\1\1", word) + "'" for word in words)
-
-
-def _words(command: str) -> list[str]:
-    # Release 0.1.0 left a POSIX shell's apostrophes in the settings, even for PowerShell.
-    if not command.startswith("& ") or "'\"'\"'" in command:
-        lexer = shlex.shlex(command.removeprefix("& "), posix=True, punctuation_chars=True)
-        lexer.whitespace_split, lexer.commenters = True, ""
-        return list(lexer)
-    found = re.findall(r"'((?:[^']|'')*)'|(\S+)", command[2:])
-    return [bare or re.sub(r"(['‘’‚‛])\1", r"\1", quoted) for quoted, bare in found]

@@ -14,20 +14,33 @@ Version = tuple[int, ...]
 
 
 def own_program(name: str) -> str:
-    name += ".exe" if sys.platform == "win32" else ""
-    for folder in (sysconfig.get_path("scripts"), os.path.dirname(os.path.realpath(sys.argv[0]))):
-        if os.path.isfile(path := os.path.join(folder, name)):
+    """The full path of one of our programs, in the environment that is running."""
+    if sys.platform == "win32":
+        name += ".exe"
+    beside_this_program = os.path.dirname(os.path.realpath(sys.argv[0]))
+    for folder in (sysconfig.get_path("scripts"), beside_this_program):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
             return path
     raise FileProblem(f"Cannot find {name} beside warmtray. Install warmtray again.")
 
 
 def tray_command(claude_dir: str) -> list[str]:
-    command = [own_program("warmtray")]
-    if sys.platform == "win32":  # with no console window
-        command = [os.path.join(os.path.dirname(sys.executable), "pythonw.exe"), *children.own_command()[1:]]
-    # A login does not have the variables of a shell.
-    is_custom = claude_dir != os.path.abspath(os.path.expanduser("~/.claude"))
-    return [*command, "--config-dir", claude_dir] if is_custom else command
+    """The command that starts the tray for this folder. It works at login, without a shell's variables."""
+    if sys.platform == "win32":
+        python, *arguments = children.own_command()
+        python_without_console = os.path.join(os.path.dirname(python), "pythonw.exe")
+        command = [python_without_console, *arguments]
+    else:
+        command = [own_program("warmtray")]
+    if not is_usual_claude_dir(claude_dir):
+        command += ["--config-dir", claude_dir]
+    return command
+
+
+def is_usual_claude_dir(claude_dir: str) -> bool:
+    """Whether it is the folder that Claude Code uses when no variable names another."""
+    return claude_dir == os.path.abspath(os.path.expanduser("~/.claude"))
 
 
 def parse_version(text: str) -> Version | None:
@@ -36,8 +49,12 @@ def parse_version(text: str) -> Version | None:
 
 
 def client_version() -> Version | None:
+    """Claude Code's version. None if it is not on the PATH, or does not say."""
+    program = shutil.which("claude")
+    if program is None:
+        return None
     try:
-        program = shutil.which("claude")
-        return parse_version(os.fsdecode(children.run([program, "--version"], timeout=15).stdout)) if program else None
+        done = children.run([program, "--version"], timeout=15)
     except (OSError, subprocess.TimeoutExpired):
         return None
+    return parse_version(os.fsdecode(done.stdout))

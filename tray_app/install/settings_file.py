@@ -2,73 +2,90 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from tray_app.claude.layout import settings_path
 from tray_app.files.atomic import try_to_remove, write_atomic
-from tray_app.files.jsonfile import FileProblem, edited, read_object
+from tray_app.files.json_edit import edited
+from tray_app.files.jsonfile import FileProblem, JsonObject, read_object
 from tray_app.install import entries, mod
 from tray_app.install.programs import Version
 
 
 class SettingsFile:
-    """Each change reads the file afresh, since Claude Code may have written to it while we asked."""
+    """One Claude folder's settings. Each call reads them afresh, since Claude Code may write while we ask the user."""
 
     def __init__(self, claude_dir: str) -> None:
         self.claude_dir = claude_dir
-        self.path = os.path.join(claude_dir, "settings.json")
+        self.path = settings_path(claude_dir)
         self.backup_path = self.path + ".warmtray-backup"
 
     def read(self) -> entries.Json:
-        with self._explained():
-            values = read_object(self.path)[0]
-            entries.installed(values, entries.HOOK)  # checks the shape
+        with self._naming_the_file():
+            values = read_object(self.path).values
+            entries.installed(values, entries.HOOK)  # raises if the hooks have the wrong shape
             return values
 
     def has_ours(self) -> bool:
         values = self.read()
-        with self._explained():
+        with self._naming_the_file():
             return entries.without_ours(values, {}) != values
 
     def needs_backup(self) -> bool:
-        is_wiped = os.path.exists(self.backup_path) and not self.read()
-        return os.path.exists(self.path) and not self.has_ours() and not is_wiped
+        """Whether the file is all the user's own, and so worth keeping before we change it."""
+        if not os.path.exists(self.path) or self.has_ours():
+            return False
+        # Settings that have been wiped must not replace an earlier backup, which may be their only copy.
+        is_wiped = not self.read()
+        return not (is_wiped and os.path.exists(self.backup_path))
 
     def planned(self, client: Version | None, *, status_line: bool, hold: bool) -> entries.Json:
+        """The settings as `install` would leave them."""
         values = self.read()
-        with self._explained():
-            mod_folder = mod.folder_in(self.claude_dir) if hold or entries.holds_sessions(values) else None
+        with self._naming_the_file():
+            wants_mod = hold or entries.holds_sessions(values)
+            mod_folder = mod.folder_in(self.claude_dir) if wants_mod else None
             return entries.with_ours(values, client, status_line=status_line, mod_folder=mod_folder)
 
     def install(self, client: Version | None, *, status_line: bool, hold: bool) -> None:
         wanted = self.planned(client, status_line=status_line, hold=hold)
-        values, data = read_object(self.path)
-        if wanted == values:
+        present = read_object(self.path)
+        if wanted == present.values:
             return
         if self.needs_backup():
-            write_atomic(self.backup_path, data, durable=True)
-        write_atomic(self.path, edited(data, wanted), durable=True)
+            write_atomic(self.backup_path, present.data, durable=True)
+        write_atomic(self.path, edited(present.data, wanted), durable=True)
 
     def uninstall(self, *, purge: bool) -> None:
-        """The backup stays if the settings have been wiped since, as it may be their only copy."""
-        original: entries.Json = {}
-        backup = None
-        if os.path.exists(self.backup_path):
-            with suppress(FileProblem):
-                original, backup = read_object(self.backup_path)
+        """Takes our entries out, and deletes the backup unless it is the only copy of the user's settings."""
+        backup = self._read_backup()
         if self.has_ours():
-            values, data = read_object(self.path)
-            rest = entries.without_ours(values, original)
-            if backup is not None and rest == original:
-                write_atomic(self.path, backup, durable=True)
-            elif rest or backup is not None or os.path.islink(self.path):
-                write_atomic(self.path, edited(data, rest), durable=True)
-            else:
-                os.unlink(self.path)
-        if purge or not original or self.read():
+            self._remove_our_entries(backup)
+        backup_has_settings = backup is not None and backup.values != {}
+        if purge or not backup_has_settings or self.read():
             try_to_remove(self.backup_path)
 
+    def _remove_our_entries(self, backup: JsonObject | None) -> None:
+        present = read_object(self.path)
+        rest = entries.without_ours(present.values, backup.values if backup else {})
+        was_made_by_us = backup is None and not os.path.islink(self.path)
+        if backup and rest == backup.values:
+            write_atomic(self.path, backup.data, durable=True)  # the very bytes that the user had
+        elif was_made_by_us and not rest:
+            os.unlink(self.path)
+        else:
+            write_atomic(self.path, edited(present.data, rest), durable=True)
+
+    def _read_backup(self) -> JsonObject | None:
+        if not os.path.exists(self.backup_path):
+            return None
+        try:
+            return read_object(self.backup_path)
+        except FileProblem:
+            return None
+
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
         except FileProblem as error:

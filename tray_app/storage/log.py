@@ -1,4 +1,4 @@
-"""The size-capped log of a long-running command."""
+"""Starts the size-capped log of a long-running command."""
 
 import logging
 import os
@@ -7,13 +7,19 @@ from logging.handlers import RotatingFileHandler
 from tray_app.storage.names import LOG
 from tray_app.storage.paths import Paths
 
+_MOST_BYTES_IN_A_FILE = 256 * 1024
+
 
 def start_log(paths: Paths) -> None:
-    handler: logging.Handler = logging.NullHandler()
+    logging.raiseExceptions = False  # or a full disk would print a traceback for each line
+    logging.basicConfig(handlers=[_handler(paths)], format="%(asctime)s %(levelname)s %(message)s")
+
+
+def _handler(paths: Paths) -> logging.Handler:
     try:
         os.makedirs(paths.log(), exist_ok=True)
-        handler = RotatingFileHandler(paths.log(LOG), "a", 2**18, 1, "utf-8", delay=True)
     except OSError:
-        pass
-    logging.raiseExceptions = False  # a full disk
-    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(message)s")
+        return logging.NullHandler()
+    return RotatingFileHandler(
+        paths.log(LOG), maxBytes=_MOST_BYTES_IN_A_FILE, backupCount=1, encoding="utf-8", delay=True
+    )

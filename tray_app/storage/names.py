@@ -1,11 +1,11 @@
-"""The names of our own files, by folder. A new one needs its place in `install/footprint.py` too."""
+"""The names of our own files, by folder. A new one needs its place in `install/own_files.py` too."""
 
 # State
 MUTES = "mutes.json"
 HOLDS = "holds.json"
 LEDGER = "warming.json"
 DAILY_LOG = "daily.jsonl"
-RECEIPT = "install.json"
+INSTALLED = "install.json"
 SENT_ALERTS = "sent-alerts.json"
 TODAY = "today.json"
 TRAY_LOCK = "tray.lock"

@@ -1,81 +1,103 @@
-"""Where our files and Claude Code's are."""
+"""Says which Claude folders a command reads, and where our own folders are."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tray_app.claude.layout import default_claude_dir
 from tray_app.storage.config_location import config_path
-from tray_app.storage.names import RECEIPT
+from tray_app.storage.names import INSTALLED
 from tray_app.storage.state_file import StateFile
 
+if TYPE_CHECKING:
+    from platformdirs.api import PlatformDirsABC
 
-class Receipt(Struct, frozen=True):
-    """What `warmtray install` did, for `uninstall` to undo."""
+
+class Installed(Struct, frozen=True):
+    """The Claude folders that `warmtray install` was run for. The one whose config they share is first."""
 
     claude_dirs: tuple[str, ...] = ()
-    created: tuple[str, ...] = ()  # folders and files that were not there before
 
 
 class Paths(Struct, frozen=True):
-    claude_dirs: tuple[str, ...]  # the first holds the config and is the one that we install into
-    config: str
-    has_explicit_dirs: bool = False  # given with --claude-dir, so no other folder is read
-    known_state_folder: str | None = None  # looking it up would take a fifth of the status line's time
+    """One list of Claude folders, the one config that goes with it, and the way to our own files."""
+
+    claude_dirs: tuple[str, ...]
+    config: str  # the one that applies to the first folder
+    has_explicit_dirs: bool = False  # they were given with --claude-dir, so no other folder is read
+    known_state_folder: str | None = None  # spares the status line a look-up that takes a fifth of its time
 
     @classmethod
-    def of(cls, claude_dir: str) -> "Paths":
-        return cls((claude_dir,), config_path(claude_dir))
+    def of(cls, claude_dir: str, *further: str) -> "Paths":
+        return cls(_each_once((claude_dir, *further)), config_path(claude_dir))
 
     @classmethod
     def find(cls, claude_dirs: Sequence[str] = ()) -> "Paths":
-        if folders := tuple(map(absolute, claude_dirs)):
-            return cls(folders, config_path(folders[0]), has_explicit_dirs=True)
-        paths = cls.of(default_claude_dir())
-        # A shell or a login that lacks $CLAUDE_CONFIG_DIR still finds the folders that we were installed into.
-        if not os.environ.get("CLAUDE_CONFIG_DIR") and (installed := paths.installed()):
-            return cls(tuple(dict.fromkeys((*installed, *paths.claude_dirs))), config_path(installed[0]))
-        return paths
+        """The folders that are given, or else $CLAUDE_CONFIG_DIR, or else the installed ones and ~/.claude."""
+        if claude_dirs:
+            given = cls.of(*map(absolute, claude_dirs))
+            return replace(given, has_explicit_dirs=True)
+        default = cls.of(default_claude_dir())
+        if os.environ.get("CLAUDE_CONFIG_DIR"):
+            return default
+        return cls.of(*default.installed(), *default.claude_dirs)
 
     def with_installed(self) -> "Paths":
-        """For the tray: there is only one, so it serves every folder that we were installed into."""
+        """Adds the installed folders, as the tray does: there is only one tray, so it serves them all."""
         if self.has_explicit_dirs:
             return self
-        return Paths(tuple(dict.fromkeys((*self.claude_dirs, *self.installed()))), self.config)
+        return replace(self, claude_dirs=_each_once((*self.claude_dirs, *self.installed())))
+
+    def all_claude_dirs(self, from_config: Sequence[str]) -> tuple[str, ...]:
+        """Every folder to read, with links resolved: these, and those of the config's `claude_dirs`."""
+        folders = list(self.claude_dirs)
+        if not self.has_explicit_dirs:
+            config_folder = os.path.dirname(self.config)
+            folders += [absolute(folder, config_folder) for folder in from_config]
+        return _each_once(map(os.path.realpath, folders))
 
     def present_dirs(self) -> list[str]:
-        """The first counts even if it is still to be made."""
+        """The folders that exist, and the first even if it is still to be made."""
         first, *further = self.claude_dirs
         return [first, *filter(os.path.isdir, further)]
 
-    def receipt(self) -> StateFile[Receipt]:
-        return StateFile(self.state(RECEIPT), Receipt)
-
     def installed(self) -> tuple[str, ...]:
-        return self.receipt().value.claude_dirs
+        return self.installed_file().value.claude_dirs
 
-    def all_claude_dirs(self, from_config: Sequence[str]) -> tuple[str, ...]:
-        extra = [absolute(folder, os.path.dirname(self.config)) for folder in from_config if not self.has_explicit_dirs]
-        return tuple(dict.fromkeys(map(os.path.realpath, (*self.claude_dirs, *extra))))
+    def installed_file(self) -> StateFile[Installed]:
+        return StateFile(self.state(INSTALLED), Installed)
 
     def state(self, *names: str) -> str:
-        if self.known_state_folder:
-            return os.path.join(self.known_state_folder, *names)
-        return self._inside("user_state_dir", names)
+        folder = self.known_state_folder or _chosen_home() or _platform_folders().user_state_dir
+        return os.path.join(folder, *names)
 
     def cache(self, *names: str) -> str:
-        return self._inside("user_cache_dir", names)
+        folder = _chosen_home() or _platform_folders().user_cache_dir
+        return os.path.join(folder, *names)
 
     def log(self, *names: str) -> str:
-        return self._inside("user_log_dir", names)
-
-    def _inside(self, kind: str, names: tuple[str, ...]) -> str:
-        import platformdirs  # late: the hook and the status line have no need of it
-
-        folder = os.environ.get("WARMTRAY_HOME") or getattr(platformdirs, kind)("warmtray", appauthor=False)
+        folder = _chosen_home() or _platform_folders().user_log_dir
         return os.path.join(folder, *names)
 
 
 def absolute(path: str, relative_to: str = "") -> str:
-    return os.path.abspath(os.path.join(relative_to, os.path.expanduser(os.path.expandvars(path))))
+    """A path that a user wrote, with its variables and ~ filled in."""
+    expanded = os.path.expanduser(os.path.expandvars(path))
+    return os.path.abspath(os.path.join(relative_to, expanded))
+
+
+def _chosen_home() -> str | None:
+    return os.environ.get("WARMTRAY_HOME")
+
+
+def _platform_folders() -> "PlatformDirsABC":
+    from platformdirs import PlatformDirs  # late: the hook and the status line have no need of it
+
+    return PlatformDirs("warmtray", appauthor=False)
+
+
+def _each_once(folders: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(folders))

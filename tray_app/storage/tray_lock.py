@@ -9,16 +9,20 @@ from filelock import FileLock, Timeout
 from tray_app.storage.names import TRAY_LOCK, TRAY_PID
 from tray_app.storage.paths import Paths
 
+# `running_tray_pid` takes the lock for a moment, which must not pass for a running tray.
+_PATIENCE_SECONDS = 0.3
+
 
 class AlreadyRunning(Exception):
-    pass
+    """Another tray holds the lock."""
 
 
 @contextmanager
 def only_tray(paths: Paths) -> Iterator[None]:
+    """Holds the lock for as long as the block runs, or raises AlreadyRunning."""
     lock = FileLock(paths.state(TRAY_LOCK))
     try:
-        lock.acquire(timeout=0.3)  # long enough to outlast someone who is only asking
+        lock.acquire(timeout=_PATIENCE_SECONDS)
     except Timeout:
         raise AlreadyRunning from None
     except OSError:
@@ -32,14 +36,21 @@ def only_tray(paths: Paths) -> Iterator[None]:
 
 
 def running_tray_pid(paths: Paths) -> int | None:
-    if not os.path.exists(paths.state(TRAY_PID)):
+    """None if no tray runs. The file with the id outlives its tray, so it counts only while the lock is held."""
+    if not os.path.exists(paths.state(TRAY_PID)) or not _is_locked(paths):
         return None
     try:
-        with FileLock(paths.state(TRAY_LOCK), timeout=0):
-            return None
-    except Timeout:
-        with suppress(OSError, ValueError), open(paths.state(TRAY_PID), encoding="ascii") as file:
+        with open(paths.state(TRAY_PID), encoding="ascii") as file:
             return int(file.read())
+    except (OSError, ValueError):
+        return None
+
+
+def _is_locked(paths: Paths) -> bool:
+    try:
+        with FileLock(paths.state(TRAY_LOCK), timeout=0):
+            return False
+    except Timeout:
+        return True
     except OSError:
-        pass
-    return None
+        return False

@@ -1,0 +1,51 @@
+"""Works out what `warmtray uninstall` has to do, and does it."""
+
+import os
+
+from tray_app.install import autostart, mod, own_files
+from tray_app.install.settings_file import SettingsFile
+from tray_app.install.tray_process import stop_tray
+from tray_app.storage.paths import Paths
+
+USER_DATA = "your config, mutes, holds, daily log and warming records"
+
+
+class Removal:
+    """The plan for one run of `uninstall`, in every Claude folder. Show its `steps`, then `carry_out`."""
+
+    def __init__(self, paths: Paths, *, purge: bool) -> None:
+        self._paths = paths
+        self._purge = purge
+        named = {os.path.realpath(folder) for folder in paths.claude_dirs}
+        # The folders that we are installed into, besides those that the command was given.
+        self.unnamed_folders = [folder for folder in paths.installed() if os.path.realpath(folder) not in named]
+        self._folders = [*paths.claude_dirs, *self.unnamed_folders]
+        self._settings_files = [SettingsFile(folder) for folder in self._folders]
+
+    def steps(self) -> list[str]:
+        """What it will do, in words. Raises FileProblem if some settings cannot be changed safely."""
+        steps = [f"Take our entries out of {file.path}" for file in self._settings_files if file.has_ours()]
+        for folder in self._folders:
+            if os.path.exists(mod.folder_in(folder)):
+                steps.append(f"Delete the mod in {mod.folder_in(folder)}")
+        if autostart.is_enabled():
+            steps.append(f"Remove the login entry {autostart.location()}")
+        steps.append("Stop the tray and delete its working files")
+        steps.append(f"Delete {USER_DATA}" if self._purge else f"Keep {USER_DATA}; --purge deletes them")
+        return steps
+
+    def carry_out(self) -> list[str]:
+        """Takes the steps. Returns the user's files that stay."""
+        for file in self._settings_files:
+            file.uninstall(purge=self._purge)
+            mod.remove(file.claude_dir)
+        autostart.disable()
+        stop_tray(self._paths)
+        own_files.delete_working_files(self._paths, self._folders)
+        if self._purge:
+            own_files.delete_user_data(self._paths, self._folders)
+        own_files.delete_empty_folders(self._paths, self._folders)
+
+        backups = [file.backup_path for file in self._settings_files]
+        users_files = own_files.user_data(self._paths, self._folders) + backups
+        return [path for path in users_files if os.path.exists(path)]

@@ -1,0 +1,41 @@
+"""Stops the running tray, and no other program."""
+
+import os
+from contextlib import suppress
+
+import psutil
+
+import tray_app
+from tray_app.storage.paths import Paths
+from tray_app.storage.tray_lock import running_tray_pid
+
+_OUR_PROGRAMS = frozenset(("warmtray", "warmtray.exe", tray_app.__name__))
+_PATIENCE_SECONDS = 5
+
+
+def stop_tray(paths: Paths) -> None:
+    pid = running_tray_pid(paths)
+    if pid is None:
+        return
+    with suppress(psutil.Error):
+        tray = psutil.Process(pid)
+        # The id may be a dead tray's that another program has inherited, or one from a container.
+        if _is_ours(tray):
+            # The tray's audit would go on writing files, so it is stopped too. A browser that the tray opened stays.
+            our_children = [child for child in tray.children(recursive=True) if _is_ours(child)]
+            _terminate([tray, *our_children])
+
+
+def _terminate(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.terminate()
+    psutil.wait_procs(processes, timeout=_PATIENCE_SECONDS)
+
+
+def _is_ours(process: psutil.Process) -> bool:
+    try:
+        arguments = process.cmdline()
+    except psutil.Error:
+        return False
+    return any(os.path.basename(argument) in _OUR_PROGRAMS for argument in arguments)

@@ -1,0 +1,85 @@
+"""Puts the mistakes in a config into words."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+import msgspec
+
+from tray_app.core.pricing import Prices
+from tray_app.core.settings import AlertRule, PriceOverride, Settings
+from tray_app.core.ttl import ONE_HOUR
+
+_LONGEST_SHOWN_KEY = 40
+# By msgspec's name for the type that it expected.
+_EXPECTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "str": "text in double quotes",
+    "array": "a list in [ ]",
+    "object": "an object in { }",
+}
+
+
+def explain(error: Exception) -> str:
+    """Why the config cannot be applied. It rewords msgspec's "Expected `bool`, got `str` - at `$.sound`"."""
+    message, _, key = str(error).removesuffix("`").partition(" - at `$.")
+    if choices := _choices_for(key):
+        message = "expected one of " + ", ".join(msgspec.json.encode(choice).decode() for choice in choices)
+    elif wrong_type := re.match(r"Expected `(?P<type>\w+)[^`]*`, got", message):
+        message = "expected " + _EXPECTED.get(wrong_type["type"], "a number")
+    return f"{key}: {message}" if key else message
+
+
+def warnings_about(values: dict[str, Any], settings: Settings, prices: Prices) -> Iterator[str]:
+    """The likely mistakes in a config that has been applied. `values` are what `settings` were made from."""
+    yield from _unknown_keys(values, Settings, prefix="")
+    longest_ttl = max(ONE_HOUR, settings.assumed_ttl)
+    for index, written in enumerate(values.get("alerts", ())):
+        prefix = f"alerts[{index}]."
+        yield from _unknown_keys(written, AlertRule, prefix)
+        yield from _rule_warnings(settings.alerts[index], longest_ttl, prefix)
+    for model, written in values.get("prices", {}).items():
+        yield from _unknown_keys(written, PriceOverride, prefix=f"prices.{model}.")
+        if prices.rates(model, 0, 0) is None:
+            yield f"prices.{model}: a new model needs all of {', '.join(PriceOverride.__struct_fields__)}"
+
+
+def _choices_for(key: str) -> tuple[Any, ...]:
+    """The values that a key such as "alerts[0].type" may have, if they are a fixed list."""
+    _, _, name = key.rpartition(".")
+    annotation = (Settings.__annotations__ | AlertRule.__annotations__).get(name)
+    # For a key that may be null, the list is one member of a union.
+    for candidate in (annotation, *get_args(annotation)):
+        if get_origin(candidate) is Literal:
+            return get_args(candidate)
+    return ()
+
+
+def _rule_warnings(rule: AlertRule, longest_ttl: int, prefix: str) -> Iterator[str]:
+    ttl_seconds = rule.ttl_seconds or longest_ttl
+    if not isinstance(rule.at, str) and not 0 < rule.at < ttl_seconds:
+        yield f"{prefix}at: it never fires; give more than 0 seconds and less than the cache's lifetime"
+    if rule.sound and not os.path.isfile(rule.sound):
+        yield f"{prefix}sound: there is no file {rule.sound}"
+
+
+def _unknown_keys(values: dict[str, Any], kind: type[msgspec.Struct], prefix: str) -> Iterator[str]:
+    known = kind.__struct_fields__
+    for key in values:
+        if key not in known:
+            yield f"{prefix}{_without_secrets(key)} is not a setting{_did_you_mean(key, known)}"
+
+
+def _did_you_mean(key: str, known: tuple[str, ...]) -> str:
+    from difflib import get_close_matches  # late: a sound config has no need of it
+
+    close = get_close_matches(key, known, n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def _without_secrets(key: str) -> str:
+    """The key, cut short, in case it is a push URL that was pasted in the wrong place."""
+    before_address, _, _ = key.partition("://")
+    return before_address[:_LONGEST_SHOWN_KEY]
