@@ -10,42 +10,64 @@ import click
 from tray_app.claude.layout import default_claude_dir
 from tray_app.claude.settings import is_switched_on
 from tray_app.cli.options import with_paths
-from tray_app.proxy.launch import launch, say
+from tray_app.proxy.launch import launch, launch_without_proxy, say
 from tray_app.proxy.setup import Schedule
 from tray_app.storage.paths import Paths
 
 _SECONDS = click.FloatRange(0, 86400, min_open=True)
+_COMMAND_NOT_FOUND = 127  # as a shell exits
 
 
 def _variables(name: str) -> list[str]:
+    """The environment variables that stand in for a flag."""
     return [f"CLAUDE_THERMOS_{name}", f"CLAUDE_WARMER_{name}"]
 
 
 def _cycles(context: click.Context, parameter: click.Parameter, text: str) -> int | None:
-    if text.lower() != "auto" and not text.isdecimal():
-        raise click.BadParameter("give a whole number or auto. To pass -n to Claude Code, put it after --.")
-    return int(text) if text.isdecimal() else None
+    if text.isdecimal():
+        return int(text)
+    if text.lower() == "auto":
+        return None
+    raise click.BadParameter("give a whole number or auto. To pass -n to Claude Code, put it after --.")
 
 
 class _PassesOn(click.Command):
-    """Takes only whole options of ours. click would find -n inside any value that starts with a dash."""
+    """Takes our own options, and passes every other word on to Claude Code.
+
+    Only whole words count as ours. Left to itself, click would find -n inside any value that starts with a dash.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         flags = {flag for option in self.params for flag in option.opts if flag.startswith("-")}
         ours: list[str] = []
         theirs: list[str] = []
-        for word in (words := iter(args)):
+        words = iter(args)
+        for word in words:
             if word == "--":
-                rest = list(words)
-                # As in `mcp add NAME -- COMMAND`, it is then Claude Code's own.
-                theirs += [word, *rest] if theirs and rest and not rest[0].startswith("-") else rest
+                theirs = _joined_at_dashes(theirs, list(words))
             elif word in flags:
-                ours += [word, *islice(words, 1)]
-            elif word == "--help" or word.partition("=")[0] in flags or re.fullmatch(r"-n(\d+|auto)", word):
+                ours.append(word)
+                ours.extend(islice(words, 1))  # its value
+            elif _is_whole_option(word, flags):
                 ours.append(word)
             else:
                 theirs.append(word)
-        return super().parse_args(ctx, [*ours, "--", *theirs] if theirs else ours)
+        if theirs:
+            ours += ["--", *theirs]
+        return super().parse_args(ctx, ours)
+
+
+def _is_whole_option(word: str, flags: set[str]) -> bool:
+    """Whether this is an option of ours that needs no second word, such as --idle=5 or -n2."""
+    flag, _, _value = word.partition("=")
+    return word == "--help" or flag in flags or re.fullmatch(r"-n(\d+|auto)", word) is not None
+
+
+def _joined_at_dashes(before: list[str], after: list[str]) -> list[str]:
+    """Claude Code's arguments from either side of `--`, which is its own in a case like `mcp add NAME -- COMMAND`."""
+    if before and after and not after[0].startswith("-"):
+        return [*before, "--", *after]
+    return [*before, *after]
 
 
 @click.command(cls=_PassesOn, context_settings={"help_option_names": ["--help"]})
@@ -81,6 +103,7 @@ class _PassesOn(click.Command):
 @with_paths
 def run(
     paths: Paths,
+    *,
     idle: float | None,
     interval: float | None,
     max_cycles: int | None,
@@ -93,12 +116,22 @@ def run(
     Each warm is a real request on your API key, and Remote Control does not work behind a proxy.
     Other arguments, and all after --, go to Claude Code.
     """
-    if not (path := shutil.which(program)):
+    program_path = shutil.which(program)
+    if program_path is None:
         say(f"cannot find {program}. Install Claude Code, or name it with --bin.")
-        raise SystemExit(127)
-    disabled = any(is_switched_on(os.environ.get(name)) for name in _variables("DISABLE"))
-    schedule = None if disabled else Schedule(idle, interval, max_cycles, subagent_window)
+        raise SystemExit(_COMMAND_NOT_FOUND)
+    command = [program_path, *claude_args]
+
     # The proxy has to look in the folder that the child uses.
     if paths.has_explicit_dirs and paths.claude_dirs[0] != default_claude_dir():
         os.environ["CLAUDE_CONFIG_DIR"] = paths.claude_dirs[0]
-    raise SystemExit(launch([path, *claude_args], default_claude_dir(), schedule))
+
+    if any(is_switched_on(os.environ.get(name)) for name in _variables("DISABLE")):
+        raise SystemExit(launch_without_proxy(command))
+    schedule = Schedule(
+        idle_seconds=idle,
+        interval_seconds=interval,
+        max_cycles=max_cycles,
+        subagent_window_seconds=subagent_window,
+    )
+    raise SystemExit(launch(command, default_claude_dir(), schedule))

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from tray_app.claude.records import UNREADABLE, Usage
 
-_MOST_BYTES = 2**20
+_MOST_PENDING_BYTES = 2**20
+_GZIP_OR_ZLIB_HEADER = 32  # added to zlib's window size, it accepts either
 
 
 class _Message(Struct):
@@ -26,46 +27,61 @@ class _Event(_Message):
 
 
 class ReplyReader:
-    """Never raises: what it cannot read stays unknown."""
+    """Finds a reply's usage and stop reason in its bytes. It never raises: what it cannot read stays unknown."""
 
     def __init__(self, headers: Mapping[str, str]) -> None:
         self.usage: Usage | None = None
         self.stop_reason: str | None = None
         self._encoding = headers.get("content-encoding", "").lower()
-        self._streamed = "event-stream" in headers.get("content-type", "")
+        self._is_stream = "event-stream" in headers.get("content-type", "")
         self._decompress: Callable[[bytes], bytes] | None = None
-        self._pending: bytes | None = b""
+        self._pending = b""  # a stream's unfinished line, or all of any other reply
+        self._has_given_up = False
 
     def feed(self, chunk: bytes) -> None:
-        if self._pending is None:
+        if self._has_given_up:
             return
         try:
-            self._decompress = self._decompress or _decompressor(self._encoding)
+            if self._decompress is None:
+                self._decompress = _decompressor(self._encoding)
             self._pending += self._decompress(chunk)
         except Exception:  # each decompressor has its own error
-            self._pending = None
+            self._give_up()
             return
-        if self._streamed:
-            *lines, self._pending = self._pending.split(b"\n")
-            for line in lines:
-                if line.startswith(b"data:") and b'"message_' in line:
-                    self._read(line[5:])
-        if len(self._pending) > _MOST_BYTES:
-            self._pending = None
+        if self._is_stream:
+            self._read_whole_lines()
+        if len(self._pending) > _MOST_PENDING_BYTES:
+            self._give_up()
 
     def finish(self) -> None:
-        if self._pending and not self._streamed:
-            self._read(self._pending)
+        if self._pending and not self._is_stream:
+            self._read_event(self._pending)
 
-    def _read(self, data: bytes) -> None:
+    def _give_up(self) -> None:
+        self._has_given_up = True
+        self._pending = b""
+
+    def _read_whole_lines(self) -> None:
+        *lines, self._pending = self._pending.split(b"\n")
+        for line in lines:
+            # Only message_start and message_delta matter, so the events that carry text are not parsed.
+            if line.startswith(b"data:") and b'"message_' in line:
+                self._read_event(line.removeprefix(b"data:"))
+
+    def _read_event(self, data: bytes) -> None:
         try:
             event = msgspec.json.decode(data, type=_Event)
         except UNREADABLE:
             return
+        usage = (event.message or event).usage
         # A stream's later counts add up the passes of server tools, so they only stand in for missing ones.
-        if not (self.usage and cached_tokens(self.usage)):
-            self.usage = (event.message or event).usage or self.usage
-        self.stop_reason = (event.delta or event).stop_reason or self.stop_reason
+        if usage and not self._has_cache_counts():
+            self.usage = usage
+        if stop_reason := (event.delta or event).stop_reason:
+            self.stop_reason = stop_reason
+
+    def _has_cache_counts(self) -> bool:
+        return self.usage is not None and cached_tokens(self.usage) > 0
 
 
 def cached_tokens(usage: Usage) -> int:
@@ -76,7 +92,7 @@ def cached_tokens(usage: Usage) -> int:
 
 def _decompressor(encoding: str) -> Callable[[bytes], bytes]:
     if encoding in ("gzip", "deflate"):
-        return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
+        return zlib.decompressobj(zlib.MAX_WBITS | _GZIP_OR_ZLIB_HEADER).decompress
     if encoding == "br":
         import brotli
 

@@ -1,14 +1,11 @@
 """Tells whether Claude Code would really send its requests through our base URL."""
 
-import os
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping
 
-from tray_app.claude.settings import Json, is_switched_on, managed_settings, merged, parse_object
-from tray_app.files.lenient_json import load_object
-from tray_app.host.git_roots import find_project
+from tray_app.claude.settings import Json, is_switched_on
 
 BASE_URL = "ANTHROPIC_BASE_URL"
+LOOPBACK = "127.0.0.1"
 _PROVIDER_SWITCHES = (
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_MANTLE",
@@ -21,21 +18,8 @@ _PROVIDER_SWITCHES = (
 )
 
 
-def settings_for(command: Sequence[str], claude_dir: str) -> Json:
-    """The settings that this command will run under. Their `env` beats the environment that we give it."""
-    paths = [
-        os.path.join(claude_dir, "settings.json"),
-        os.path.join(".claude", "settings.json"),
-        os.path.join(".claude", "settings.local.json"),
-        os.path.join(find_project(os.getcwd()).root, ".claude", "settings.local.json"),
-    ]
-    given = [value for flag, value in pairwise(command) if flag == "--settings"]
-    given += [word.partition("=")[2] for word in command if word.startswith("--settings=")]
-    from_flags = [parse_object(one) if one.lstrip().startswith("{") else load_object(one) for one in given]
-    return merged([*map(load_object, paths), *from_flags, *managed_settings(claude_dir)])
-
-
 def why_no_proxy(settings: Json, inherited: Mapping[str, str]) -> str | None:
+    """What would take the client's requests past us. The settings' variables beat those that it inherits."""
     from_settings = settings["env"]
     environment = {**inherited, **from_settings}
     if from_settings.get(BASE_URL):
@@ -47,15 +31,22 @@ def why_no_proxy(settings: Json, inherited: Mapping[str, str]) -> str | None:
             return f"{name} is set, and the proxy speaks only to the Anthropic API"
     if environment.get("ANTHROPIC_UNIX_SOCKET"):
         return "ANTHROPIC_UNIX_SOCKET is set, and takes the place of any base URL"
-    has_proxy = proxy_setting(environment, "https") or proxy_setting(environment, "http")
-    direct = proxy_setting(from_settings, "no")
-    if has_proxy and direct and direct != "*" and "127.0.0.1" not in direct:
+    if _would_reach_us_by_proxy(environment, from_settings):
         return "your Claude Code settings set NO_PROXY without 127.0.0.1"
     if environment.get("NODE_TLS_REJECT_UNAUTHORIZED") == "0":
         return "NODE_TLS_REJECT_UNAUTHORIZED is 0, and the proxy always checks certificates"
     return None
 
 
+def _would_reach_us_by_proxy(environment: Mapping[str, str], from_settings: Mapping[str, str]) -> bool:
+    """We add our address to NO_PROXY, but a NO_PROXY in the settings would replace ours."""
+    if not (proxy_setting(environment, "https") or proxy_setting(environment, "http")):
+        return False
+    direct_hosts = proxy_setting(from_settings, "no")
+    return direct_hosts not in ("", "*") and LOOPBACK not in direct_hosts
+
+
 def proxy_setting(environment: Mapping[str, str], kind: str) -> str:
+    """The value of http_proxy, https_proxy or no_proxy, in either case. Empty if it is not set."""
     value = environment.get(f"{kind}_proxy") or environment.get(f"{kind.upper()}_PROXY", "")
     return ",".join(value.split())  # the client also takes a list with spaces

@@ -6,67 +6,99 @@ import os
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 
 from tray_app.present import wording
 from tray_app.proxy.dependants import Dependants
 from tray_app.proxy.journal import prune_journals
-from tray_app.proxy.keeper import Keeper
-from tray_app.proxy.observer import Observer
 from tray_app.proxy.relay import Relay
+from tray_app.proxy.session_warmer import SessionWarmer
 from tray_app.proxy.setup import Setup
+from tray_app.proxy.traffic_router import TrafficRouter
 from tray_app.proxy.upstream import Upstream
 from tray_app.storage.names import PROXY_LOGS
 from tray_app.storage.paths import Paths
 
 _CHECK_SECONDS = 2
 _QUIET_CHECKS = 3  # in a row: a session that is being handed to another process is in no registry for a moment
+_STDOUT = 1
 
 
-def _note(text: str) -> None:
-    with suppress(OSError):  # `warmtray run` has gone
-        os.write(1, f"{text}\n".encode("utf-8", "replace"))
+def main() -> None:
+    logging.disable()  # a library's log could quote a key
+    setup = msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)
+    asyncio.run(_serve(setup))
 
 
-async def serve(setup: Setup) -> None:
-    paths, started_at = Paths.of(setup.claude_dir), time.time()
+async def _serve(setup: Setup) -> None:
+    paths = Paths.of(setup.claude_dir)
+    started_at = time.time()
     try:
         upstream = Upstream(setup.upstream_url, {**os.environ, **setup.settings_environment})
-        observer = Observer(lambda session_id: Keeper(session_id, paths, upstream, setup, _note))
-        relay = Relay(upstream, observer.began, observer.ended)
-        _note(await relay.start())
+        router = TrafficRouter(partial(SessionWarmer, paths=paths, upstream=upstream, setup=setup, say=_tell_launcher))
+        relay = Relay(upstream, began=router.began, ended=router.ended)
+        base_url = await relay.start()
     except (OSError, ValueError) as error:
-        return _note(str(error))
+        _tell_launcher(str(error))
+        return
+    _tell_launcher(base_url)
     prune_journals(paths.log(PROXY_LOGS))
 
-    client_pid = await asyncio.to_thread(sys.stdin.buffer.read)  # it ends when `warmtray run` does
-    dependants = Dependants(setup.claude_dir, int(client_pid or 0), started_at, observer.session_ids)
-    _take_leave(paths, observer, dependants)
+    client_pid = await _wait_for_launcher_to_end()
+    dependants = Dependants(setup.claude_dir, client_pid, started_at, router.session_ids)
+    _drop_closed_sessions(router, dependants)
+    _give_last_notes(router, dependants)
+    _let_go_of_stdout()
+
+    await _wait_until_unneeded(router, dependants)
+    for warmer in router.warmers.values():
+        warmer.drop()
+    await relay.stop()
+    await upstream.close()
+
+
+def _tell_launcher(text: str) -> None:
+    with suppress(OSError):  # `warmtray run` has gone
+        os.write(_STDOUT, f"{text}\n".encode("utf-8", "replace"))
+
+
+async def _wait_for_launcher_to_end() -> int | None:
+    """Returns the client's process id, which is the last thing that the launcher writes. None if it started none."""
+    written = await asyncio.to_thread(sys.stdin.buffer.read)
+    return int(written) if written else None
+
+
+def _drop_closed_sessions(router: TrafficRouter, dependants: Dependants) -> None:
+    open_sessions = dependants.open_sessions()
+    for session_id, warmer in router.warmers.items():
+        if session_id not in open_sessions:
+            warmer.drop()
+
+
+def _give_last_notes(router: TrafficRouter, dependants: Dependants) -> None:
+    for warmer in router.warmers.values():
+        journal = warmer.journal
+        if journal.totals.warms_fired:
+            _tell_launcher(f"{wording.plural(journal.totals.warms_fired, 'warm')}; see {journal.summary_path}")
+    if dependants.remain():
+        _tell_launcher(
+            f"the proxy stays up, as process {os.getpid()}, until the sessions in the background have ended."
+        )
+
+
+def _let_go_of_stdout() -> None:
+    """The launcher reads our notes until this pipe closes."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), _STDOUT)
+
+
+async def _wait_until_unneeded(router: TrafficRouter, dependants: Dependants) -> None:
     quiet_checks = 0
     while quiet_checks < _QUIET_CHECKS:
         await asyncio.sleep(_CHECK_SECONDS)
-        is_warming = any(keeper.is_warming for keeper in observer.keepers.values())
-        quiet_checks = 0 if is_warming or dependants.remain() else quiet_checks + 1
-    for keeper in observer.keepers.values():
-        keeper.drop()
-    await relay.stop()
-    return await upstream.close()
-
-
-def _take_leave(paths: Paths, observer: Observer, dependants: Dependants) -> None:
-    """Gives the last notes, and lets go of the terminal's pipe."""
-    open_sessions = dependants.open_sessions()
-    for session_id, keeper in observer.keepers.items():
-        if session_id not in open_sessions:
-            keeper.drop()
-        if warms := int(keeper.journal.totals["warms_fired"]):
-            _note(f"{wording.plural(warms, 'warm')}; see {paths.log(PROXY_LOGS, session_id, 'summary.json')}")
-    if dependants.remain():
-        _note(f"the proxy stays up, as process {os.getpid()}, until the sessions in the background have ended.")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-
-
-if __name__ == "__main__":
-    logging.disable()
-    asyncio.run(serve(msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)))
+        is_warming = any(warmer.is_warming for warmer in router.warmers.values())
+        if is_warming or dependants.remain():
+            quiet_checks = 0
+        else:
+            quiet_checks += 1

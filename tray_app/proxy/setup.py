@@ -6,6 +6,8 @@ from tray_app.core.events import Proxy
 
 
 class Schedule(Struct, frozen=True):
+    """The pace and the limits that the flags set."""
+
     idle_seconds: float | None  # None: by the TTL
     interval_seconds: float | None
     max_cycles: int | None  # None: as many as pay
@@ -13,6 +15,8 @@ class Schedule(Struct, frozen=True):
 
 
 class Setup(Struct, frozen=True):
+    """All that the proxy is told when it starts."""
+
     claude_dir: str
     schedule: Schedule
     upstream_url: str
@@ -21,4 +25,9 @@ class Setup(Struct, frozen=True):
 
     @property
     def announcement(self) -> Proxy:
-        return Proxy(self.schedule.idle_seconds, self.schedule.interval_seconds, self.compacts_from_tokens)
+        """What the proxy says of itself in a session's timer file."""
+        return Proxy(
+            idle_seconds=self.schedule.idle_seconds,
+            interval_seconds=self.schedule.interval_seconds,
+            compacts_from_tokens=self.compacts_from_tokens,
+        )

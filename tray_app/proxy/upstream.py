@@ -13,27 +13,35 @@ from yarl import URL
 from tray_app.proxy.route import proxy_setting
 
 MAX_HEADER_BYTES = 2**16  # aiohttp's 8 KiB is too little for some gateways' tokens and cookies
-_PER_HOP = frozenset(
-    "connection expect host keep-alive proxy-authorization proxy-connection te transfer-encoding upgrade".split()  # noqa: SIM905
+_CONNECT_SECONDS = 30
+_LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+_PER_HOP_HEADERS = frozenset(
+    {
+        "connection",
+        "expect",
+        "host",
+        "keep-alive",
+        "proxy-authorization",
+        "proxy-connection",
+        "te",
+        "transfer-encoding",
+        "upgrade",
+    }
 )
 
 Upload = bytes | AsyncIterator[bytes]
 
 
 class Upstream:
-    """Real requests and warms take the same route."""
+    """The connection to the API, which real requests and warms share."""
 
     def __init__(self, base_url: str, environment: Mapping[str, str]) -> None:
         """`environment` is the client's, whose network settings we have to apply in its place."""
-        self._url = url = URL(base_url)
+        url = URL(base_url)
         if url.scheme not in ("http", "https") or not url.host:
             raise ValueError("ANTHROPIC_BASE_URL is not an http or https URL")
-        # Not aiohttp's trust_env, which would also add credentials from ~/.netrc.
-        proxies = {kind: proxy_setting(environment, kind) for kind in ("http", "https", "no")}
-        bypass = urllib.request.proxy_bypass_environment(url.host_port_subcomponent, proxies)  # type: ignore[attr-defined]
-        is_local = url.host in ("127.0.0.1", "localhost", "::1")
-        proxy = None if bypass else proxies[url.scheme] or (None if is_local else proxies["https"] or proxies["http"])
-        self._proxy = proxy and (proxy if "://" in proxy else f"http://{proxy}")
+        self._base_url = str(url).rstrip("/")
+        self._proxy = _proxy_for(url, environment)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=_tls(environment)),
             auto_decompress=False,
@@ -43,17 +51,15 @@ class Upstream:
         )
 
     async def send(
-        self, method: str, path: str, headers: Mapping[str, str], body: Upload, connect_seconds: float | None = None
+        self, method: str, path: str, headers: Mapping[str, str], body: Upload, *, connect_seconds: float | None = None
     ) -> aiohttp.ClientResponse:
-        url = URL(str(self._url).rstrip("/") + path, encoded=True)
-        data = aiohttp.BytesPayload(body) if body and isinstance(body, bytes) else body or None
         # No limit on the whole: a reply can stream for longer than aiohttp's default of five minutes.
-        timeout = aiohttp.ClientTimeout(connect=connect_seconds, sock_connect=30)
+        timeout = aiohttp.ClientTimeout(connect=connect_seconds, sock_connect=_CONNECT_SECONDS)
         return await self._session.request(
             method,
-            url,
+            URL(self._base_url + path, encoded=True),
             headers=end_to_end(headers),
-            data=data,
+            data=_payload(body),
             proxy=self._proxy,
             allow_redirects=False,
             timeout=timeout,
@@ -64,18 +70,44 @@ class Upstream:
 
 
 def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
-    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _PER_HOP)
+    """The headers that a proxy passes on."""
+    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _PER_HOP_HEADERS)
+
+
+def _payload(body: Upload) -> aiohttp.BytesPayload | AsyncIterator[bytes] | None:
+    if not isinstance(body, bytes):
+        return body
+    return aiohttp.BytesPayload(body) if body else None
+
+
+def _proxy_for(url: URL, environment: Mapping[str, str]) -> str | None:
+    """The user's own proxy for this URL, if any. aiohttp's trust_env would also add credentials from ~/.netrc."""
+    proxies = {kind: proxy_setting(environment, kind) for kind in ("http", "https", "no")}
+    if urllib.request.proxy_bypass_environment(url.host_port_subcomponent, proxies):  # type: ignore[attr-defined]
+        return None
+    proxy = proxies[url.scheme]
+    if not proxy and url.host not in _LOCAL_HOSTS:
+        proxy = proxies["https"] or proxies["http"]
+    if not proxy:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
-    extra, certificate = environment.get("NODE_EXTRA_CA_CERTS"), environment.get("CLAUDE_CODE_CLIENT_CERT")
-    # python.org's macOS build finds no roots of its own.
-    if not (extra or certificate or sys.platform == "darwin"):
+    """The certificates to trust and to show. True stands for aiohttp's default, which checks by the system's."""
+    extra_roots = environment.get("NODE_EXTRA_CA_CERTS")
+    client_certificate = environment.get("CLAUDE_CODE_CLIENT_CERT")
+    may_lack_roots = sys.platform == "darwin"  # python.org's macOS build finds none of its own
+    if not (extra_roots or client_certificate or may_lack_roots):
         return True
     context = ssl.create_default_context()
-    for roots in filter(None, (certifi.where(), extra)):
-        context.load_verify_locations(roots)
-    if certificate:
-        passphrase = environment.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", "")
-        context.load_cert_chain(certificate, environment.get("CLAUDE_CODE_CLIENT_KEY"), passphrase)
+    context.load_verify_locations(certifi.where())
+    if extra_roots:
+        context.load_verify_locations(extra_roots)
+    if client_certificate:
+        context.load_cert_chain(
+            client_certificate,
+            keyfile=environment.get("CLAUDE_CODE_CLIENT_KEY"),
+            password=environment.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", ""),
+        )
     return context
