@@ -10,6 +10,7 @@ from tests.support.holds import booked, hold
 from tests.support.tools import report, run
 from tray_app.core.ledger import Day
 from tray_app.hold.answers import Question, answer
+from tray_app.storage.user_state import UserState
 
 T = 1_790_000_000
 
@@ -39,7 +40,8 @@ def test_nothing_is_sent_unasked_or_early(claude):
 
 
 def test_an_order_must_be_sent_at_once_and_is_cut_off_before_the_expiry(claude):
-    short, long = ask(held(claude, ttl=300), 292).ping, ask(held(claude), 3000).ping
+    short = ask(held(claude, ttl=300), 292).ping
+    long = ask(held(claude), 3000).ping
     assert (short.send_by - T, short.abort_at - T, long.send_by - T, long.abort_at - T) == (295, 298, 3005, 3060)
     assert ask(held(claude, ttl=300), 301).ping is None
 
@@ -82,7 +84,8 @@ def test_no_ping_follows_what_the_client_alone_knows_of(claude, facts):
     ids=["model", "compact", "clear", "doubt", "in flight", "config", "damaged ledger", "no lock", "proxy"],
 )
 def test_no_ping_follows_what_the_files_show(claude, event):
-    event(session := held(claude))
+    session = held(claude)
+    event(session)
     assert ask(session, 3000).ping is None and booked(claude) == Day()
 
 
@@ -91,7 +94,16 @@ def test_a_prompt_far_back_in_the_transcript_has_ended_the_hold(claude):
     for at in range(101, 110):
         session.reply(T + at, session.cached + 100, tool="Read").result(T + at + 0.5, "x" * 5000)
     session.reply(T + 111, session.cached + 100)
-    assert ask(session, 3200).ping is None and not claude.engine(T + 3200).user_state.holds.value.sessions
+    assert ask(session, 3200).ping is None and not UserState(claude.paths).holds.value.sessions
+
+
+def test_a_prompt_from_a_script_does_not_end_the_hold(claude):
+    claude.config(wake_prefixes=["[bot]"])
+    session = held(claude).prompt(T + 100, "[bot] the build has finished")
+    session.reply(T + 101, session.cached + 100)
+    reply = ask(session, 3200)
+    assert session.id in UserState(claude.paths).holds.value.sessions
+    assert reply.ping
 
 
 def test_a_slow_recap_does_not_make_the_ping_late(claude):
@@ -100,7 +112,8 @@ def test_a_slow_recap_does_not_make_the_ping_late(claude):
 
 
 def test_a_hit_moves_the_clock_and_costs_what_its_usage_says(claude):
-    ping(session := held(claude), 3000)
+    session = held(claude)
+    ping(session, 3000)
     assert (session.row(T + 3002).cache.expires_at, booked(claude)) == (T + 6600, Day(1, 0.06, 0))
     assert ask(session, 3003).ping is None
 
@@ -126,7 +139,7 @@ def test_a_miss_ends_it_and_is_priced_for_an_hour_unless_the_client_recorded_les
         ({"reason": "unsent"}, 0, True),
     ],
 )
-def test_a_ping_with_no_usage(claude, report, spent, is_tried_again):
+def test_a_ping_with_no_usage_costs_its_worst_unless_it_is_known_to_be_free(claude, report, spent, is_tried_again):
     session = held(claude)
     ask(session, 3001, report={"ping_id": ask(session, 3000).ping.id, **report})
     assert booked(claude).spent_usd == spent and bool(ask(session, 3010).ping) == is_tried_again
@@ -134,7 +147,8 @@ def test_a_ping_with_no_usage(claude, report, spent, is_tried_again):
 
 @pytest.mark.parametrize(("back_after", "read", "saved"), [(5000, None, 2.34), (3300, None, 0), (5000, 0, 0)])
 def test_a_saving_counts_only_when_real_work_returns_warm_after_the_old_expiry(claude, back_after, read, saved):
-    ping(session := held(claude), 3000)
+    session = held(claude)
+    ping(session, 3000)
     assert ask(session, 3100).awaits_return
     session.turn(T + back_after, read=read).turn(T + back_after + 5)
     assert not ask(session, back_after + 9).awaits_return
@@ -153,7 +167,8 @@ def test_a_parent_is_held_for_its_agents_only_when_the_config_says_so(claude, ki
 
 
 def test_only_the_idle_compaction_of_a_held_session_is_vetoed(claude):
-    session, in_a_tool = held(claude), held(claude, tool="Bash")
+    session = held(claude)
+    in_a_tool = held(claude, tool="Bash")
     assert ask(session, 3240, may_veto=True).veto
     assert not ask(session, 3240, may_veto=True, in_turn=True).veto
     assert not ask(in_a_tool, 3240, may_veto=True).veto

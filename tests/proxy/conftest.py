@@ -15,8 +15,15 @@ def api():
 
 @pytest.fixture
 def start(spawn, api):
+    """Starts `warmtray run` with these flags and variables, and ends its proxy with the test."""
     runs = []
-    yield lambda *flags, **env: runs.append(Run(spawn, api, flags or QUICK, env)) or runs[-1]
-    for run in (run for run in runs if run.proxy):
-        with suppress(psutil.NoSuchProcess):
-            run.proxy.kill()
+
+    def start_run(*flags, **env):
+        runs.append(Run(spawn, api, flags or QUICK, env))
+        return runs[-1]
+
+    yield start_run
+    for run in runs:
+        if run.proxy:
+            with suppress(psutil.NoSuchProcess):
+                run.proxy.kill()

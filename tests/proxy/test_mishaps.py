@@ -3,30 +3,27 @@
 import asyncio
 import os
 import socket
-import sys
 import threading
 import time
 
 import psutil
 import pytest
 
-from tests.proxy.programs import settled_warms
+from tests.proxy.programs import warms_when_stopped
 from tests.support.holds import booked, hold
-from tests.support.tools import until
+from tests.support.tools import linux_only, until
 from tray_app.claude.records import Usage
 from tray_app.core.ledger import Day
-from tray_app.proxy.calls import parse_body
 from tray_app.proxy.relay import Exchange
 from tray_app.proxy.replay import Replay
+from tray_app.proxy.requests import parse_body
 from tray_app.proxy.upstream import Upstream
 from tray_app.storage.config import Config
 from tray_app.storage.user_state import UserState
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets another process's limits")
 
-
-def fill_disk(process, full=True):
-    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (0 if full else psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+def fill_disk(process):
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
 
 
 def lock_out(claude):
@@ -40,32 +37,37 @@ def test_on_a_full_disk_the_proxy_relays_and_sends_no_warm(start, api):
     fill_disk(run.proxy)
     assert b"message_stop" in run.send()
     run.agent()
-    assert "not warming" in run.process.stderr.readline() and settled_warms(api, 0) == 0
+    assert "not warming" in run.process.stderr.readline() and not api.warms
 
 
 @pytest.mark.parametrize("mishap", [lock_out, lambda claude: claude.write(claude.paths.state("warming.json"), b"{")])
 def test_with_a_read_only_or_damaged_ledger_no_warm_is_sent(start, api, claude, mishap):
     mishap(claude)
     run = start()
-    run.send(), run.agent()
+    run.send()
+    run.agent()
     assert "cannot be recorded" in run.process.stderr.readline() and not api.warms
 
 
 def test_a_warm_stays_booked_at_its_worst_when_the_proxy_is_killed_before_the_answer(start, api, claude):
-    run, answer, arrived = start(), api.answer, threading.Event()
+    run = start()
+    answer = api.answer
+    arrived = threading.Event()
     run.send()
     api.answer = lambda request, handler: answer(request, handler) if b'"stream"' in request.data else arrived.set()
     run.agent()
     assert arrived.wait(15)
-    run.proxy.kill(), run.finish()
+    run.proxy.kill()
+    run.finish()
     assert booked(claude) == Day(0, 1, 0)
-    assert not claude.engine(time.time()).tracker.sessions["s1"].timer.proxy
+    assert not claude.engine(time.time()).session("s1").timer.proxy
 
 
 @pytest.mark.parametrize("jump", [3001, -3600], ids=["a sleep past the expiry", "set back"])
 def test_after_the_clock_jumps_the_request_is_dropped_and_no_warm_is_sent(start, api, claude, clock, jump):
     run = start("-n", "4", **clock.env)
-    run.send(), hold(claude)
+    run.send()
+    hold(claude)
     until(lambda: UserState(claude.paths).ledger.value.claims)
     clock.set(jump)
     until(lambda: not claude.read_timer("s1")["proxy_pid"])
@@ -90,8 +92,9 @@ def test_a_warm_that_cannot_connect_in_time_is_given_up_before_the_expiry(claude
 def test_a_ping_that_could_not_be_booked_costs_nothing_and_goes_out_once_it_can(start, api, claude):
     lock_out(claude)
     run = start()
-    run.send(), run.agent()
+    run.send()
+    run.agent()
     assert "cannot be recorded" in run.process.stderr.readline() and not api.warms
     os.rmdir(claude.paths.state("warming.json.lock"))
     until(lambda: booked(claude) == Day(2, 0.08, 0))
-    assert settled_warms(api, 2) == 2
+    assert warms_when_stopped(api, claude) == 2

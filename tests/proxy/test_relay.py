@@ -2,6 +2,7 @@
 
 import gzip
 import http.client
+import os
 import socket
 import threading
 
@@ -58,8 +59,10 @@ def test_redirects_and_cookies_are_left_to_the_client(start, api):
 
 
 def test_the_one_hour_marker_and_the_beta_header_reach_the_api_in_requests_and_warms(start, api):
-    run, beta = start(), "context-1m-2025-08-07,extended-cache-ttl-2025-04-11"
-    run.send(ttl="1h", headers={"anthropic-beta": beta}), run.agent()
+    run = start()
+    beta = "context-1m-2025-08-07,extended-cache-ttl-2025-04-11"
+    run.send(ttl="1h", headers={"anthropic-beta": beta})
+    run.agent()
     for call in (api.calls[0], until(lambda: api.warms)[0]):
         marker = call.body["messages"][0]["content"][0]["cache_control"]
         assert (marker["ttl"], call.headers["anthropic-beta"]) == ("1h", beta)
@@ -91,7 +94,8 @@ def test_hanging_up_ends_the_upstream_request_so_that_no_more_output_is_paid_for
 
 def test_the_base_url_is_written_nowhere(start, home):
     run = start()
-    run.send(), run.finish()
+    run.send()
+    run.finish()
     assert not any(run.url.path.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 
@@ -115,7 +119,8 @@ def test_a_large_upload_gets_its_answer_when_the_api_is_down_or_refuses_early(st
 
 
 def test_an_upload_that_is_broken_off_spoils_no_later_request(start, api):
-    run, arrived = start(), threading.Event()
+    run = start()
+    arrived = threading.Event()
 
     def note_arrival(handler):
         arrived.set()
@@ -127,3 +132,31 @@ def test_an_upload_that_is_broken_off_spoils_no_later_request(start, api):
         assert arrived.wait(15)
     until(lambda: api.requests)  # the mock's read ends only when the proxy hangs up too
     assert b"message_stop" in run.send() and [request.data for request in api.requests] == [b"{", run.sent]
+
+
+def test_traffic_is_relayed_unchanged_and_streamed(start, api):
+    run = start()
+    reply = run.open("@slow 5", headers={"x-unknown": "kept"})
+    assert reply.readline() == b"event: message_start\n" and not hasattr(api.calls[0], "finished")
+    assert b"message_stop" in reply.read()
+    (call,) = api.calls
+    assert (call.data, call.path, call.headers["x-unknown"], call.headers["user-agent"]) == (
+        run.sent,
+        "/v1/messages?beta=true",
+        "kept",
+        None,
+    )
+
+
+def test_only_the_secret_path_is_served_and_a_bad_session_id_writes_nothing(start, api, claude):
+    run = start()
+    assert b"message_stop" in run.send(headers={"x-claude-code-session-id": "../../x"})
+    run.url = run.url._replace(path="")
+    assert (run.url.hostname, run.open().status, len(api.calls)) == ("127.0.0.1", 404, 1)
+    assert not os.path.exists(claude.paths.log())
+
+
+def test_it_ends_cleanly_with_a_reply_still_open(start):
+    run = start()
+    run.open("@slow 30").readline()
+    assert (run.finish(), run.process.returncode) == ("", 0)

@@ -11,7 +11,8 @@ from tray_app.storage.user_state import UserState
 
 
 def test_worktrees_and_subfolders_belong_to_their_repository(home):
-    main, worktree = home / "app", home / "elsewhere"
+    main = home / "app"
+    worktree = home / "elsewhere"
     (main / ".git" / "worktrees" / "fix").mkdir(parents=True)
     (worktree / "src").mkdir(parents=True)
     (worktree / ".git").write_text(f"gitdir: {main / '.git' / 'worktrees' / 'fix'}\n")

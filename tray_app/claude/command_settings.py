@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
+from tray_app.claude.layout import settings_path
 from tray_app.claude.settings import Json, managed_settings, merged, parse_object
 from tray_app.files.lenient_json import load_object
 from tray_app.host.git_roots import find_project
@@ -19,7 +20,7 @@ def settings_for(command: Sequence[str], claude_dir: str) -> Json:
     """
     repository = find_project(os.getcwd()).root
     files = [
-        os.path.join(claude_dir, "settings.json"),
+        settings_path(claude_dir),
         _SHARED_PROJECT_FILE,
         _LOCAL_PROJECT_FILE,
         os.path.join(repository, _LOCAL_PROJECT_FILE),

@@ -6,8 +6,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tray_app.claude.layout import TIMER_PREFIX, state_path
-from tray_app.claude.timer_file import EditTimer, add_refresh
+from tray_app.claude.timer_file import record_refresh
 from tray_app.core.ledger import Episode, Ledger, Outcome, Reservation, Result, reserve, settle, with_claim
 from tray_app.core.stops import StopReason
 from tray_app.core.warming import Candidate, Decision, Step, Terms, decide
@@ -69,9 +68,8 @@ def record_outcome(store: StateFile[Ledger], claude_dir: str, ping_id: str, outc
     store.reload()
     ping = store.value.reservations.get(ping_id)
     if ping and outcome.result is Result.HIT:
-        # It is dated by its booking, which came just before it left.
-        with suppress(OSError), EditTimer(state_path(claude_dir, TIMER_PREFIX, ping.session_id)) as timer:
-            add_refresh(timer, ping.at)
+        with suppress(OSError):
+            record_refresh(claude_dir, ping.session_id, ping.at)  # its booking came just before it left
     record(store, lambda ledger: settle(ledger, ping_id, outcome))
 
 
@@ -82,5 +80,9 @@ def drop_claim(store: StateFile[Ledger], session_id: str, now: float) -> None:
 
 def record(store: StateFile[Ledger], change: Callable[[Ledger], Ledger]) -> None:
     """Books what has already happened. A disk that refuses this refuses the next ping too."""
+
+    def change_if_readable(ledger: Ledger) -> Ledger:
+        return ledger if store.problem else change(ledger)  # writing over it would forget what today has cost
+
     with suppress(OSError):
-        store.update(lambda ledger: ledger if store.problem else change(ledger))
+        store.update(change_if_readable)

@@ -6,22 +6,25 @@ An engine that has just started reads back only to the last request, and the ret
 from contextlib import suppress
 
 from tray_app.core.events import Event, Opened, Origin, Request
-from tray_app.core.holding import Holds
+from tray_app.core.holding import Hold, Holds
 from tray_app.core.ledger import Ledger, close_episode
 from tray_app.hold.booking import record
 from tray_app.sources.tail import Tail
 from tray_app.storage.state_file import StateFile
 
 
-def end_hold_if_prompted(holds: StateFile[Holds], session_id: str, transcript: str, now: float) -> None:
+def end_hold_if_prompted(
+    holds: StateFile[Holds], session_id: str, transcript: str, now: float, *, wake_prefixes: tuple[str, ...]
+) -> None:
+    """A person's prompt ends a hold. One that starts with one of the `wake_prefixes` is a script's, and does not."""
     hold = holds.value.sessions.get(session_id)
     if hold is None or now >= hold.until:
         return
-    turns = [event for event in _events_since(hold.since, transcript, now) if isinstance(event, Opened)]
-    if any(turn.origin is Origin.PERSON and turn.at > hold.since for turn in turns):
-        ended = (session_id, hold)  # and not a new hold that was begun meanwhile
+    events = _events_since(Tail(transcript, wake_prefixes), hold.since, now)
+    prompts = [event for event in events if isinstance(event, Opened) and event.origin is Origin.PERSON]
+    if any(prompt.at > hold.since for prompt in prompts):
         with suppress(OSError):
-            holds.update(lambda latest: Holds(dict(item for item in latest.sessions.items() if item != ended)))
+            holds.update(lambda latest: _without(latest, session_id, hold))
 
 
 def close_episode_if_returned(ledger: StateFile[Ledger], session_id: str, transcript: str, now: float) -> None:
@@ -29,14 +32,21 @@ def close_episode_if_returned(ledger: StateFile[Ledger], session_id: str, transc
     episode = ledger.value.episodes.get(session_id)
     if episode is None:
         return
-    requests = [event for event in _events_since(episode.pinged_at, transcript, now) if isinstance(event, Request)]
-    first = next((request for request in requests if request.started_at > episode.pinged_at), None)
-    if first:
+    events = _events_since(Tail(transcript, wake_prefixes=()), episode.pinged_at, now)  # anyone's request will do
+    requests = [event for event in events if isinstance(event, Request) and event.started_at > episode.pinged_at]
+    if requests:
+        first = requests[0]
         record(ledger, lambda latest: close_episode(latest, session_id, first.started_at, first.read_tokens))
 
 
-def _events_since(instant: float, transcript: str, now: float) -> list[Event]:
+def _without(holds: Holds, session_id: str, ended: Hold) -> Holds:
+    if holds.sessions.get(session_id) != ended:
+        return holds  # a new hold has been begun meanwhile
+    return Holds({key: hold for key, hold in holds.sessions.items() if key != session_id})
+
+
+def _events_since(tail: Tail, instant: float, now: float) -> list[Event]:
     try:
-        return Tail(transcript).start(now, 0, back_to=instant) or []
+        return tail.start(now, 0, back_to=instant) or []
     except OSError:
         return []

@@ -9,7 +9,7 @@ import aiohttp
 from msgspec import Struct
 
 from tray_app.claude.records import Usage
-from tray_app.claude.usage import lone_request
+from tray_app.claude.usage import first_cached_tokens, granted_ttl_of, lone_request
 from tray_app.core.cache_status import is_hit, read_it_back
 from tray_app.core.events import Request
 from tray_app.core.ledger import Outcome, Result, result_of_error
@@ -18,7 +18,7 @@ from tray_app.core.pricing import CEILING_RATES, Prices
 from tray_app.core.ttl import FIVE_MINUTES
 from tray_app.proxy import requests
 from tray_app.proxy.relay import Exchange
-from tray_app.proxy.replies import ReplyReader, cached_tokens
+from tray_app.proxy.replies import ReplyReader
 from tray_app.proxy.upstream import Upstream
 
 # A warm has its own length, and takes the session's newest credential.
@@ -42,10 +42,8 @@ class Replay:
     def __init__(self, exchange: Exchange, body: requests.Body, usage: Usage) -> None:
         self.started_at = exchange.started_at
         self.renewed_at = exchange.started_at  # moved on by each warm that hits
-        self.context_tokens = cached_tokens(usage)
-        # What the server granted comes first.
-        granted_less = usage.cache_creation and usage.cache_creation.ephemeral_5m_input_tokens
-        self.ttl_seconds = FIVE_MINUTES if granted_less else body.ttl_seconds or FIVE_MINUTES
+        self.context_tokens = first_cached_tokens(usage)
+        self.ttl_seconds = granted_ttl_of(usage) or body.ttl_seconds or FIVE_MINUTES
         self.unwarmed_expiry = self.expires_at
         self.obstacle = _obstacle(exchange, body, self.context_tokens)
         self._request = self._as_request(body, usage)

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from tray_app.claude.records import UNREADABLE, Usage
+from tray_app.claude.usage import first_cached_tokens
 
 _MOST_PENDING_BYTES = 2**20
 _GZIP_OR_ZLIB_HEADER = 32  # added to zlib's window size, it accepts either
@@ -81,13 +82,7 @@ class ReplyReader:
             self.stop_reason = stop_reason
 
     def _has_cache_counts(self) -> bool:
-        return self.usage is not None and cached_tokens(self.usage) > 0
-
-
-def cached_tokens(usage: Usage) -> int:
-    """Of the request as it was sent: with several passes, the top-level counts are their sum."""
-    first = next((step for step in usage.iterations or () if step.type in (None, "message")), usage)
-    return (first.cache_read_input_tokens or 0) + (first.cache_creation_input_tokens or 0)
+        return self.usage is not None and first_cached_tokens(self.usage) > 0
 
 
 def _decompressor(encoding: str) -> Callable[[bytes], bytes]:

@@ -8,9 +8,8 @@ from contextlib import suppress
 
 from msgspec.structs import asdict
 
-from tray_app.claude.layout import TIMER_PREFIX, state_path
 from tray_app.claude.records import Usage
-from tray_app.claude.timer_file import EditTimer
+from tray_app.claude.timer_file import announce_proxy
 from tray_app.core.ledger import Result, avoided_rewrite, close_episode
 from tray_app.core.pings import SET_BACK_SECONDS
 from tray_app.core.stops import StopReason
@@ -185,10 +184,9 @@ class SessionWarmer:
         if is_sender == self._is_sender:
             return
         self._is_sender = is_sender
-        with suppress(OSError), EditTimer(state_path(self._setup.claude_dir, TIMER_PREFIX, self._session_id)) as timer:
-            timer["session_id"] = self._session_id
-            timer["proxy_pid"] = os.getpid() if is_sender else None
-            timer["proxy"] = asdict(self._setup.announcement)
+        pid = os.getpid() if is_sender else None
+        with suppress(OSError):
+            announce_proxy(self._setup.claude_dir, self._session_id, pid, asdict(self._setup.announcement))
 
     def _say_why_not(self, reason: str) -> None:
         if reason == self._last_reason_given:

@@ -5,7 +5,7 @@ import math
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.claude.layout import transcripts
+from tray_app.claude.layout import find_transcript
 from tray_app.core.activity import agents_gone_at
 from tray_app.core.events import Activity, Reason
 from tray_app.core.holding import terms_for
@@ -78,7 +78,7 @@ class WarmTrigger:
         row = engine.row(self._session_id, now)
         if row and _is_out_of_use(row):
             return None
-        session = engine.tracker.sessions.get(self._session_id) or Session(self._session_id)
+        session = engine.session(self._session_id) or Session(self._session_id)
         waits_for_agent = self._waits_for_agent(session, now)
         terms = self._terms(session, replay, now, waits_for_agent=waits_for_agent)
         if terms is None:
@@ -95,16 +95,12 @@ class WarmTrigger:
         return Wanted(candidate, terms)
 
     def _read_session_files(self, now: float) -> Engine:
-        transcript = self._find_transcript()
-        end_hold_if_prompted(self.user_state.holds, self._session_id, transcript, now)
+        if self._transcript is None:
+            self._transcript = find_transcript(self._paths.claude_dirs[0], self._session_id)
+        transcript = self._transcript or ""
+        wake_prefixes = self.config.settings.wake_prefixes
+        end_hold_if_prompted(self.user_state.holds, self._session_id, transcript, now, wake_prefixes=wake_prefixes)
         return Engine.for_session(self._paths, self._session_id, transcript, pid=None, now=now, config=self.config)
-
-    def _find_transcript(self) -> str:
-        if not self._transcript:
-            name = f"{self._session_id}.jsonl"
-            found = (entry.path for entry in transcripts(self._paths.claude_dirs[0]) if entry.name == name)
-            self._transcript = next(found, None)
-        return self._transcript or ""
 
     def _terms(self, session: Session, replay: Replay, now: float, *, waits_for_agent: bool) -> Terms | None:
         """A hold's terms for as long as it needs pings, and otherwise the flags' while a sub-agent works."""
