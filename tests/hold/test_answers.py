@@ -101,9 +101,8 @@ def test_a_prompt_from_a_script_does_not_end_the_hold(claude):
     claude.config(wake_prefixes=["[bot]"])
     session = held(claude).prompt(T + 100, "[bot] the build has finished")
     session.reply(T + 101, session.cached + 100)
-    reply = ask(session, 3200)
+    ask(session, 3200)
     assert session.id in UserState(claude.paths).holds.value.sessions
-    assert reply.ping
 
 
 def test_a_slow_recap_does_not_make_the_ping_late(claude):

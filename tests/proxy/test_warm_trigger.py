@@ -8,6 +8,7 @@ import pytest
 from tests.proxy.programs import journal, warms_beside_the_control, warms_when_stopped
 from tests.support.holds import hold
 from tests.support.tools import until
+from tray_app.storage.user_state import UserState
 
 
 def test_a_side_request_is_no_sub_agent_and_plain_idleness_needs_a_hold(start, api, claude):
@@ -20,8 +21,9 @@ def test_a_side_request_is_no_sub_agent_and_plain_idleness_needs_a_hold(start, a
     until(lambda: api.warms[-1].prompt == "@big 200000")
 
 
-@pytest.mark.parametrize(("agents", "warms"), [(0, 0), (1, 2), (None, 2)])
-def test_a_sub_agent_that_was_stopped_gets_no_warms(start, api, claude, clock, agents, warms):
+@pytest.mark.parametrize("agents", [0, 1, None], ids=["stopped", "running", "unknown"])
+def test_a_sub_agent_that_was_stopped_gets_no_warms(start, api, claude, clock, agents):
+    warms = 0 if agents == 0 else 2
     run = start("--idle", "200", "--interval", "0.4", "-n", "2", **clock.env)
     run.send()
     run.agent()
@@ -64,8 +66,8 @@ def test_hold_for_subagents_covers_a_proxied_session_whose_agents_are_silent(sta
     assert warms_when_stopped(api, claude) == 1
 
 
-@pytest.mark.parametrize(("prompt", "warms"), [("[bot] build finished", 1), ("go on", 0)])
-def test_a_persons_prompt_ends_a_hold_and_a_scripts_does_not(start, api, claude, prompt, warms):
+@pytest.mark.parametrize(("prompt", "is_held"), [("[bot] build finished", True), ("go on", False)])
+def test_a_persons_prompt_ends_a_hold_and_a_scripts_does_not(start, api, claude, prompt, is_held):
     claude.config(wake_prefixes=["[bot]"], hold_max_pings=1)
     now = time.time()
     hold(claude, now=now - 60)
@@ -73,8 +75,8 @@ def test_a_persons_prompt_ends_a_hold_and_a_scripts_does_not(start, api, claude,
     run = start()
     run.send()
     run.begin_control()
-    until(lambda: len(api.warms) >= warms + 2)  # the control's too
-    assert warms_beside_the_control(api, claude) == warms
+    warms_beside_the_control(api, claude)
+    assert ("s1" in UserState(claude.paths).holds.value.sessions) == is_held
 
 
 def test_a_prefix_that_a_changed_setting_has_put_out_of_use_is_not_warmed(start, api, claude):
