@@ -82,7 +82,9 @@ def test_a_persons_prompt_ends_a_hold_and_a_scripts_does_not(start, api, claude,
 def test_a_prefix_that_a_changed_setting_has_put_out_of_use_is_not_warmed(start, api, claude):
     run = start()
     run.send()
-    claude.session(session_id="s1").turn(time.time() - 1).command(time.time(), "/fast", "Fast mode ON")
+    session = claude.session(session_id="s1")
+    session.turn(time.time() - 1, tokens=50_000)  # a larger one would be left to the idle compaction in any case
+    session.command(time.time(), "/fast", "Fast mode ON")
     hold(claude)
     run.begin_control()
     assert warms_beside_the_control(api, claude) == 0
