@@ -42,6 +42,25 @@ def test_an_old_client_names_its_session_in_the_metadata(user_id, session_id):
     assert session_of({}, parse_body(data)) == session_id
 
 
+def marked(ttl):
+    return {"cache_control": {"ttl": ttl}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "seconds"),
+    [
+        ({"messages": [{"content": "plain"}, {"content": [{}]}]}, None),
+        ({"tools": [marked("1h")]}, 3600),
+        ({"tools": [marked("1h")], "system": [marked("5m")]}, 300),
+        ({"system": [marked("1h")], "messages": [{"content": [marked("1h"), marked("5m")]}, {"content": "a"}]}, 300),
+        ({"messages": [{"content": [marked("1h")]}], **marked("5m")}, 300),
+    ],
+)
+def test_the_last_cache_marker_gives_the_ttl(fields, seconds):
+    data = json.dumps({"model": "m", "messages": [], **fields}).encode()
+    assert parse_body(data).ttl_seconds == seconds
+
+
 @pytest.mark.parametrize(
     ("fields", "max_tokens"),
     [

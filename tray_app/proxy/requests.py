@@ -1,7 +1,7 @@
 """Reads a Messages API request: whose it is, and how to send it again as a warm."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any
 
@@ -73,25 +73,27 @@ class Body(Struct):
     @property
     def ttl_seconds(self) -> int | None:
         """The TTL of the last cache marker, which covers the conversation. None if nothing is marked."""
-        markers = list(self._markers())
-        if not markers:
+        message = self.last_marked_message
+        in_messages = _last_marker(message.content) if message else None
+        marker = self.cache_control or in_messages or _last_marker(self.system) or _last_marker(self.tools)
+        if marker is None:
             return None
-        return ONE_HOUR if markers[-1].ttl == "1h" else FIVE_MINUTES
+        return ONE_HOUR if marker.ttl == "1h" else FIVE_MINUTES
 
-    def _markers(self) -> Iterator[_Marker]:
-        """In the order of the prompt."""
-        yield from _markers_in(self.tools)
-        yield from _markers_in(self.system)
-        for message in self.messages:
-            yield from _markers_in(message.content)
-        if self.cache_control:
-            yield self.cache_control
+    @property
+    def last_marked_message(self) -> _Message | None:
+        for message in reversed(self.messages):
+            if _last_marker(message.content):
+                return message
+        return None
 
 
-def _markers_in(content: str | list[_Block] | None) -> list[_Marker]:
-    if not isinstance(content, list):
-        return []
-    return [block.cache_control for block in content if block.cache_control]
+def _last_marker(content: str | list[_Block] | None) -> _Marker | None:
+    if isinstance(content, list):
+        for block in reversed(content):
+            if block.cache_control:
+                return block.cache_control
+    return None
 
 
 def parse_body(data: bytes) -> Body | None:
@@ -140,8 +142,8 @@ def kind_by_body(body: Body | None) -> Kind:
     if not body.tools:
         return Kind.SIDE
     # A recap, a suggestion or /btw marks the last reply and adds an unmarked question to it.
-    marked = [message for message in body.messages if _markers_in(message.content)]
-    if marked and marked[-1].role == "assistant":
+    marked = body.last_marked_message
+    if marked and marked.role == "assistant":
         return Kind.SIDE
     return Kind.MAIN
 
