@@ -58,4 +58,4 @@ def test_a_client_that_is_busy_after_a_finished_turn_is_compacting_unless_it_has
 def test_agents_are_gone_only_when_a_finished_turn_left_none():
     none_left = e.Timer(T, stopped=True, background_agents=0)
     assert agents_gone_at(session("a", none_left, e.Stopped(T, finished=True))) == T
-    assert not agents_gone_at(session("a", none_left, e.Stopped(T)))
+    assert agents_gone_at(session("a", none_left, e.Stopped(T))) is None

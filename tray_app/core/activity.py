@@ -114,13 +114,13 @@ def is_compacting(session: Session) -> bool:
     return has_finished and is_after(process.activity_at, session.finished_at)
 
 
-def agents_gone_at(session: Session) -> float:
-    """When a turn finished and left no sub-agent running; 0 if the hook has not said so."""
+def agents_gone_at(session: Session) -> float | None:
+    """When a turn finished and left no sub-agent running; None if the hook has not said so."""
     timer = session.timer
     if timer is None or not timer.stopped or timer.background_agents != 0:
-        return 0
+        return None
     was_cut_short = is_after(timer.at, session.finished_at)
-    return 0 if was_cut_short else timer.at
+    return None if was_cut_short else timer.at
 
 
 def turn_finished_at(session: Session) -> float | None:
