@@ -1,6 +1,5 @@
 """The `warmtray` command. With no subcommand it runs the tray."""
 
-import gc
 import io
 import os
 import sys
@@ -12,8 +11,6 @@ from tray_app import __version__
 from tray_app.cli.options import claude_dir_option
 from tray_app.cli.subcommands import Subcommands
 from tray_app.storage.paths import Paths
-
-_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(cls=Subcommands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -32,13 +29,7 @@ def warmtray(context: click.Context, claude_dirs: tuple[str, ...], config_dir: s
 def main() -> None:
     sys.stdout = _as_utf8(sys.stdout)
     sys.stderr = _as_utf8(sys.stderr)
-    # A command makes many objects and little garbage. Looking for garbage less often, and not at all
-    # on the way out, saves about a tenth of the work of `status --json`.
-    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        warmtray(prog_name="warmtray", windows_expand_args=False)
-    finally:
-        gc.freeze()
+    warmtray(prog_name="warmtray", windows_expand_args=False)
 
 
 def _run_tray(paths: Paths) -> None:
