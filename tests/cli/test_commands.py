@@ -36,7 +36,8 @@ def test_status_json_has_the_documented_fields(claude):
 
 
 def test_all_adds_the_last_days_sessions_and_claude_dir_replaces_the_folders(claude, home):
-    claude.expiring(-5000), claude.expiring(-100_000)
+    claude.expiring(-5000)
+    claude.expiring(-100_000)
     assert (len(status()), len(status("--all")), len(status("--all", "--claude-dir", home / "none"))) == (0, 1, 0)
 
 
@@ -63,11 +64,9 @@ def test_check_waits_for_a_session_to_be_warm(claude):
 
 
 def test_watch_prints_the_documented_lines(claude):
-    (
-        claude.expiring(2000, 147_400),
-        claude.expiring(-5, project="gone"),
-        claude.expiring(3000, project="busy", tool="Bash"),
-    )
+    claude.expiring(2000, 147_400)
+    claude.expiring(-5, project="gone")
+    claude.expiring(3000, project="busy", tool="Bash")
     done = warmtray("watch", "--once", "--disp=stdout")
     assert re.fullmatch(r"🟢 33:\d\d \$1\.15 myapp\n🔥 HOT busy\n❄️ COLD gone\n", done.stdout)
     assert "3 bells at 60 s left" in done.stderr
@@ -75,7 +74,8 @@ def test_watch_prints_the_documented_lines(claude):
 
 def test_watch_flags_beat_the_config_and_ttl_is_only_for_sessions_with_none(claude):
     claude.config(cold_ttl=1)
-    claude.timer("lone", time.time() - 400, project="lone"), claude.expiring(-300, ttl=300)
+    claude.timer("lone", time.time() - 400, project="lone")
+    claude.expiring(-300, ttl=300)
     done = warmtray("watch", "--once", "--quiet", "--ttl", 3600, "--cold-ttl", 600)
     assert re.fullmatch(r"🟢 53:\d\d lone\n❄️ COLD myapp\n", done.stdout) and not done.stderr
 
@@ -139,9 +139,11 @@ def test_mute_and_unmute_never_take_one_project_for_another(claude, home):
     assert "Several projects" in warmtray("mute", "api", code=2).stderr
     for name in ("old/api", "web", "web/pkg"):
         warmtray("mute", name)
-    shutil.rmtree(home / "web/pkg/.git"), shutil.rmtree(home / "old")
-    assert "Already muted: web" in warmtray("mute", "web/pkg").stdout
-    warmtray("unmute", "web/pkg"), warmtray("unmute", "~/old/api")
+    shutil.rmtree(home / "web/pkg/.git")
+    shutil.rmtree(home / "old")
+    assert "Already muted" in warmtray("mute", "web/pkg").stdout
+    warmtray("unmute", "web/pkg")
+    warmtray("unmute", "~/old/api")
     assert UserState(claude.paths).mutes.value.projects == {str(home / "web")}
 
 
@@ -152,9 +154,12 @@ def test_an_empty_report_names_the_cause(claude):
     assert "no projects folder" in warmtray("report", "--claude-dir", claude.path / "projects").stderr
 
 
-def test_a_mute_covers_submodules_and_names_what_it_leaves_out(claude, home):
-    claude.write("../work/app/.git/HEAD", b""), claude.write("../work/app/.gitmodules", b"")
+def test_a_mute_of_a_repository_covers_its_submodules_and_that_of_a_plain_folder_does_not(claude, home):
+    claude.write("../work/app/.git/HEAD", b"")
+    claude.write("../work/app/.gitmodules", b"")
     claude.write("../work/app/vendor/lib/.git", b"gitdir: ../../.git/modules/vendor/lib")
     claude.expiring(1000, project=home / "work/app/vendor/lib")
-    assert f"still alert: {home / 'work/app/vendor/lib'}" in warmtray("mute", home / "work").stderr
-    assert not warmtray("mute", home / "work/app").stderr and status()[0]["muted"]
+    warmtray("mute", home / "work")
+    assert not status()[0]["muted"]
+    warmtray("mute", home / "work/app")
+    assert status()[0]["muted"]

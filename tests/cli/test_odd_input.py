@@ -47,7 +47,8 @@ def test_the_hook_and_the_status_line_speak_utf_8_whatever_the_code_page(claude)
 
 def test_several_claude_folders_come_from_the_config_the_flag_or_two_installs(claude, home, monkeypatch):
     other = Claude(home / "work claude")
-    claude.expiring(100), other.expiring(200)
+    claude.expiring(100)
+    other.expiring(200)
     assert (len(status()), len(status("--claude-dir", claude.path, "--claude-dir", other.path))) == (1, 2)
     config = claude.config(claude_dirs=["../work claude"])
     assert len(status()) == 2
@@ -61,7 +62,8 @@ def test_several_claude_folders_come_from_the_config_the_flag_or_two_installs(cl
 @pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 def test_a_share_is_read_beside_a_local_folder(claude, home):
     share = f"\\\\localhost\\{home.drive[0]}$" + str(home / "wsl").removeprefix(home.drive)
-    claude.expiring(100), Claude(home / "wsl").session("myapp", cwd="/home/you/linux").turn(time.time() - 9)
+    claude.expiring(100)
+    Claude(home / "wsl").session("myapp", cwd="/home/you/linux").turn(time.time() - 9)
     if not os.path.isdir(share):
         pytest.skip("the drive is not shared")
     claude.config(claude_dirs=[share])
@@ -81,14 +83,16 @@ def test_a_line_separator_inside_a_record_does_not_split_it(claude):
 
 def test_each_odd_session_counts_down_or_is_named(claude, sleeper):
     now, live, dead = time.time(), sleeper(), sleeper()
-    dead.kill(), dead.wait()
+    dead.kill()
+    dead.wait()
     claude.session(session_id="hour").turn(now - 1000)
     claude.session(session_id="long-turn").turn(now - 1000, tool="Bash")
     claude.session(session_id="long-line").turn(now - 9).result(now - 8, "x" * 5_000_000)
     claude.session(session_id="synthetic").turn(now - 9).reply(now - 5, 0, model="<synthetic>")
     claude.session(session_id="haiku").turn(now - 9, model="claude-haiku-4-5")
     claude.write("state/statusline-data-hour.json", {"context_window": None})
-    claude.timer("twin-1", now - 9, host_pid=live.pid), claude.timer("twin-2", now - 5, host_pid=live.pid)
+    claude.timer("twin-1", now - 9, host_pid=live.pid)
+    claude.timer("twin-2", now - 5, host_pid=live.pid)
     claude.timer("killed", now - 9, host_pid=dead.pid, stopped=False)
     claude.timer("future", now + 365 * 86400, host_pid="x", project=None)
     bad = {"empty": b"", "torn": b'{"timestamp": "20', "list": b"[]", "null": b"null", "latin": b'{"a": "\xe9"}'}
@@ -111,7 +115,8 @@ def test_a_hook_with_no_cwd_still_starts_a_countdown():
 
 @pytest.mark.parametrize("content", [b"{oops", b'{"alerts": [{"at": 5, "count": "many"}]}'])
 def test_watch_names_a_broken_config_and_counts_down(claude, content):
-    claude.expiring(2000), claude.write("cache-countdown.json", content)
+    claude.expiring(2000)
+    claude.write("cache-countdown.json", content)
     done = warmtray("watch", "--once")
     assert "myapp" in done.stdout and "Config not applied" in done.stderr
 
@@ -120,7 +125,8 @@ def test_watch_names_a_broken_config_and_counts_down(claude, content):
 def test_cold_and_headless_sessions_are_silent_and_those_due_together_ring_once(claude, spawn, home):
     claude.config(alerts=[{"at": "280", "count": 2}, {"at": 280, "type": "notify", "label": "hurry"}])
     for number in range(5):
-        claude.expiring(-5, ttl=300, project="cold"), claude.expiring(250, ttl=300, project=f"due{number}")
+        claude.expiring(-5, ttl=300, project="cold")
+        claude.expiring(250, ttl=300, project=f"due{number}")
     claude.session("probe", entrypoint="sdk-cli").turn(time.time() - 60, ttl=300)
     with (home / "err").open("wb") as err:
         watch = spawn("warmtray", "watch", stdout=subprocess.PIPE, stderr=err)
@@ -136,7 +142,8 @@ def test_a_warning_that_fell_due_in_a_sleep_past_the_expiry_is_dropped(claude, s
     claude.config(alerts=[{"at": 1, "type": "notify"}])
     claude.expiring(200, ttl=300)
     watch = spawn("warmtray", "watch", stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ | clock.env)
-    watch.stdout.readline(), watch.send_signal(signal.SIGSTOP)
+    watch.stdout.readline()
+    watch.send_signal(signal.SIGSTOP)
     clock.set(201)
     watch.send_signal(signal.SIGCONT)
     next(line for line in watch.stdout if b"COLD" in line)

@@ -54,7 +54,7 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
     loudest = desktop.record_sound()
     claude.expiring(3000)
     tray = start_tray(desktop, spawn)
-    time.sleep(1)
+    until(lambda: desktop.has_row("Lost today"))  # which takes longer than any alert at launch
     assert (desktop.notifications(), loudest()) == (0, 0)  # no greeting
     session = claude.expiring(601, project="a<b>c")
     until(desktop.notifications)
@@ -69,8 +69,8 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
     assert (tray.wait(10), desktop.notifications()) == (0, 0)
     until(lambda: not desktop.item())
     start_tray(desktop, spawn)
-    time.sleep(1)
-    assert desktop.notifications() == 0
+    desktop.choose("Test alert")  # it queues behind anything that was due at launch
+    assert until(desktop.notifications) == 1
 
 
 @pytest.mark.parametrize(("has_mod", "outcome"), [(False, "muted"), (True, "held")])

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.holds import hold
 from tests.support.tools import linux_only, run, status, warmtray
-from tray_app.core.alerts import due_alerts
+from tray_app.core.alerts import Circumstances, due_alerts
 from tray_app.core.stops import StopReason
 from tray_app.present.wording import time_of_day
 from tray_app.storage.user_state import UserState
@@ -21,7 +21,7 @@ T = 1_790_000_000
 
 
 def alerts(claude, now):
-    due = due_alerts(claude.view(now), {}, now, started_at=T - 1, has_desktop=True)
+    due = due_alerts(claude.view(now), {}, Circumstances(now, started_at=T - 1, has_desktop=True))
     return [str(alert.topic) for alert in due.alerts if alert.channel == "desktop"]
 
 
@@ -143,7 +143,7 @@ def test_every_display_says_until_when_and_none_turns_red(claude):
     assert run("warmtray-statusline", stdin=payload).stdout == f"🟢 {words}\n"
     shown = [warmtray(*command).stdout for command in (["status"], ["watch", "--once"], ["check", "myapp"])]
     shown += [status()[0]["text"], frame.tooltip, *labels(claude, "session:", now)]
-    assert all(words in text and "🔴" not in text for text in shown) and frame.face.shape is IconKind.GREEN
+    assert all(words in text and "🔴" not in text for text in shown) and frame.icon.shape is IconKind.GREEN
     warmtray("hold", "--off")
     assert "kept warm" not in run("warmtray-statusline", stdin=payload).stdout
 
@@ -168,7 +168,7 @@ def test_going_away_for_longer_names_the_sessions_that_drop_out(claude, compact)
 def test_a_held_session_is_quiet_for_as_long_as_its_mod_keeps_its_word(claude):
     session = claude.session().turn(T).with_mod(ask_at=T + 3000)
     hold(claude, session.id, now=T + 5)
-    assert (alerts(claude, T + 3014), alerts(claude, T + 3015)) == ([], ["expiry", "hold_halted"])
+    assert (alerts(claude, T + 3014), alerts(claude, T + 3015)) == ([], ["expiry", "hold_stopped"])
     (engine := claude.engine(T + 10)).start_over(T + 3120)  # a sleep past the time for the ping
     assert engine.row(session.id, T + 3121).held
     session.with_mod(ask_at=T + 3000, failure="no such program")
@@ -183,14 +183,14 @@ def test_a_hold_that_ends_with_its_cache_leaves_time_for_the_last_warning(claude
 def test_a_hold_that_a_doubt_has_stopped_is_announced(claude):
     session = claude.session().turn(T).with_mod(ask_at=T + 99).command(T + 60, "/login", "Login successful")
     hold(claude, session.id, now=T + 5)
-    assert alerts(claude, T + 61) == ["hold_halted"]
+    assert alerts(claude, T + 61) == ["hold_stopped"]
 
 
 def test_a_hold_that_dies_with_its_cache_is_announced_once(claude):
     hold(claude, claude.session().turn(T, ttl=300).with_mod(ask_at=T + 298).id, 3000, now=T + 5)
-    first = due_alerts(claude.view(T + 301), {}, T + 301, started_at=T, has_desktop=True)
-    again = due_alerts(claude.view(T + 800), first.sent, T + 800, started_at=T, has_desktop=True)
-    assert ([str(alert.topic) for alert in first.alerts], again.alerts) == (["hold_halted"], [])
+    first = due_alerts(claude.view(T + 301), {}, Circumstances(T + 301, started_at=T, has_desktop=True))
+    again = due_alerts(claude.view(T + 800), first.sent, Circumstances(T + 800, started_at=T, has_desktop=True))
+    assert ([str(alert.topic) for alert in first.alerts], again.alerts) == (["hold_stopped"], [])
 
 
 def test_the_promise_follows_a_proxys_own_pace(claude):

@@ -8,12 +8,13 @@ import pytest
 from tests.support.servers import Server
 from tests.support.tools import linux_only, posix_only, script, until, warmtray
 from tray_app.core.settings import AlertRule
-from tray_app.notify.desktop import MacNotifier, system_notifier
-from tray_app.notify.notifier import ChannelError
+from tray_app.notify.choose import system_notifier
+from tray_app.notify.macos import MacNotifier
+from tray_app.notify.notifier import ChannelError, Notification
 from tray_app.notify.push import push
 from tray_app.notify.sound import SystemSpeaker
 from tray_app.present.messages import Message
-from tray_app.present.wording import cut_utf16
+from tray_app.present.widths import cut_utf16
 from tray_app.runtime.worker import Worker
 
 TOKEN = "123456789:SECRET_made_up_token"
@@ -60,14 +61,14 @@ def test_simpleaudio_is_the_last_resort_and_its_crash_is_not_ours(programs, home
 def test_plyer_is_the_last_resort_where_there_is_no_session_bus(programs, monkeypatch):
     calls = programs(notify_send=0)
     monkeypatch.setenv("DISPLAY", ":none")
-    system_notifier(print).show(1, Message("-app: soon", "body"), 10, ())
+    system_notifier(print).show(Notification(Message("-app: soon", "body"), 10))
     assert {"app: soon", "body"} <= set(calls()[0])
 
 
 @posix_only
 def test_macos_gets_the_text_as_arguments(programs):
     calls = programs(osascript=0)
-    MacNotifier().show(1, Message('-e" & (do shell script "x")', "b\\"), 10, ())
+    MacNotifier().show(Notification(Message('-e" & (do shell script "x")', "b\\"), 10))
     assert calls()[0][-3:] == ["--", '-e" & (do shell script "x")', "b\\"]
 
 
@@ -110,4 +111,5 @@ def test_a_dead_or_mistyped_service_is_named_by_position_and_the_others_still_ge
     assert str(failure.value) == "push[0] is not a URL that apprise knows; push[1] did not accept the message"
     assert json.loads(good.requests[0].data)["message"] == "body"
     claude.config(push=urls)
-    assert "SECRET" not in warmtray("doctor", code=None).stdout
+    diagnosis = warmtray("doctor", code=None).stdout
+    assert "push[0] is not a URL" in diagnosis and "SECRET" not in diagnosis

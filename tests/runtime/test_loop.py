@@ -4,7 +4,6 @@ import ctypes
 import gc
 import os
 import sys
-import threading
 import time
 import types
 from datetime import date
@@ -16,99 +15,219 @@ from tests.support.claude import Claude
 from tests.support.tools import linux_only, posix_only, until
 from tray_app.core.ledger import Day, Ledger
 from tray_app.hook.hook import handle
-from tray_app.notify.notifier import NoService
-from tray_app.present.actions import Action
+from tray_app.notify.notifier import Abilities, NoService
+from tray_app.present.actions import Configure, EndSnooze, Mute, SendTestAlert, Snooze
 from tray_app.runtime.alerter import Alerter
 from tray_app.runtime.engine import Engine
-from tray_app.runtime.inbox import Inbox
+from tray_app.runtime.inbox import FileChanged, Inbox
 from tray_app.runtime.loop import Loop
 from tray_app.sources.watcher import Watcher
 from tray_app.storage.config import Config
 from tray_app.storage.user_state import UserState
+from tray_app.tray.backend import TrayDisplay
 from tray_app.tray.items import walk
-from tray_app.tray.state import TrayDisplay
 
 T = 1_790_000_000
 
 
-class Rig:
-    has_no_service = False
+class Desktop:
+    """Stands in for a tray, a notifier and a speaker."""
 
-    def __init__(self, claude, monkeypatch):
-        self.now, self.monotonic, self.frame, self.notified, self.played = T, 0, None, 0, []
-        clock = types.SimpleNamespace(**vars(time) | {"time": lambda: self.now, "monotonic": lambda: self.monotonic})
-        clock.sleep = lambda seconds: None
-        for module in ("loop", "inbox", "alerter"):
-            monkeypatch.setattr(f"tray_app.runtime.{module}.time", clock)
-        self.engine, self.inbox = Engine(claude.paths, Config(claude.paths.config), UserState(claude.paths)), Inbox()
-        notifier = types.SimpleNamespace(available=True, show=self.notify, close=lambda key: None)
-        self.alerter = Alerter(claude.paths, notifier, types.SimpleNamespace(play=self.played.append), lambda: None)
-        backend = types.SimpleNamespace(show=lambda frame: setattr(self, "frame", frame), stop=lambda: None)
+    abilities = Abilities(buttons=True, withdrawal=True)
+
+    def __init__(self):
+        self.has_service = True
+        self.notified = 0
+        self.on_screen = {}
+        self.played = []
+
+    def has_desktop(self):
+        return True
+
+    def show(self, notification):
+        if not self.has_service:
+            raise NoService("none")
+        self.notified += 1
+        self.on_screen[notification.key] = notification
+
+    def withdraw(self, key):
+        self.on_screen.pop(key, None)
+
+    def play(self, rule):
+        self.played.append(rule)
+
+    def titles(self):
+        return [one.message.title for one in self.on_screen.values()]
+
+
+class Rig:
+    def __init__(self, claude, **alerter_options):
+        self.now = T
+        self.uptime = 0
+        self.state = None
+        self.desktop = Desktop()
+        self.inbox = Inbox()
+        self.engine = Engine(claude.paths, Config(claude.paths.config), UserState(claude.paths))
+        self.alerter = Alerter(claude.paths, self.desktop, self.desktop, lambda: None, **alerter_options)
+        backend = types.SimpleNamespace(show=lambda state: setattr(self, "state", state), stop=lambda: None)
         self.loop = Loop(self.engine, self.inbox, TrayDisplay(backend), self.alerter)
 
-    def notify(self, key, message, seconds, buttons):
-        if self.has_no_service:
-            raise NoService("none")
-        self.notified, self.message, self.buttons = self.notified + 1, message, buttons
+    def tick(self, seconds=0.0, jump=0, paths=(), mail=()):
+        """Returns the icon's label, once the workers have done what the tick gave them."""
+        self.now += seconds + jump
+        self.uptime += seconds
+        self.loop.tick([*(FileChanged(str(path)) for path in paths), *mail], now=self.now, uptime=self.uptime)
+        self.loop.actions.drain(30)
+        self.alerter.drain(30)
+        return self.state.label
 
-    def tick(self, seconds=0.0, jump=0, paths=()):
-        self.now, self.monotonic = self.now + seconds + jump, self.monotonic + seconds
-        self.loop.tick([str(path) for path in paths], self.now)
-        return self.frame.label
+    def click(self, action):
+        self.tick(mail=[action])
+        self.tick(mail=self.inbox.take(0))
+
+    def menu_text(self):
+        return " ".join(item.label for item in walk(self.state.menu()))
 
 
 @pytest.fixture
-def rig(claude, monkeypatch):
-    yield (rig := Rig(claude, monkeypatch))
-    rig.inbox.post(Action.QUIT)
-    rig.loop.run()
+def rig(claude):
+    rig = Rig(claude)
+    yield rig
+    rig.loop.close()
 
 
 def test_sleep_and_a_clock_that_is_set_back_and_forth(claude, rig):
     claude.session().turn(T - 30)
     assert [rig.tick(), rig.tick(jump=-7200), rig.tick(jump=7200), rig.tick(jump=3300)] == ["59m", "60m?", "59m", "4m"]
     assert rig.tick(jump=1000) == ""
-    until(lambda: rig.notified)
-    rig.alerter.close()
-    assert rig.notified == 1
+    assert rig.desktop.notified == 1
+
+
+def test_a_reply_whose_file_event_was_missed_raises_no_false_alarm(claude, rig):
+    session = claude.session().turn(T - 2998)
+    rig.tick()
+    rig.tick()
+    session.turn(T + 0.1)
+    rig.loop.tick([], now=T + 0.2, uptime=0.2)  # no poll is due before the reminder
+    assert rig.tick(2.01) == "59m"
+    assert rig.desktop.notified == 0
+
+
+def test_a_client_that_has_just_died_raises_no_false_alarm(claude, rig, sleeper):
+    client = sleeper()
+    claude.session().turn(T - 2998).registry(client.pid, "idle", T - 2990)
+    rig.tick()
+    rig.tick()
+    client.kill()
+    client.wait()
+    rig.tick(2.01)
+    assert rig.desktop.notified == 0
+
+
+def test_of_several_processes_only_the_first_whose_turn_it_is_alerts(claude):
+    claude.session().turn(T - 3000)
+    rigs = [Rig(claude, is_our_turn=lambda: False), Rig(claude), Rig(claude)]
+    for rig in rigs:
+        rig.tick()
+        rig.loop.close()
+    assert [rig.desktop.notified for rig in rigs] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("what_happens", ["prompt", "mute", "snooze", "expiry"])
+def test_a_warning_is_withdrawn_once_it_is_no_longer_true(claude, rig, what_happens):
+    session = claude.session().turn(T - 3550)
+    rig.tick()
+    rig.tick(1)
+    assert len(rig.desktop.on_screen) == 1
+    if what_happens == "prompt":
+        rig.tick(1, paths=[session.prompt(T + 1).path])
+    elif what_happens == "expiry":
+        rig.tick(50)
+    else:
+        rig.click(Mute(session.row(T).project, muted=True) if what_happens == "mute" else Snooze(3600))
+    assert rig.desktop.on_screen == {}
+
+
+def test_a_later_warning_takes_the_place_of_an_earlier_one(claude, rig):
+    claude.config(alerts=[{"at": 300, "type": "notify"}])
+    claude.session().turn(T - 3000)
+    rig.tick()
+    rig.tick(300)
+    assert (rig.desktop.notified, len(rig.desktop.on_screen)) == (2, 1)
+
+
+def test_a_notifier_is_asked_only_for_what_it_can_do(claude, rig):
+    rig.desktop.abilities = Abilities()
+    claude.session().turn(T - 3550)
+    rig.tick()
+    rig.tick(60)
+    (notification,) = rig.desktop.on_screen.values()
+    assert notification.buttons == []
 
 
 def test_a_warning_that_found_no_service_is_shown_once_there_is_one_if_it_is_still_true(claude, rig):
-    answered, _ = claude.session("answered").turn(T - 3000), claude.session("waiting").turn(T - 3000)
-    rig.has_no_service = True
+    answered = claude.session("answered").turn(T - 3000)
+    claude.session("waiting").turn(T - 3000)
+    rig.desktop.has_service = False
     rig.tick()
-    until(lambda: rig.alerter.problems)
-    rig.has_no_service = False
+    assert rig.alerter.problems
+    rig.desktop.has_service = True
     rig.tick(120, paths=[answered.turn(T + 100).path])
-    until(lambda: not rig.alerter.problems)
-    rig.tick(60), rig.alerter.close()
-    assert (rig.notified, rig.message.title) == (1, "waiting: cache expires in 8 minutes")
+    rig.tick(60)
+    assert not rig.alerter.problems
+    assert (rig.desktop.notified, rig.desktop.titles()) == (1, ["waiting: cache expires in 8 minutes"])
 
 
 def test_a_merged_warnings_button_holds_only_the_sessions_that_still_wait(claude, rig):
-    answered, switched, waiting = sessions = [claude.session().turn(T - 3000) for _ in range(3)]
-    for session in sessions:
-        session.with_mod()
+    answered, switched, waiting = [claude.session().turn(T - 3000).with_mod() for _ in range(3)]
     rig.tick()
-    until(lambda: rig.notified)
+    (notification,) = rig.desktop.on_screen.values()
     rig.tick(9, paths=[answered.turn(T + 5).path, switched.command(T + 5, "/model", "Set model to Sonnet 5.6").path])
-    rig.loop.tick([rig.buttons[0][1]], rig.now)
+    rig.click(next(button.action for button in notification.buttons if "warm" in button.label))
     assert list(UserState(claude.paths).holds.value.sessions) == [waiting.id]
+
+
+def test_a_snooze_ends_on_request(claude, rig):
+    rig.tick()
+    rig.click(Snooze(3600))
+    assert "Snoozed until" in rig.menu_text()
+    rig.click(EndSnooze())
+    assert "Snoozed until" not in rig.menu_text()
+
+
+def test_a_slow_action_does_not_hold_up_the_countdown(claude, rig):
+    claude.session().turn(T, ttl=300)
+    rig.tick()
+    mutes = UserState(claude.paths).mutes
+    with mutes.locked():
+        rig.loop.tick([Snooze(3600)], now=T + 1, uptime=1)
+        assert rig.state.label == "4:59"
+    assert until(lambda: UserState(claude.paths).mutes.value.snoozed_until) == T + 3601
+
+
+def test_an_action_that_fails_is_named_in_the_menu_for_a_minute(claude, rig):
+    claude.write("cache-countdown.json", b"{oops")
+    rig.tick()
+    rig.click(Configure("sound", value=False))
+    assert "Cannot change" in rig.menu_text()
+    rig.tick(61)
+    assert "Cannot change" not in rig.menu_text()
 
 
 def test_a_failed_push_is_forgotten_with_its_url(claude, rig):
     claude.config(push=["nothing://"])
-    rig.tick(paths=[claude.paths.config])
-    rig.loop.tick([Action.TEST_ALERT], rig.now)
-    until(lambda: rig.alerter.problems)
+    rig.tick()
+    rig.click(SendTestAlert())
+    assert rig.alerter.problems
     rig.tick(1, paths=[claude.config(push=[])])
     assert not rig.alerter.problems
 
 
 def test_turns_still_chime_after_the_clock_is_set_back(claude, rig):
-    rig.tick(), rig.tick(jump=-7200)
+    rig.tick()
+    rig.tick(jump=-7200)
     rig.tick(2, paths=[claude.session().turn(rig.now + 1, ttl=300).path])
-    assert until(lambda: rig.played)[0].at == "stop"
+    assert [rule.at for rule in rig.desktop.played] == ["stop"]
 
 
 @posix_only
@@ -118,7 +237,8 @@ def test_it_follows_a_claude_folder_that_is_a_link_to_another_account(claude, ho
     claude.path.symlink_to(home / "one")
     rig = request.getfixturevalue("rig")
     assert [rig.tick(), rig.tick(1)] == ["50m", "49m"]
-    claude.path.unlink(), claude.path.symlink_to(home / "two")
+    claude.path.unlink()
+    claude.path.symlink_to(home / "two")
     assert rig.tick(61) == "38m"
 
 
@@ -128,19 +248,18 @@ def test_it_follows_a_new_time_zone_and_a_new_day(claude, rig, monkeypatch):
     today = {date.fromtimestamp(T).isoformat(): Day(3, 2.0)}
     UserState(claude.paths).ledger.update(lambda _: Ledger(today))
 
-    def labels(seconds):
-        rig.tick(seconds)
-        return " ".join(item.label for item in walk(rig.frame.menu()))
-
-    assert "Warming today" in labels(1)
+    rig.tick(1)
+    assert "Warming today" in rig.menu_text()
     try:
         for zone, expiry in (("UTC0", "15:13:20"), ("JST-9", "00:13:20")):
             monkeypatch.setenv("TZ", zone)
-            assert f"Expires at {expiry}" in labels(61)
+            rig.tick(61)
+            assert f"Expires at {expiry}" in rig.menu_text()
     finally:
         monkeypatch.setenv("TZ", "UTC0")
         time.tzset()
-    assert "Warming today" not in labels(86400)
+    rig.tick(86400)
+    assert "Warming today" not in rig.menu_text()
 
 
 def test_a_claude_folder_that_comes_just_after_the_watch_began_is_polled(claude, rig, monkeypatch):
@@ -150,7 +269,8 @@ def test_a_claude_folder_that_comes_just_after_the_watch_began_is_polled(claude,
         return restarted
 
     monkeypatch.setattr(Watcher, "watch", watch)
-    rig.tick(), rig.tick()
+    rig.tick()
+    rig.tick()
     claude.session().turn(T)
     assert rig.tick(3) == "59m"
 
@@ -161,7 +281,8 @@ def test_with_no_inotify_watches_left_it_polls(claude, rig, monkeypatch):
 
     monkeypatch.setattr("watchdog.observers.api.BaseObserver.start", refuse)
     claude.path.mkdir()
-    rig.tick(), rig.tick()
+    rig.tick()
+    rig.tick()
     session = claude.session().turn(T - 600)
     assert rig.tick(30) == "49m"
     session.turn(T + 30)
@@ -172,9 +293,8 @@ def test_a_failing_tick_keeps_the_countdown_and_says_so(claude, rig, monkeypatch
     claude.session().turn(T - 30)
     rig.tick()
     monkeypatch.setattr(rig.engine, "view", lambda *_: 1 / 0)
-    threading.Timer(0.3, rig.inbox.post, [Action.QUIT]).start()
-    rig.loop.run()
-    assert rig.frame.label == "59m" and "may be stale" in rig.frame.menu()[1].label
+    assert rig.tick(60) == "58m"
+    assert "may be stale" in rig.menu_text()
 
 
 @linux_only
@@ -198,16 +318,17 @@ def test_a_week_of_100_000_turns_leaves_memory_threads_descriptors_and_files_fla
         session.turn(rig.now, 150_000 + turn, 300 if hash(session.id) % 3 == 0 else 3600)
         rig.tick(7 * 86400 / 100_000, paths=[session.path, hook(session, "Stop")])
         rig.inbox.take(0)
+        rig.desktop.played.clear()
         if turn % 50 == 0:
-            rig.frame.menu()
+            rig.state.menu()
         if turn in (33_333, 66_666, 99_999):  # by the first, the first day's sessions have been forgotten
             gc.collect()
             ctypes.CDLL(None).malloc_trim(0)  # freed pages that glibc is keeping are no leak
             files = sum(len(names) for folder, _, names in os.walk(home) if "projects" not in folder)
             memory = process.memory_info().rss / 2**20, sys.getallocatedblocks()
             samples.append((*memory, process.num_threads(), process.num_fds(), files))
-    print(f"MiB, Python objects, threads, descriptors, files: {samples}; {rig.notified} notifications")
-    assert rig.notified > 500
+    print(f"MiB, Python objects, threads, descriptors, files: {samples}; {rig.desktop.notified} notifications")
+    assert rig.desktop.notified > 500
     # Each of the 333 transcripts that a third of the week adds to the disk leaves its path and date in memory.
     slack = (2, 333 * 15, 0, 0, 5)
     assert all(late - early <= most for early, late, most in zip(*samples[1:], slack, strict=True))

@@ -45,7 +45,7 @@ class Desktop:
         self.home, self._spawn = Path(home), spawn
         runtime = self.home / "run"
         runtime.mkdir(mode=0o700)
-        self._address, self.dbus = f"unix:path={runtime}/bus", None
+        self._address, self.bus = f"unix:path={runtime}/bus", None
         variables = {"XDG_RUNTIME_DIR": runtime, "PULSE_SERVER": f"unix:{runtime}/sound", "NO_AT_BRIDGE": 1}
         variables |= dict.fromkeys(("DBUS_SESSION_BUS_ADDRESS", "DBUS_SYSTEM_BUS_ADDRESS"), self._address)
         for name, value in variables.items():
@@ -82,7 +82,7 @@ class Desktop:
     def start_bus(self):
         self.bus_daemon = self.start("dbus-daemon", "--nofork", f"--config-file={self.home}/run/bus.conf")
         until(service_names)
-        self.dbus = open_dbus_connection(self._address)
+        self.bus = open_dbus_connection(self._address)
         self.start("dunst")
         until(lambda: NOTIFICATIONS in service_names())
 
@@ -157,7 +157,7 @@ class Desktop:
         return self._call(Properties(DBusAddress(path, owner, interface)).get(name))[0][1]
 
     def _call(self, message):
-        return unwrap_msg(self.dbus.send_and_get_reply(message, timeout=10))
+        return unwrap_msg(self.bus.send_and_get_reply(message, timeout=10))
 
     def _write(self, name, text):
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)

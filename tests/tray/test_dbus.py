@@ -19,9 +19,9 @@ from tests.support.desktop import BUS
 from tests.support.tools import require, until
 from tray_app.host.dbus import NOTIFICATIONS, TRAY_WATCHER, service_names, watcher_has_no_host
 from tray_app.notify.linux import FreedesktopNotifier
-from tray_app.notify.notifier import ChannelError
+from tray_app.notify.notifier import ChannelError, Notification
 from tray_app.present.messages import Message
-from tray_app.runtime.run_tray import _TrayOrTerminal
+from tray_app.runtime.run_tray import TrayOrTerminal
 from tray_app.tray.linux.dbusmenu import INTERFACE
 from tray_app.tray.linux.sni import StatusNotifierItem
 from tray_app.tray.state import build_state
@@ -37,9 +37,9 @@ class Service:
 
     def __init__(self, name, **answers):
         self.answers, self.heard = answers, []
-        self.dbus = open_dbus_connection()
-        self.dbus.send_and_get_reply(message_bus.AddMatch(MatchRule(type="signal", path="/StatusNotifierItem")))
-        self.dbus.send(message_bus.RequestName(name))
+        self.bus = open_dbus_connection()
+        self.bus.send_and_get_reply(message_bus.AddMatch(MatchRule(type="signal", path="/StatusNotifierItem")))
+        self.bus.send(message_bus.RequestName(name))
         threading.Thread(target=self._serve, daemon=True).start()
         until(lambda: self.bodies("NameAcquired").count((name,)))
 
@@ -47,18 +47,18 @@ class Service:
         return [body for name, body in self.heard if name == member]
 
     def _serve(self):
-        with suppress(OSError), self.dbus:
+        with suppress(OSError), self.bus:
             while True:
-                message = self.dbus.receive()
+                message = self.bus.receive()
                 name = message.header.fields.get(HeaderFields.member)
                 self.heard.append((name, message.body))
                 if message.header.message_type is MessageType.method_call:
                     answer = self.answers.get(name, ())
                     answer = answer() if callable(answer) else answer
                     if isinstance(answer, str):
-                        self.dbus.send(jeepney.new_error(message, answer))
+                        self.bus.send(jeepney.new_error(message, answer))
                     else:
-                        self.dbus.send(jeepney.new_method_return(message, *answer))
+                        self.bus.send(jeepney.new_method_return(message, *answer))
 
 
 def hosted(value):
@@ -79,7 +79,7 @@ def daemon(home, spawn, monkeypatch):
 
 @pytest.fixture
 def item(daemon):
-    item = StatusNotifierItem(lambda command: None)
+    item = StatusNotifierItem(lambda action: None, lambda: None)
     (thread := threading.Thread(target=item.run, daemon=True)).start()
     yield item
     item.stop()
@@ -92,7 +92,7 @@ def test_a_watcher_with_no_panel_behind_it_is_no_tray(claude, item):
     assert "No tray" in until(lambda: item.problem)
     for signal, present in (("StatusNotifierHostRegistered", True), ("StatusNotifierHostUnregistered", False)):
         watcher.answers["Get"] = hosted(present)
-        watcher.dbus.send(jeepney.new_signal(WATCHER, signal))
+        watcher.bus.send(jeepney.new_signal(WATCHER, signal))
         until(lambda present=present: (item.problem is None) == present)
         assert watcher_has_no_host() != present  # what `doctor` asks
     assert len(watcher.bodies("RegisterStatusNotifierItem")) == 1
@@ -105,7 +105,7 @@ def test_it_registers_with_each_new_watcher_even_one_that_cannot_say_if_it_has_a
         watcher = Service(TRAY_WATCHER, Get="org.freedesktop.DBus.Error.UnknownProperty")
         until(lambda: item.problem is None)
         assert len(watcher.bodies("RegisterStatusNotifierItem")) == 1
-        watcher.dbus.send(message_bus.ReleaseName(TRAY_WATCHER))
+        watcher.bus.send(message_bus.ReleaseName(TRAY_WATCHER))
 
 
 def test_a_refused_registration_is_tried_again_when_a_panel_arrives(claude, item):
@@ -113,18 +113,18 @@ def test_a_refused_registration_is_tried_again_when_a_panel_arrives(claude, item
     item.show(build_state(claude.view(T), T))
     until(lambda: item.problem)
     del watcher.answers["RegisterStatusNotifierItem"]
-    watcher.dbus.send(jeepney.new_signal(WATCHER, "StatusNotifierHostRegistered"))
+    watcher.bus.send(jeepney.new_signal(WATCHER, "StatusNotifierHostRegistered"))
     until(lambda: item.problem is None)
 
 
 @pytest.mark.parametrize("had_host", [False, True])
 def test_only_a_tray_that_never_had_a_host_sends_a_notice(claude, item, had_host):
-    display = _TrayOrTerminal(item, (notices := []).append)
+    display = TrayOrTerminal(item, (notices := []).append)
     watcher = had_host and Service(TRAY_WATCHER, Get=hosted(True))
     display.show(view := claude.view(T), T)
     if watcher:  # as GNOME's does at the lock screen
         until(lambda: item.had_host)
-        watcher.dbus.send(message_bus.ReleaseName(TRAY_WATCHER))
+        watcher.bus.send(message_bus.ReleaseName(TRAY_WATCHER))
     until(lambda: item.problem)
     for now in (T + 1, T + 100, T + 200):
         display.show(view, now)
@@ -151,15 +151,15 @@ def test_the_menu_is_short_only_where_gnomes_shell_runs(claude, monkeypatch, ite
     watcher = Service(TRAY_WATCHER, Get=hosted(True))
     item.show(build_state(claude.view(T), T))
     ((owner,), *_) = until(lambda: watcher.bodies("RegisterStatusNotifierItem"))
-    call = jeepney.new_method_call(DBusAddress("/MenuBar", owner, INTERFACE), "GetLayout", "iias", (0, 1, []))
-    with open_dbus_connection() as dbus:
-        _, (_, _, rows) = dbus.send_and_get_reply(call, timeout=5).body
+    call = jeepney.new_method_call(DBusAddress("/MenuBar", owner, INTERFACE.name), "GetLayout", "iias", (0, 1, []))
+    with open_dbus_connection() as bus:
+        _, (_, _, rows) = bus.send_and_get_reply(call, timeout=5).body
     labels = [properties.get("label") for _, (_, properties, _) in rows]
     assert (("s", "Settings") in labels) == (shell == "org.gnome.Shell")
 
 
 def notify():
-    FreedesktopNotifier(print, last_resort=None).show(1, Message("a<b>", "R&D <i>"), 9.5, ())
+    FreedesktopNotifier(print).show(Notification(Message("a<b>", "R&D <i>"), 9.5))
 
 
 @pytest.mark.parametrize(("abilities", "body"), [(["body-markup"], "R&amp;D &lt;i&gt;"), ([], "R&D <i>")])

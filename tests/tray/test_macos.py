@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 
 from tests.support.tools import posix_only
-from tray_app.present.actions import Action, Mute
+from tray_app.present.actions import Mute, Quit
 from tray_app.tray.state import build_state
 
 T = 1_790_000_000
@@ -133,4 +133,4 @@ def test_closing_the_terminal_reaches_appkits_loop_unless_it_is_ignored(cocoa, r
     tray.run()
     handlers = dict(call.args for call in cocoa.tools.MachSignals.signal.call_args_list)
     handlers.get(signal.SIGHUP, lambda number: None)(signal.SIGHUP)
-    assert posted == ([] if nohup else [Action.QUIT])
+    assert posted == ([] if nohup else [Quit()])

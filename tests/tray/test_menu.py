@@ -32,16 +32,22 @@ def test_sessions_are_grouped_by_project_soonest_first(claude):
     assert "$2.34 to resume" in menu[6].children[1].label
 
 
-def test_two_hundred_sessions_are_all_there_and_every_menu_fits_a_screen(claude):
-    for number in range(200):
-        claude.session(f"app{number % 37}").turn(T - number)
-    menu = frame(claude).menu()
+@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 30, 8), (True, 16, 4)])
+def test_of_two_hundred_sessions_the_soonest_are_listed_and_the_rest_counted(claude, compact, most_rows, in_view):
+    sessions = [claude.session(f"app{number % 37}").turn(T - 200 + number) for number in range(200)]
+    menu = frame(claude).menu(compact=compact)
     keys = [item.key for item in walk(menu)]
-    assert sum(key.startswith("session:") for key in keys) == 200 and len(keys) == len(set(keys))
-    compact = frame(claude).menu(compact=True)
-    assert len(compact) <= 16 and sum(item.key.startswith("session:") for item in walk(compact)) == 200
-    assert not any(below.children for item in compact for below in item.children)
-    assert max(len(menu), *(len(item.children) for item in walk(menu))) <= 32
+    assert len(keys) == len(set(keys))
+    assert len(menu) <= most_rows
+    listed = {key.removeprefix("session:") for key in keys if key.startswith("session:")}
+    assert listed == {session.id for session in sessions[: in_view + 40]}
+    assert f"{160 - in_view} more: see warmtray status --all" in [item.label for item in walk(menu)]
+
+
+def test_gnomes_menu_is_two_levels_deep_at_most(claude):
+    for number in range(20):
+        claude.session(f"app{number}").turn(T - number).with_mod()
+    assert not any(below.children for item in frame(claude).menu(compact=True) for below in item.children)
 
 
 def test_muted_sessions_do_not_crowd_the_others_out(claude):
@@ -52,14 +58,14 @@ def test_muted_sessions_do_not_crowd_the_others_out(claude):
 
 
 def test_the_icon_follows_the_soonest_unmuted_session(claude):
-    assert frame(claude).face.shape is IconKind.EMPTY
+    assert frame(claude).icon.shape is IconKind.EMPTY
     soon, late = claude.session("soon").turn(T - 240, ttl=300), claude.session("late").turn(T)
-    assert (frame(claude).face[:2], frame(claude).label) == ((IconKind.SECONDS, 30), "0:30")
+    assert (frame(claude).icon[:2], frame(claude).label) == ((IconKind.SECONDS, 30), "0:30")
     UserState(claude.paths).set_muted(soon.row(T).project, True)
-    assert frame(claude).face[:2] == (IconKind.GREEN, 59)
+    assert frame(claude).icon[:2] == (IconKind.GREEN, 59)
     assert frame(claude).tooltip == "late: 59 min left\n300k tokens ($2.34) would be sent again"
     UserState(claude.paths).set_muted(late.row(T + 1).project, True)
-    assert frame(claude).face.shape is IconKind.MUTED
+    assert frame(claude).icon.shape is IconKind.MUTED
 
 
 @pytest.mark.parametrize("size", [16, 22])
@@ -107,49 +113,13 @@ def test_a_click_on_a_row_that_has_gone_does_nothing(claude):
     assert host.clicks == []
 
 
-def test_a_page_of_a_long_list_is_sent_only_once_it_is_opened(claude):
-    sessions = [claude.session(f"app{number % 37}").turn(T - number) for number in range(200)]
+def test_a_session_that_moves_to_a_folded_list_is_still_shown_in_the_open_menu(claude):
+    sessions = [claude.session().turn(T - 600 + number) for number in range(30)]
     host = Host(claude)
-
-    def below(parent):
-        return {row[0]: row[1]["label"][1] for _, row in host.menu.GetLayout(parent, -1, [])[1][2]}
-
-    more = next(number for number, label in host.rows() if label.startswith("More sessions"))
-    host.menu.AboutToShow(0)
-    first, second, *_ = below(more)
-    assert list(below(second).values()) == ["…"]
-    assert host.menu.AboutToShow(second) == (True,)
-    shown = below(second)
-    assert sum("$2.34" in label for label in shown.values()) == 12
-    for session in sessions[-15:]:  # these go to the last page, and every other session moves up
-        session.turn(T + 20)
-    host.rows()
-    assert list(below(second)) == list(shown) and "no longer" not in str(below(second))
-    assert list(below(first).values()) == ["…"]
-    host.menu.Event(first, "opened", None, 0)
-    assert len(below(first)) == 24 and not {*below(first).values()} & {*below(second).values()}
-    host.menu.Event(0, "closed", None, 0)
-    assert list(below(second).values()) == ["…"]
-    host.menu.Event(next(iter(shown)), "clicked", None, 0)  # some hosts report it after the closing
-    assert [type(click) for click in host.clicks] == [Mute]
-
-
-def test_a_session_that_moves_to_a_blank_page_is_still_shown_in_the_open_menu(claude):
-    sessions, host = [claude.session().turn(T - 600 + number) for number in range(60)], Host(claude)
-    assert "49 min" in host.rows()[3][1]
+    assert any("49 min" in label for _, label in host.rows())
     host.menu.AboutToShow(0)
     sessions[0].turn(T)
-    assert "59 min" in host.rows()[3][1]
-
-
-def test_a_host_that_fetches_by_level_gets_the_pages_before_it_places_them(claude):
-    for number in range(60):
-        claude.session(f"app{number}").turn(T - number)
-    host = Host(claude)
-    more = next(number for number, label in host.rows() if label.startswith("More sessions"))
-    host.menu.AboutToShow(more)
-    pages = [row[0] for _, row in host.menu.GetLayout(more, 1, [])[1][2]]
-    assert [len(host.menu.GetLayout(page, 1, [])[1][2]) for page in pages] == [24, 24, 24, 24, 8]
+    assert any("59 min" in label for _, label in host.rows())
 
 
 def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude):

@@ -6,9 +6,9 @@ import types
 
 import pytest
 
+from tray_app.tray.backend import TrayDisplay
 from tray_app.tray.icon import IconKind
 from tray_app.tray.items import walk
-from tray_app.tray.state import TrayDisplay
 
 T = 1_790_000_000
 
@@ -30,7 +30,7 @@ def test_the_icon_label_tooltip_and_menu_never_disagree_or_lag(claude, ttl):
         row = next(item.label for item in walk(frame.menu()) if item.key.startswith("session:"))
         clock = f"{minutes}:{seconds:02}"
         assert (frame.label, re.split(" +·", row.strip())[0]) in ((clock, clock), (f"{minutes}m", f"{minutes} min"))
-        assert (frame.face.shape is IconKind.SECONDS, frame.face[1]) == (not minutes, minutes or seconds)
+        assert (frame.icon.shape is IconKind.SECONDS, frame.icon.number) == (not minutes, minutes or seconds)
         assert frame.tooltip.startswith(f"myapp: {minutes} min left" if minutes else f"myapp: {seconds} s left")
 
 

@@ -7,7 +7,8 @@ import types
 import pytest
 
 from tests.support.tools import until
-from tray_app.notify.notifier import ChannelError
+from tray_app.notify.notifier import ChannelError, Notification
+from tray_app.notify.windows import BalloonNotifier
 from tray_app.present.messages import Message
 from tray_app.tray.state import build_state
 
@@ -29,7 +30,7 @@ def taskbar(monkeypatch):
             taskbar.tooltip = data.szTip
         return True
 
-    taskbar = types.SimpleNamespace(busy=False, refusals=0, tooltip=None, tray=WindowsTray(print, last_resort=None))
+    taskbar = types.SimpleNamespace(busy=False, refusals=0, tooltip=None, tray=WindowsTray(print))
     monkeypatch.setattr(win32, "Shell_NotifyIcon", notify_icon)
     yield taskbar
     taskbar.tray.stop()
@@ -47,15 +48,16 @@ def test_an_icon_or_a_change_that_the_taskbar_missed_is_sent_again(claude, taskb
     for now, left in ((T + 30, "59 min"), (T + 90, "58 min")):
         taskbar.busy, taskbar.refusals = True, 0
         taskbar.tray.show(build_state(claude.view(now), now))
-        until(lambda now=now: taskbar.refusals >= 2 and taskbar.tray._icon._shown.now == now)
+        until(lambda now=now: taskbar.refusals >= 2 and taskbar.tray.icon._shown.now == now)
         taskbar.busy = False
         until(lambda left=left: left in (taskbar.tooltip or ""))
 
 
 def test_a_notification_that_the_taskbar_missed_is_a_failure(taskbar):
     start(taskbar)
-    taskbar.tray.notifier.show(1, Message("title", "body"), 10, ())
+    notifier = BalloonNotifier(taskbar.tray.icon)
+    notifier.show(Notification(Message("title", "body"), 10))
     taskbar.busy = True
     with pytest.raises(ChannelError, match="taskbar"):
-        taskbar.tray.notifier.show(2, Message("title", "body"), 10, ())
-    taskbar.tray.notifier.close(2)
+        notifier.show(Notification(Message("title", "body"), 10, key=2))
+    notifier.withdraw(2)

@@ -7,11 +7,13 @@ import click
 from tray_app.cli.options import warn, with_paths
 from tray_app.cli.sessions import NoSuchSession, find_session
 from tray_app.core.cache_status import State
-from tray_app.present import cards
+from tray_app.core.view import View
+from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
 from tray_app.storage.paths import Paths
 
-_NOT_WARM, _UNKNOWN = 1, 3
+_NOT_WARM = 1
+_UNKNOWN = 3
 _POLL_SECONDS = 0.2
 _POLLS_PER_RESCAN = 10
 
@@ -28,21 +30,31 @@ def check(paths: Paths, session: str, wait: float) -> None:
     SESSION is an id, the start of one, or the name of a session or its project.
     """
     now = time.time()
-    deadline, engine, polls = now + wait, Engine.load(paths, now), 0
+    deadline = now + wait
+    engine = Engine.load(paths, now)
     warn(engine.view(now).problems)
-    engine.tracker.follow_dormant(session, now)
-    while True:
-        try:
-            row = find_session(engine.view(now).rows, session)
-        except NoSuchSession as error:
-            if error.ambiguous or not now < deadline:
-                click.echo(error, err=True)
-                raise SystemExit(_UNKNOWN) from None
-        else:
-            if row.cache.state is State.WARM or not now < deadline:
-                click.echo(f"{row.cache.state}: {cards.line(row, now)}")
-                raise SystemExit(0 if row.cache.state is State.WARM else _NOT_WARM)
+    engine.follow_dormant(session, now)
+    polls = 0
+    while now < deadline and _is_worth_waiting(engine.view(now), session):
         time.sleep(_POLL_SECONDS)
-        now, polls = time.time(), polls + 1
+        now = time.time()
+        polls += 1
         engine.scan(now, every_transcript=polls % _POLLS_PER_RESCAN == 0)
-        engine.tracker.check_processes()
+        engine.check_processes()
+
+    try:
+        row = find_session(engine.view(now).rows, session)
+    except NoSuchSession as error:
+        click.echo(error, err=True)
+        raise SystemExit(_UNKNOWN) from None
+    click.echo(f"{row.cache.state}: {Card(row).line(now)}")
+    if row.cache.state is not State.WARM:
+        raise SystemExit(_NOT_WARM)
+
+
+def _is_worth_waiting(view: View, name: str) -> bool:
+    """A session can still appear or become warm, but an ambiguous name stays so."""
+    try:
+        return find_session(view.rows, name).cache.state is not State.WARM
+    except NoSuchSession as error:
+        return not error.ambiguous

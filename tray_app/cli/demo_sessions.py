@@ -6,10 +6,13 @@ import re
 import uuid
 from typing import Any, NamedTuple
 
+from tray_app.claude.layout import projects_folder
 from tray_app.files.timestamps import timestamp
 
 
 class Sample(NamedTuple):
+    """One made-up session."""
+
     project: str
     title: str
     ttl_seconds: int
@@ -31,7 +34,8 @@ DEMO = (
 
 def write_sample(claude_dir: str, sample: Sample, now: float) -> str:
     """Returns the transcript's path."""
-    session_id, cwd = str(uuid.uuid4()), f"/projects/{sample.project}"
+    session_id = str(uuid.uuid4())
+    cwd = f"/projects/{sample.project}"
     started_at = now + sample.seconds_left - sample.ttl_seconds
     bucket = "ephemeral_1h_input_tokens" if sample.ttl_seconds > 300 else "ephemeral_5m_input_tokens"
     reply = {
@@ -46,7 +50,7 @@ def write_sample(claude_dir: str, sample: Sample, now: float) -> str:
         {"type": "assistant", "cwd": cwd, "timestamp": timestamp(min(started_at + 4, now)), "message": reply},
         {"type": "ai-title", "aiTitle": sample.title},
     ]
-    path = os.path.join(claude_dir, "projects", re.sub(r"[^A-Za-z0-9]", "-", cwd), f"{session_id}.jsonl")
+    path = os.path.join(projects_folder(claude_dir), re.sub(r"[^A-Za-z0-9]", "-", cwd), f"{session_id}.jsonl")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "w", encoding="utf-8") as file:
         file.writelines(json.dumps(record) + "\n" for record in records)

@@ -9,17 +9,20 @@ import click
 
 from tray_app.cli.options import Refusal, warn, with_paths
 from tray_app.cli.sessions import NoSuchSession, find_session, listing
-from tray_app.core.holding import Hold
-from tray_app.core.plans import Plan, plan_away, plan_one
+from tray_app.core.plans import Plan
 from tray_app.core.stops import StopReason
 from tray_app.core.view import Row, View
 from tray_app.host.git_roots import find_project
 from tray_app.present import plan_wording, wording
+from tray_app.present.actions import KeepWarm, StopKeepingWarm
+from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
+from tray_app.runtime.handlers import Context, carry_out, keep_warm
 from tray_app.storage.paths import Paths
 from tray_app.storage.user_state import UserState
 
 _LONGEST_SECONDS = 24 * 3600
+_LENGTH = re.compile(r"(?:(?P<hours>\d{1,6}(?:\.\d+)?)h)?(?:(?P<minutes>\d{1,6})m(?:in)?)?(?:(?P<seconds>\d{1,6})s)?")
 
 
 @click.command()
@@ -30,39 +33,46 @@ _LONGEST_SECONDS = 24 * 3600
 @click.option("--off", is_flag=True, help="End the hold; with no SESSION, every hold.")
 @with_paths
 def hold(
-    paths: Paths, session: str | None, length: str | None, until: str | None, every_session: bool, off: bool
+    paths: Paths, *, session: str | None, length: str | None, until: str | None, every_session: bool, off: bool
 ) -> None:
     """Keep a session's cache warm while you are away. Exits with 1 if it cannot.
 
     Each ping is a real request that costs money or counts against your plan. Your next prompt ends the hold.
     With no SESSION it is the session that you are in, or else the only warm one of this project, or of all.
     """
-    if (length is not None) + (until is not None) + off != 1:
+    if [length is not None, until is not None, off].count(True) != 1:
         raise click.UsageError("Give one of --for, --until and --off.")
     if session and every_session:
         raise click.UsageError("Give a SESSION or --all, and not both.")
-    now, user_state = time.time(), UserState(paths)
-    deadline = now if off else now + _seconds(length) if length is not None else _next_time(until or "", now)
-    engine = Engine.load(paths, now, hidden_too=bool(session) or not off)
-    view = engine.view(now)
-    warn(view.problems)
+    now = time.time()
     if off:
-        return _end(user_state, view, session, now)
+        _end(paths, session, now)
+        return
 
+    seconds = _seconds(length) if length is not None else _next_time(until or "", now) - now
+    view = _read_view(paths, now, hidden_too=True)
+    rows = view.holdable if every_session else [_find(view, session)]
+    action = KeepWarm(tuple(row.session_id for row in rows), seconds, as_far_as_possible=not every_session)
+    plan = keep_warm(action, Context(paths, now, view))
     if every_session:
-        plan = plan_away(view.holdable, view, Hold(now, deadline))
+        _show_all(plan, _advice(paths, plan))
     else:
-        plan = plan_one(_find(view, session), view, Hold(now, deadline))
-    if plan.kept:
-        user_state.start_holds(plan)
-    advice = _advice(engine, plan)
-    return _show_all(plan, advice) if every_session else _show_one(plan, advice)
+        _show_one(plan, _advice(paths, plan))
 
 
-def _end(user_state: UserState, view: View, name: str | None, now: float) -> None:
-    named = _find(view, name).session_id if name else None
-    ended = [session_id for session_id in user_state.holds.value.sessions if named in (None, session_id)]
-    user_state.end_holds(ended, now)
+def _read_view(paths: Paths, now: float, *, hidden_too: bool) -> View:
+    view = Engine.load(paths, now, hidden_too=hidden_too).view(now)
+    warn(view.problems)
+    return view
+
+
+def _end(paths: Paths, name: str | None, now: float) -> None:
+    view = _read_view(paths, now, hidden_too=bool(name))
+    ended = list(UserState(paths).holds.value.sessions)
+    if name:
+        named = _find(view, name).session_id
+        ended = [session_id for session_id in ended if session_id == named]
+    carry_out(StopKeepingWarm(tuple(ended)), Context(paths, now))
     if view.settings.hold_for_subagents:
         warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
     if name:
@@ -74,7 +84,7 @@ def _end(user_state: UserState, view: View, name: str | None, now: float) -> Non
 def _show_one(plan: Plan, advice: str) -> None:
     now = plan.hold.since
     (one,) = plan.kept or plan.left_out
-    name = plan_wording.session_name(one.row)
+    name = Card(one.row).name
     if not plan.kept:
         raise click.ClickException(f"{name} cannot be kept warm: {plan_wording.shortfall(one, now)}. {advice}".strip())
     ends = wording.time_and_day(one.decision.warm_until or plan.hold.until, now)
@@ -99,7 +109,7 @@ def _show_all(plan: Plan, advice: str) -> None:
     click.echo(f"{plan_wording.worst_case(plan)} Your next prompt in a session ends its hold.")
 
 
-def _advice(engine: Engine, plan: Plan) -> str:
+def _advice(paths: Paths, plan: Plan) -> str:
     """What to do, if a session was left out for want of the mod or of its veto."""
     reasons = {one.decision.reason for one in plan.left_out}
     if reasons.isdisjoint((StopReason.NO_MOD, StopReason.SUMMARY)):
@@ -110,7 +120,7 @@ def _advice(engine: Engine, plan: Plan) -> str:
     if StopReason.NO_MOD not in reasons:
         return mod.SUMMARY_ADVICE
     client = client_version()
-    for folder in engine.paths.present_dirs():
+    for folder in paths.present_dirs():
         if obstacle := mod.why_it_cannot_load(folder, client):
             cause, remedy = obstacle
             return f"The mod cannot load, because {cause}. {remedy}"
@@ -127,7 +137,8 @@ def _find(view: View, name: str | None) -> Row:
 def _session_here(view: View) -> Row:
     if session_id := os.environ.get("CLAUDE_CODE_SESSION_ID"):
         return find_session(view.rows, session_id)
-    warm, root = view.holdable, find_project(os.getcwd()).root
+    warm = view.holdable
+    root = find_project(os.getcwd()).root
     matches = [row for row in warm if row.project.root == root] or warm
     if not matches:
         raise click.ClickException("No session is warm.")
@@ -137,10 +148,9 @@ def _session_here(view: View) -> Row:
 
 
 def _seconds(text: str) -> float:
-    found = re.fullmatch(r"(?:([\d]+(?:\.\d+)?)h)?(?:(\d+)m(?:in)?)?(?:(\d+)s)?", text.lower().replace(" ", ""))
-    seconds = (
-        sum(float(part or 0) * unit for part, unit in zip(found.groups(), (3600, 60, 1), strict=True)) if found else 0
-    )
+    found = _LENGTH.fullmatch(text.lower().replace(" ", ""))
+    amounts = found.groupdict(default="0") if found else {}
+    seconds = timedelta(**{unit: float(amount) for unit, amount in amounts.items()}).total_seconds()
     if not 0 < seconds <= _LONGEST_SECONDS:
         raise click.BadParameter("give a length such as 45m, 2h or 1h30m, of at most 24h.", param_hint="--for")
     return seconds

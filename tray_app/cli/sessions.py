@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tray_app.core.view import Row
+from tray_app.present.cards import Card
 from tray_app.present.wording import sanitise_line
 
 
@@ -20,9 +21,8 @@ class NoSuchSession(Exception):
 
 
 def listing(rows: Sequence[Row]) -> str:
-    return "".join(
-        f"\n  {row.session_id}  {sanitise_line(row.project.name)}  {sanitise_line(row.title or '')}" for row in rows
-    )
+    """A line for each, with the id to name it by."""
+    return "".join(f"\n  {sanitise_line(row.session_id, 128)}  {Card(row).name}" for row in rows)
 
 
 def find_session(rows: Sequence[Row], name: str) -> Row:
@@ -32,11 +32,13 @@ def find_session(rows: Sequence[Row], name: str) -> Row:
         lambda row: name.casefold() in ((row.name or "").casefold(), (row.title or "").casefold()),
         lambda row: row.project.name == name,
     )
-    for test in tests if name else ():
+    if not name:
+        raise NoSuchSession(name, [])
+    for test in tests:
         if matches := [row for row in rows if test(row)]:
             # A name is often used again, and then means the session that is still open.
             return _only(name, [row for row in matches if row.attended] or matches)
-    return _only(name, [row for row in rows if name and row.session_id.startswith(name.lower())])
+    return _only(name, [row for row in rows if row.session_id.startswith(name.lower())])
 
 
 def _only(name: str, matches: Sequence[Row]) -> Row:

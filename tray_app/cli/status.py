@@ -7,30 +7,40 @@ import time
 import click
 
 from tray_app.cli.options import warn, with_paths
-from tray_app.core.view import HISTORY_SECONDS
+from tray_app.core.view import HISTORY_SECONDS, Row, View
 from tray_app.present import cards, wording
 from tray_app.present.status_json import status_json
 from tray_app.runtime.engine import Engine
 from tray_app.storage.paths import Paths
+from tray_app.terminal.table import Table, wants_colour
 
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--all", "hidden_too", is_flag=True, help="Add hidden sessions that were active in the last 24 hours.")
 @with_paths
-def status(paths: Paths, as_json: bool, hidden_too: bool) -> None:
+def status(paths: Paths, *, as_json: bool, hidden_too: bool) -> None:
     """List the sessions, soonest expiry first."""
     now = time.time()
     engine = Engine.load(paths, now, hidden_too=hidden_too)
     view = engine.view(now)
     warn(view.problems)
-    rows = [row for row in view.rows if row.listed or (hidden_too and row.active_at > now - HISTORY_SECONDS)]
+    rows = [row for row in view.rows if row.listed or (hidden_too and _is_recent(row, now))]
     if as_json:
-        return click.echo(status_json(rows, now))
-    if not rows:
-        return click.echo(f"No {'' if hidden_too else 'warm '}sessions in {', '.join(engine.claude_dirs)}")
-    from tray_app.terminal.table import Table, wants_colour
+        click.echo(status_json(rows, now))
+    elif rows:
+        _print_table(rows, view, now)
+    else:
+        what = "sessions" if hidden_too else "warm sessions"
+        click.echo(f"No {what} in {', '.join(engine.claude_dirs)}")
 
+
+def _is_recent(row: Row, now: float) -> bool:
+    return row.active_at is not None and row.active_at > now - HISTORY_SECONDS
+
+
+def _print_table(rows: list[Row], view: View, now: float) -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     lines = Table(rows, colour=wants_colour(sys.stdout), width=width).lines(now)
-    return click.echo("\n".join([*lines, f"{cards.total_at_risk(view.at_risk)}. {wording.LIST_PRICE_NOTE}"]))
+    lines.append(f"{cards.total_at_risk(view.at_risk)}. {wording.LIST_PRICE_NOTE}")
+    click.echo("\n".join(lines))

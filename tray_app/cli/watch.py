@@ -6,25 +6,29 @@ import click
 from msgspec.structs import replace
 
 from tray_app.cli.options import Refusal, warn, with_paths
+from tray_app.core.settings import Settings
 from tray_app.notify.notifier import ChannelError
 from tray_app.present.messages import describe
 from tray_app.runtime.engine import Engine
-from tray_app.runtime.run_watch import open_display, run_watch
+from tray_app.runtime.run_watch import run_watch
 from tray_app.storage.config import Config
 from tray_app.storage.paths import Paths, absolute
 from tray_app.storage.user_state import UserState
+from tray_app.terminal.choose import open_display
 
 
 class _TakesPrefixes(click.Command):
     """claude-cache-countdown takes any unambiguous start of a flag, and its users' scripts may rely on that."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        def completed(argument: str) -> str:
-            name, equals, value = argument.partition("=")
-            flags = [flag for option in self.params for flag in option.opts if name[2:] and flag.startswith(name)]
-            return flags[0] + equals + value if len(flags) == 1 else argument
+        return super().parse_args(ctx, [self._completed(argument) for argument in args])
 
-        return super().parse_args(ctx, [completed(argument) for argument in args])
+    def _completed(self, argument: str) -> str:
+        start, equals, value = argument.partition("=")
+        flags = [flag for option in self.params for flag in option.opts if flag.startswith(start)]
+        if len(start) > len("--") and len(flags) == 1:
+            return flags[0] + equals + value
+        return argument
 
 
 @click.command(cls=_TakesPrefixes)
@@ -39,6 +43,7 @@ class _TakesPrefixes(click.Command):
 @with_paths
 def watch(
     paths: Paths,
+    *,
     ttl: int | None,
     interval: float,
     once: bool,
@@ -51,17 +56,23 @@ def watch(
     """Show the countdown in the terminal, its title or tmux."""
     if config_file:
         paths = replace(paths, config=absolute(config_file))
-    overrides = {key: value for key, value in (("assumed_ttl", ttl), ("cold_ttl", cold_ttl)) if value is not None}
-    config = Config(paths.config, overrides)
+    flags = {"assumed_ttl": ttl, "cold_ttl": cold_ttl}
+    config = Config(paths.config, {key: value for key, value in flags.items() if value is not None})
     if init_config:
-        return click.echo(f"Wrote {config.path}" if config.create() else f"{config.path} exists, and stays as it is.")
+        was_written = config.create()
+        click.echo(f"Wrote {config.path}" if was_written else f"{config.path} exists, and stays as it is.")
+        return
     if config_file and not os.path.exists(config.path):
         warn([f"there is no {config.path}, so the defaults apply."])
     if not quiet:
-        rules = [rule for rule in config.settings.alerts_in_force if config.settings.sound or rule.type == "notify"]
-        click.echo("\n  ".join(["Alerts in force:", *(map(describe, rules) if rules else ["none"])]), err=True)
+        _list_alerts(config.settings)
     try:
         shown = open_display(display, interval=interval, once=once)
-        return run_watch(Engine(paths, config, UserState(paths)), shown, interval=interval, once=once, quiet=quiet)
+        run_watch(Engine(paths, config, UserState(paths)), shown, interval=interval, once=once, quiet=quiet)
     except ChannelError as error:
         raise Refusal(str(error)) from None
+
+
+def _list_alerts(settings: Settings) -> None:
+    lines = [describe(rule) for rule in settings.alerts_in_force if settings.sound or rule.type == "notify"]
+    click.echo("\n  ".join(["Alerts in force:", *(lines or ["none"])]), err=True)

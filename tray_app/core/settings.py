@@ -14,6 +14,8 @@ REMINDER_SECONDS = 600
 
 
 class AlertRule(Struct, frozen=True, omit_defaults=True):
+    """One entry of the config's `alerts`: when to alert, how, and for which sessions."""
+
     at: Seconds | str  # a string is "stop"
     type: Literal["bell", "sound", "countdown", "notify"] = "bell"
     count: Annotated[int, Meta(ge=0, le=20)] = 1
@@ -25,11 +27,18 @@ class AlertRule(Struct, frozen=True, omit_defaults=True):
     soonest_only: bool = False
 
     @property
+    def threshold_seconds(self) -> float | None:
+        """None for a rule that does not go by the time left."""
+        return None if isinstance(self.at, str) else self.at
+
+    @property
     def ttl_seconds(self) -> int | None:
         return TTLS[self.ttl] if isinstance(self.ttl, str) else self.ttl
 
 
 class PriceOverride(Struct, frozen=True):
+    """The user's own prices for a model, in dollars per million tokens."""
+
     input: Dollars | None = None
     write_5m: Dollars | None = None
     write_1h: Dollars | None = None
@@ -53,6 +62,8 @@ REMINDER_ALERTS = (
 
 
 class Settings(Struct, frozen=True):
+    """The whole config."""
+
     alerts: tuple[AlertRule, ...] = DEFAULT_ALERTS
     reminder: bool = True
     sound: bool = True

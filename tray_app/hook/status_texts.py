@@ -4,14 +4,14 @@ from msgspec.structs import replace
 
 from tray_app.claude.layout import MOD_PREFIX, state_path
 from tray_app.claude.model_calls import calls_path
-from tray_app.core.view import Look, Row
-from tray_app.present import cards
+from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
 from tray_app.storage.names import HOLDS, LEDGER
 from tray_app.storage.paths import Paths
 from tray_app.storage.user_state import UserState
 
 _AHEAD_SECONDS = 600
+_JUST_AFTER_SECONDS = 0.001
 
 
 def paths_for(claude_dir: str, state_folder: str | None) -> Paths:
@@ -29,18 +29,11 @@ def coming_texts(paths: Paths, session_id: str, transcript: str, pid: int, now: 
     row = Engine.for_session(paths, session_id, transcript, pid, now, UserState(paths)).row(session_id, now)
     if row is None:
         return [(now + _AHEAD_SECONDS, "")]
-    texts, end = [], min(row.changes_at, now + _AHEAD_SECONDS)
+    card = Card(row)
+    end = min(row.changes_at, now + _AHEAD_SECONDS)
+    texts = []
     while now < end:
         until = min(row.next_tick_at(now, by_second=False), end)
-        texts.append((until, _text(row, now)))
-        now = until + 0.001
+        texts.append((until, card.status_line(now)))
+        now = until + _JUST_AFTER_SECONDS
     return texts
-
-
-def _text(row: Row, now: float) -> str:
-    if held := cards.kept_warm(row):
-        return f"{cards.symbol(row)} {held}"
-    text = f"{cards.symbol(row)} {cards.time_left(row, now)}"
-    if row.look is Look.COLD:
-        return f"{text}: the next prompt sends {stake} again" if (stake := cards.stake(row)) else text
-    return f"{text} {cost}" if (cost := cards.cost(row)) else text

@@ -7,6 +7,8 @@ TRAY_WATCHER = "org.kde.StatusNotifierWatcher"
 TRAY_WATCHER_PATH = "/StatusNotifierWatcher"
 NO_HOST = (("b", False),)  # as an answer to `host_question`
 NOTIFICATIONS = "org.freedesktop.Notifications"
+NO_BUS = "there is no D-Bus session bus"
+NO_BUS_ADVICE = "Run warmtray inside a desktop session, or use `warmtray watch` and push."
 # jeepney raises ValueError for a refused login and RuntimeError for an address that it cannot use.
 BUS_ERRORS = (OSError, ValueError, RuntimeError)
 
@@ -54,7 +56,7 @@ def _ask(*calls: Any) -> Any:
     from jeepney.io.blocking import open_dbus_connection
 
     try:
-        with open_dbus_connection(session_bus_address() or "") as dbus:
-            return [dbus.send_and_get_reply(call, timeout=5).body for call in calls]
+        with open_dbus_connection(session_bus_address() or "") as bus:
+            return [bus.send_and_get_reply(call, timeout=5).body for call in calls]
     except BUS_ERRORS:
         return None

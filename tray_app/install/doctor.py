@@ -2,88 +2,98 @@
 
 import os
 import shutil
-import sys
-import tempfile
 import time
-import wave
 from collections.abc import Iterator
 from datetime import date
 from shlex import quote
-from typing import NamedTuple
 
-from tray_app.claude.layout import transcripts
+from msgspec.structs import replace
+
+from tray_app.claude.layout import state_folder, transcripts
 from tray_app.core.holding import loaded_mod
 from tray_app.files.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.files.jsonfile import FileProblem
-from tray_app.host import dbus
 from tray_app.install import autostart, entries, mod
 from tray_app.install.programs import Version, client_version
 from tray_app.install.settings_file import SettingsFile
-from tray_app.notify.notifier import ChannelError
-from tray_app.notify.push import push
-from tray_app.notify.sound import play_file
-from tray_app.present.plan_wording import session_name
+from tray_app.notify.choose import system_notifier
+from tray_app.notify.push import diagnose_push
+from tray_app.notify.sound import diagnose_sound
+from tray_app.present.cards import Card
+from tray_app.present.findings import Finding
 from tray_app.present.wording import plural
 from tray_app.runtime.engine import Engine
+from tray_app.storage.config import Config
 from tray_app.storage.config_location import config_path
 from tray_app.storage.paths import Paths
 from tray_app.storage.tray_lock import running_tray_pid
+from tray_app.storage.user_state import UserState
+from tray_app.tray.diagnosis import diagnose_tray
 
 _OLD_PRICES_DAYS = 120
 
 
-class Finding(NamedTuple):
-    subject: str
-    text: str
-    fix: str | None = None  # set: the check failed
-    optional: bool = False
-
-
 def findings(paths: Paths) -> Iterator[Finding]:
     engine = Engine.load(paths, time.time())
+    installed_dirs = paths.with_installed().present_dirs()
     yield from _folders(engine)
-    yield from _disks([os.path.join(paths.claude_dirs[0], "state"), paths.state()])
-    folders = paths.with_installed().present_dirs()
-    client = client_version()
-    for folder in folders:
-        for found in (_hooks(folder, client), _mod(paths, folder, client)):
-            if len(folders) > 1:
-                command = f"warmtray install --claude-dir {quote(folder)}"
-                fix = found.fix and found.fix.replace("warmtray install", command)
-                found = found._replace(text=f"{folder}: {found.text}", fix=fix)
-            yield found
-    if any(os.path.exists(mod.folder_in(folder)) for folder in folders):
+    yield from _disks([state_folder(paths.claude_dirs[0]), paths.state()])
+    yield from _set_up(paths, installed_dirs)
+    if any(os.path.exists(mod.folder_in(folder)) for folder in installed_dirs):
         yield from _mod_in_sessions(engine)
-    yield from (
-        Finding("Config", problem.removeprefix("Config: "), f"Correct {paths.config}.")
-        for problem in engine.config.problems
-    )
-    if not engine.config.problems:
-        yield Finding("Config", paths.config if os.path.exists(paths.config) else "none; the defaults apply")
-    for path in map(config_path, folders):
-        if os.path.exists(path) and os.path.realpath(path) != os.path.realpath(paths.config):
-            fix = f"Move its settings into {paths.config}, and delete it."
-            yield Finding("Config", f"{path} applies to its folder's hooks and pings, and not to the tray", fix, True)
-    yield from _desktop()
+    yield from _configs(engine.config, installed_dirs)
+    yield from diagnose_tray()
+    yield system_notifier(post=lambda action: None).diagnose()
+    yield _tray_process(paths)
+    yield _login()
+    yield diagnose_sound()
+    if engine.config.settings.push:
+        yield diagnose_push(engine.config.settings.push)
+    yield _prices(engine.config)
+
+
+def _set_up(paths: Paths, claude_dirs: list[str]) -> Iterator[Finding]:
+    client = client_version()
+    for folder in claude_dirs:
+        for finding in (_hooks(folder, client), _mod(paths, folder, client)):
+            yield finding if len(claude_dirs) == 1 else _naming_its_folder(finding, folder)
+
+
+def _naming_its_folder(finding: Finding, claude_dir: str) -> Finding:
+    command = f"warmtray install --claude-dir {quote(claude_dir)}"
+    fix = finding.fix.replace("warmtray install", command) if finding.fix else None
+    return replace(finding, text=f"{claude_dir}: {finding.text}", fix=fix)
+
+
+def _configs(config: Config, claude_dirs: list[str]) -> Iterator[Finding]:
+    for problem in config.problems:
+        yield Finding("Config", problem.removeprefix("Config: "), f"Correct {config.path}.")
+    if not config.problems:
+        yield Finding("Config", config.path if os.path.exists(config.path) else "none; the defaults apply")
+    for path in map(config_path, claude_dirs):
+        if os.path.exists(path) and os.path.realpath(path) != os.path.realpath(config.path):
+            text = f"{path} applies to its folder's hooks and pings, and not to the tray"
+            yield Finding("Config", text, f"Move its settings into {config.path}, and delete it.", optional=True)
+
+
+def _tray_process(paths: Paths) -> Finding:
     pid = running_tray_pid(paths)
-    yield (
-        Finding("Tray", f"running as process {pid}") if pid else Finding("Tray", "not running", "Run `warmtray`.", True)
-    )
-    if autostart.is_enabled():
-        yield Finding("Login", autostart.location())
-    else:
-        yield Finding("Login", "the tray does not start at login", "Run `warmtray install`.", True)
-    yield _sound()
-    if urls := engine.config.settings.push:
-        try:
-            push(urls, None)
-            yield Finding("Push", f"{plural(len(urls), 'URL')}; Test alert in the menu sends a message")
-        except ChannelError as error:
-            yield Finding("Push", str(error), "Correct `push` in the config.")
-    as_of = engine.config.prices.table.as_of
-    age = (date.today() - date.fromisoformat(as_of)).days
-    fix = "Upgrade warmtray, or set `prices` in the config." if age > _OLD_PRICES_DAYS else None
-    yield Finding("Prices", f"table of {as_of}, {plural(max(age, 0), 'day')} old", fix)
+    if pid is None:
+        return Finding("Tray", "not running", "Run `warmtray`.", optional=True)
+    return Finding("Tray", f"running as process {pid}")
+
+
+def _login() -> Finding:
+    if not autostart.is_enabled():
+        return Finding("Login", "the tray does not start at login", "Run `warmtray install`.", optional=True)
+    return Finding("Login", autostart.location())
+
+
+def _prices(config: Config) -> Finding:
+    as_of = config.prices.table.as_of
+    age_days = (date.today() - date.fromisoformat(as_of)).days
+    fix = "Upgrade warmtray, or set `prices` in the config." if age_days > _OLD_PRICES_DAYS else None
+    return Finding("Prices", f"table of {as_of}, {plural(max(age_days, 0), 'day')} old", fix)
 
 
 def _folders(engine: Engine) -> Iterator[Finding]:
@@ -93,17 +103,18 @@ def _folders(engine: Engine) -> Iterator[Finding]:
         else:
             fix = "Start Claude Code once, or point CLAUDE_CONFIG_DIR or `claude_dirs` at its folder."
             yield Finding("Folder", f"{folder} is missing or cannot be read", fix)
-    for path, why in engine.tracker.unreadable.items():
+    for path, why in engine.unreadable_files.items():
         yield Finding("File", f"{path}: {why}", "Other sessions are not affected. Delete it if it is a stale timer.")
-    for problem in engine.user_state.problems if engine.user_state else ():
+    for problem in UserState(engine.paths).problems:
         yield Finding("File", problem, "Correct it or delete it.")
 
 
 def _disks(folders: list[str]) -> Iterator[Finding]:
     """Hooks keep quiet about a write that fails."""
     for folder in filter(os.path.isdir, folders):
+        probe = os.path.join(folder, f"{SCRATCH_PREFIX}doctor.tmp")
         try:
-            write_atomic(probe := os.path.join(folder, f"{SCRATCH_PREFIX}doctor.tmp"), b"?", durable=True)
+            write_atomic(probe, b"?", durable=True)
             os.unlink(probe)
         except OSError as error:
             yield Finding("Disk", f"{folder}: {error.strerror}", "Free some space, or make the folder writable.")
@@ -114,9 +125,12 @@ def _hooks(claude_dir: str, client: Version | None) -> Finding:
         settings = SettingsFile(claude_dir).read()
     except (FileProblem, OSError) as error:
         return Finding("Hooks", str(error), "Correct the file, then run `warmtray install`.")
-    events, waiters = entries.installed(settings, entries.HOOK), entries.installed(settings, entries.WAITER)
+    events = entries.installed(settings, entries.HOOK)
+    waiters = entries.installed(settings, entries.WAITER)
     if not events:
-        return Finding("Hooks", "not registered; the countdown works without them", "Run `warmtray install`.", True)
+        return Finding(
+            "Hooks", "not registered; the countdown works without them", "Run `warmtray install`.", optional=True
+        )
     line = entries.our_status_line(settings)
     if missing := [path for path in (*events.values(), *waiters.values(), line) if path and not shutil.which(path)]:
         return Finding("Hooks", f"{missing[0]} is gone", "Run `warmtray install` again.")
@@ -125,7 +139,7 @@ def _hooks(claude_dir: str, client: Version | None) -> Finding:
     wanted = entries.installed(entries.with_ours({}, client, status_line=False, mod_folder=None), entries.HOOK)
     if lacking := [event for event in wanted if event not in events]:
         return Finding(
-            "Hooks", f"this Claude Code also has {', '.join(lacking)}", "Run `warmtray install` again.", True
+            "Hooks", f"this Claude Code also has {', '.join(lacking)}", "Run `warmtray install` again.", optional=True
         )
     return Finding("Hooks", ", ".join([*events, "the status line"] if line else events))
 
@@ -143,7 +157,9 @@ def _mod(paths: Paths, claude_dir: str, client: Version | None) -> Finding:
 
 def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:
     for row in engine.view(time.time()).at_risk:
-        status, name = loaded_mod(engine.tracker.sessions[row.session_id]), session_name(row)
+        session = engine.session(row.session_id)
+        status = loaded_mod(session) if session else None
+        name = Card(row).name
         if status is None:
             yield Finding("Hold", f"{name} has not loaded the mod", mod.RELOAD_ADVICE, optional=True)
         elif status.failure:
@@ -152,38 +168,3 @@ def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:
         elif row.candidate.summarised_at:
             text = f"policy keeps the mod in {name} from putting off idle compaction"
             yield Finding("Hold", text, mod.SUMMARY_ADVICE, optional=True)
-
-
-def _desktop() -> Iterator[Finding]:
-    if sys.platform == "win32":
-        yield Finding("Tray host", "the taskbar; Windows hides new icons under ^ until you drag them out")
-        yield Finding("Notifications", "from the tray icon; Do Not Disturb hides them")
-    elif sys.platform == "darwin":
-        yield Finding("Tray host", "the menu bar")
-        yield Finding("Notifications", "through osascript; allow Script Editor in System Settings, Notifications")
-    elif (names := dbus.service_names()) is None:
-        fix = "Run warmtray inside a desktop session, or use `warmtray watch` and push."
-        yield from (
-            Finding(subject, "there is no D-Bus session bus", fix) for subject in ("Tray host", "Notifications")
-        )
-        if dbus.is_gnome():
-            yield Finding("Tray host", "unknown", dbus.no_tray_host(), True)
-    else:
-        hosted, notifies = dbus.TRAY_WATCHER in names and not dbus.watcher_has_no_host(), dbus.NOTIFICATIONS in names
-        yield Finding("Tray host", "found") if hosted else Finding("Tray host", "none", dbus.no_tray_host())
-        fix = "Start a notification daemon, such as dunst or mako."
-        yield Finding("Notifications", "found") if notifies else Finding("Notifications", "no service", fix)
-
-
-def _sound() -> Finding:
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            with wave.open(path := os.path.join(folder, "silence.wav"), "wb") as file:
-                file.setparams((1, 2, 22050, 0, "NONE", ""))
-                file.writeframes(bytes(2000))
-            play_file(path)
-    except ChannelError as error:
-        return Finding("Sound", str(error), "It needs a running sound server, and pw-play, paplay or aplay.")
-    except OSError as error:
-        return Finding("Sound", str(error), "Chimes need a temporary folder with some free space.")
-    return Finding("Sound", "a silent test file played")

@@ -4,7 +4,7 @@ import html
 import os
 import queue
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,84 +12,124 @@ from typing import Any
 from jeepney import DBusAddress, DBusErrorResponse, HeaderFields, MatchRule, message_bus, new_method_call
 from jeepney.io.threading import DBusRouter, RouterClosed, open_dbus_connection
 from jeepney.wrappers import unwrap_msg
+from msgspec import Struct
 
 from tray_app.files.bundled import bundled
+from tray_app.host import dbus
 from tray_app.host.dbus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
-from tray_app.notify.notifier import ChannelError, NoService, Notifier
-from tray_app.present.actions import Command
-from tray_app.present.messages import Button, Message
+from tray_app.notify.last_resort import show_with_plyer
+from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, NoService, Notification
+from tray_app.present.actions import Action
+from tray_app.present.findings import Finding
 
 _PATH = "/org/freedesktop/Notifications"
 _TIMEOUT_SECONDS = 5
+_HINTS = {"urgency": ("y", 1), "suppress-sound": ("b", True)}  # normal urgency; sounds are ours to play
+_REPLACES_NONE = 0
+
+
+class _Answer(Struct):
+    results: tuple[Any, ...]
+    server: str  # the bus name of the process that answered
+
+
+class _Shown(Struct):
+    server: str
+    server_id: int
+    actions: dict[str, Action]  # by the name that the server reports when its button is clicked
 
 
 class FreedesktopNotifier:
-    def __init__(self, post: Callable[[Command], None], last_resort: Notifier) -> None:
-        self._post, self._last_resort = post, last_resort
+    """Speaks to whichever notification server the session bus has, and hears its buttons."""
+
+    abilities = Abilities(buttons=True, withdrawal=True)
+
+    def __init__(self, post: Callable[[Action], None]) -> None:
+        self._post = post
         self._router: Any = None
-        self._signals: queue.Queue[Any] = queue.Queue()
-        self._shown: dict[int, tuple[str, int, dict[str, Command]]] = {}  # our key to server, its id and buttons
+        self._clicks: queue.Queue[Any] = queue.Queue()
+        self._shown: dict[int, _Shown] = {}
         self._listener = threading.Thread(target=self._listen, name="buttons", daemon=True)
 
-    @property
-    def available(self) -> bool:
+    def has_desktop(self) -> bool:
         return session_bus_address() is not None
 
-    def show(self, key: int, message: Message, seconds: float, buttons: Sequence[Button]) -> None:
-        if not self.available and os.environ.get("DISPLAY"):
-            return self._last_resort.show(key, message, seconds, buttons)
-        (abilities,), server = self._call(NOTIFICATIONS, "GetCapabilities")
-        body = html.escape(message.body, quote=False) if "body-markup" in abilities else message.body
-        # Every program hears every click, and ids start again with the server, so the names are ours alone.
-        commands = {f"warmtray-{os.getpid()}-{key}-{i}": command for i, (_, command) in enumerate(buttons)}
-        actions = [part for name, (label, _) in zip(commands, buttons, strict=True) for part in (name, label)]
-        hints = {"urgency": ("y", 1), "suppress-sound": ("b", True)}
+    def show(self, notification: Notification) -> None:
+        message = notification.message
+        if not self.has_desktop() and os.environ.get("DISPLAY"):
+            show_with_plyer(message)
+            return
+        (capabilities,) = self._call(NOTIFICATIONS, "GetCapabilities").results
+        body = html.escape(message.body, quote=False) if "body-markup" in capabilities else message.body
+
+        actions = {}
+        names_and_labels = []
+        for button in notification.buttons:
+            if button.action and "actions" in capabilities:
+                # Every program hears every click, and ids start again with the server, so the names are ours alone.
+                name = f"warmtray-{os.getpid()}-{notification.key}-{button.key}"
+                actions[name] = button.action
+                names_and_labels += [name, button.label]
+
         icon = Path(bundled("assets", "warmtray.png")).as_uri()
-        arguments = ("warmtray", 0, icon, message.title, body, actions if "actions" in abilities else [], hints)
-        (shown,), _ = self._call(NOTIFICATIONS, "Notify", "susssasa{sv}i", (*arguments, max(1, int(seconds * 1000))))
-        if key:
-            self._shown[key] = server, shown, commands
-        return None
+        milliseconds = max(1, int(notification.seconds * 1000))
+        arguments = ("warmtray", _REPLACES_NONE, icon, message.title, body, names_and_labels, _HINTS, milliseconds)
+        answer = self._call(NOTIFICATIONS, "Notify", "susssasa{sv}i", arguments)
+        if notification.key is not None:
+            self._shown[notification.key] = _Shown(answer.server, answer.results[0], actions)
 
-    def close(self, key: int) -> None:
-        if key in self._shown:
-            server, shown, _ = self._shown.pop(key)
+    def withdraw(self, key: int) -> None:
+        shown = self._shown.pop(key, None)
+        if shown:
             with suppress(ChannelError):  # it is an error to close one that has gone already
-                self._call(server, "CloseNotification", "u", (shown,))
+                self._call(shown.server, "CloseNotification", "u", (shown.server_id,))
 
-    def _call(self, server: str, method: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> Any:
-        """The results, and the bus name of the process that gave them."""
+    def diagnose(self) -> Finding:
+        names = dbus.service_names()
+        if names is None:
+            return Finding(SUBJECT, dbus.NO_BUS, dbus.NO_BUS_ADVICE)
+        if NOTIFICATIONS not in names:
+            return Finding(SUBJECT, "no service", "Start a notification daemon, such as dunst or mako.")
+        return Finding(SUBJECT, "found")
+
+    def _call(self, server: str, method: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> _Answer:
         call = new_method_call(DBusAddress(_PATH, server, NOTIFICATIONS), method, signature, body)
         for _ in range(2):  # the first try may be on a connection that has since been lost
             try:
                 reply = self._connected().send_and_get_reply(call, timeout=_TIMEOUT_SECONDS)
-                return unwrap_msg(reply), reply.header.fields[HeaderFields.sender]
+                return _Answer(unwrap_msg(reply), reply.header.fields[HeaderFields.sender])
             except DBusErrorResponse as error:
                 if error.name.startswith("org.freedesktop.DBus.Error."):
                     raise NoService("no notification service is running") from None
-                raise ChannelError(f"the notification service refused ({error.name.rpartition('.')[2]})") from None
+                short_name = error.name.split(".")[-1]
+                raise ChannelError(f"the notification service refused ({short_name})") from None
             except TimeoutError:
                 raise ChannelError("the notification service does not answer") from None
             except (*BUS_ERRORS, RouterClosed, KeyError):  # KeyError: jeepney 0.9, if the bus goes during a call
-                if router := self._router:
-                    self._router = None
-                    router.close()
-                    router.conn.close()
+                self._disconnect()
         raise NoService("there is no session bus")
 
     def _connected(self) -> Any:
         if not self._router:
             self._router = DBusRouter(open_dbus_connection(session_bus_address() or ""))
             rule = MatchRule(type="signal", interface=NOTIFICATIONS, member="ActionInvoked")
-            self._router.filter(rule, queue=self._signals)
+            self._router.filter(rule, queue=self._clicks)
             self._router.send_and_get_reply(message_bus.AddMatch(rule), timeout=_TIMEOUT_SECONDS)
             if not self._listener.is_alive():
                 self._listener.start()
         return self._router
 
+    def _disconnect(self) -> None:
+        router = self._router
+        self._router = None
+        if router:
+            router.close()
+            router.conn.close()
+
     def _listen(self) -> None:
         while True:
-            body = self._signals.get().body
-            for _, _, commands in list(self._shown.values()):
-                if command := commands.get(str(body[-1]) if body else ""):
-                    self._post(command)
+            match self._clicks.get().body:
+                case (int(), str(name)):
+                    for shown in list(self._shown.values()):
+                        if name in shown.actions:
+                            self._post(shown.actions[name])

@@ -1,10 +1,16 @@
-"""Delivers alerts. Each channel's calls come from one thread, may block, and raise when they fail."""
+"""What a notifier and a speaker owe their caller. Each is called from one thread, may block, and raises on failure."""
 
 from collections.abc import Sequence
 from typing import Protocol
 
+from msgspec import Struct
+
 from tray_app.core.settings import AlertRule
-from tray_app.present.messages import Button, Message
+from tray_app.present.actions import Offer
+from tray_app.present.findings import Finding
+from tray_app.present.messages import Message
+
+SUBJECT = "Notifications"  # in `warmtray doctor`
 
 
 class ChannelError(Exception):
@@ -15,16 +21,39 @@ class NoService(ChannelError):
     """Nothing was there to take it, so trying again cannot show it twice."""
 
 
+class Notification(Struct, frozen=True):
+    """A message to put on the screen."""
+
+    message: Message
+    seconds: float
+    key: int | None = None  # to withdraw it by
+    buttons: Sequence[Offer] = ()
+
+
+class Abilities(Struct, frozen=True):
+    """What a notifier can do besides showing text. It is asked for nothing else."""
+
+    buttons: bool = False
+    withdrawal: bool = False
+
+
 class Notifier(Protocol):
-    @property
-    def available(self) -> bool:
-        """False where there is no desktop."""
+    """Shows notifications on one kind of desktop. A new one is a file here, and a line in `choose.py`."""
 
-    def show(self, key: int, message: Message, seconds: float, buttons: Sequence[Button]) -> None: ...
+    abilities: Abilities
 
-    def close(self, key: int) -> None: ...
+    def has_desktop(self) -> bool:
+        """False where nobody could see a notification, as over SSH."""
+
+    def show(self, notification: Notification) -> None: ...
+
+    def withdraw(self, key: int) -> None: ...
+
+    def diagnose(self) -> Finding: ...
 
 
 class Speaker(Protocol):
+    """Plays the sounds of alerts."""
+
     def play(self, rule: AlertRule) -> None:
         """Returns once the sound is over."""

@@ -3,26 +3,48 @@
 apprise takes 30 MB and a second to load, and a tray that runs for months should not keep that.
 """
 
-import json
 import logging
 import subprocess
 import sys
 from collections.abc import Sequence
 
+import msgspec
+from msgspec import Struct
+
 from tray_app.host.children import NO_WINDOW
 from tray_app.notify.notifier import ChannelError
+from tray_app.present.findings import Finding
 from tray_app.present.messages import Message
+from tray_app.present.wording import plural
 
 _TIMEOUT_SECONDS = 30
 
 
-def push(urls: Sequence[str], message: Message | None) -> None:
-    """With no message, only checks the URLs. They hold tokens, so they go by stdin and are named by position."""
-    request = json.dumps({"urls": urls, "text": message and [message.title, message.body]})
+class _Order(Struct):
+    """What the child is to do. With no message, it only checks the URLs."""
+
+    urls: Sequence[str]
+    message: Message | None
+
+
+def push(urls: Sequence[str], message: Message) -> None:
+    _run_child(_Order(urls, message))
+
+
+def diagnose_push(urls: Sequence[str]) -> Finding:
+    try:
+        _run_child(_Order(urls, message=None))
+    except ChannelError as error:
+        return Finding("Push", str(error), "Correct `push` in the config.")
+    return Finding("Push", f"{plural(len(urls), 'URL')}; Test alert in the menu sends a message")
+
+
+def _run_child(order: _Order) -> None:
+    """URLs hold tokens, so they go by stdin, and a failure names them by position."""
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
-            input=request.encode(),
+            input=msgspec.json.encode(order),
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,
             creationflags=NO_WINDOW,
@@ -34,14 +56,15 @@ def push(urls: Sequence[str], message: Message | None) -> None:
         raise ChannelError(done.stdout.decode("ascii", "replace").strip() or "apprise stopped with an error")
 
 
-def _send(index: int, url: str, text: list[str] | None) -> str | None:
+def _send(index: int, url: str, message: Message | None) -> str | None:
+    """Returns what went wrong, if anything did."""
     import apprise
 
     service = apprise.Apprise()
     if not service.add(url):
         return f"push[{index}] is not a URL that apprise knows"
     # Declared as text, so that apprise escapes it for services that read HTML.
-    if text and not service.notify(title=text[0], body=text[1], body_format=apprise.NotifyFormat.TEXT):
+    if message and not service.notify(title=message.title, body=message.body, body_format=apprise.NotifyFormat.TEXT):
         return f"push[{index}] did not accept the message"
     return None
 
@@ -50,10 +73,11 @@ def _main() -> None:
     from concurrent.futures import ThreadPoolExecutor
 
     logging.disable()
-    request = json.loads(sys.stdin.buffer.read())
+    order = msgspec.json.decode(sys.stdin.buffer.read(), type=_Order)
     with ThreadPoolExecutor() as pool:
-        failures = pool.map(lambda item: _send(item[0], item[1], request["text"]), enumerate(request["urls"]))
-        print("; ".join(filter(None, failures)))
+        sendings = [pool.submit(_send, index, url, order.message) for index, url in enumerate(order.urls)]
+    failures = [sending.result() for sending in sendings]
+    print("; ".join(failure for failure in failures if failure))
 
 
 if __name__ == "__main__":

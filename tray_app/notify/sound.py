@@ -13,6 +13,7 @@ from tray_app.core.settings import AlertRule
 from tray_app.files.bundled import bundled
 from tray_app.host import children
 from tray_app.notify.notifier import ChannelError
+from tray_app.present.findings import Finding
 
 _LONGEST_SECONDS = 15
 _SOUNDS = {"bell": "chime", "sound": "reminder", "countdown": "tick"}
@@ -33,6 +34,8 @@ _SIMPLEAUDIO = "import sys, simpleaudio; simpleaudio.WaveObject.from_wave_file(s
 
 
 class SystemSpeaker:
+    """Plays a rule's own file, or the bundled sound for its type."""
+
     def play(self, rule: AlertRule) -> None:
         times = rule.count if rule.type == "bell" else 1
         if rule.sound and os.path.isfile(rule.sound):
@@ -44,6 +47,17 @@ class SystemSpeaker:
             # One file keeps the rhythm even; a player takes a varying time to start.
             with tempfile.TemporaryDirectory(prefix="warmtray-") as folder:
                 play_file(_repeated(bundled_sound(rule), times, os.path.join(folder, "chimes.wav")))
+
+
+def diagnose_sound() -> Finding:
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            play_file(_silence(os.path.join(folder, "silence.wav")))
+    except ChannelError as error:
+        return Finding("Sound", str(error), "It needs a running sound server, and pw-play, paplay or aplay.")
+    except OSError as error:
+        return Finding("Sound", str(error), "Chimes need a temporary folder with some free space.")
+    return Finding("Sound", "a silent test file played")
 
 
 def bundled_sound(rule: AlertRule) -> str:
@@ -75,6 +89,15 @@ def play_file(path: str) -> None:
             continue
     name = os.path.basename(path)
     raise ChannelError(f"{', '.join(tried)} could not play {name}" if tried else f"no player for {name} is installed")
+
+
+def _silence(target: str) -> str:
+    with wave.open(target, "wb") as file:
+        file.setnchannels(1)
+        file.setsampwidth(2)
+        file.setframerate(22050)
+        file.writeframes(bytes(2000))
+    return target
 
 
 def _repeated(source: str, times: int, target: str) -> str:

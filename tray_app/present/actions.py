@@ -1,41 +1,165 @@
-"""What a click asks for. Each names its target and its outcome, so that a late click cannot mean something else."""
+"""What a user can ask for, and which of it is on offer for a session.
 
+An action is a value that names its target and its outcome, so that a late click cannot mean something else.
+A new one needs its class and its offer here, and its handler in `runtime/handlers.py`.
+"""
+
+import math
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tray_app.core.holding import Hold
+from tray_app.core.plans import Plan, plan_away
 from tray_app.core.projects import Project
+from tray_app.core.stops import StopReason
+from tray_app.core.view import Row, View
+from tray_app.present import plan_wording, wording
+
+HOLD_LENGTHS_SECONDS = (1800, 3600, 2 * 3600, 4 * 3600)
+_BUTTON_SECONDS = 3600
 
 
-class Mute(Struct, frozen=True):
+class Action(Struct, frozen=True):
+    """Something that a click or a command asks for."""
+
+
+class Mute(Action, frozen=True):
+    """Mutes a project, or unmutes it."""
+
     project: Project
     muted: bool
 
 
-class Snooze(Struct, frozen=True):
-    seconds: float  # 0 ends it
+class Snooze(Action, frozen=True):
+    """Silences every alert for a while."""
+
+    seconds: float
 
 
-class KeepWarm(Struct, frozen=True):
+class EndSnooze(Action, frozen=True):
+    """Lets the alerts come back now."""
+
+
+class KeepWarm(Action, frozen=True):
+    """Holds those of the sessions that can last the whole time."""
+
     session_ids: tuple[str, ...]
     seconds: float
-    offered_at: float | None = None  # by a button, which stays: sessions that have worked since then are left out
+    as_far_as_possible: bool = False  # holds a single session even if its limits end the hold sooner
+    # A notification's button stays on the screen, so it leaves out the sessions that have worked since it appeared.
+    offered_at: float | None = None
 
 
-class StopKeepingWarm(Struct, frozen=True):
+class StopKeepingWarm(Action, frozen=True):
+    """Ends the holds of these sessions."""
+
     session_ids: tuple[str, ...]
 
 
-class Configure(Struct, frozen=True):
+class Configure(Action, frozen=True):
+    """Sets one key of the config."""
+
     key: str
     value: bool | str
 
 
-class Action(Enum):
-    TEST_ALERT = auto()
-    OPEN_CONFIG = auto()
-    OPEN_REPORT = auto()
-    QUIT = auto()
+class SendTestAlert(Action, frozen=True):
+    """Tries every channel."""
 
 
-Command = Mute | Snooze | KeepWarm | StopKeepingWarm | Configure | Action
+class OpenConfig(Action, frozen=True):
+    """Opens the config in an editor."""
+
+
+class OpenReport(Action, frozen=True):
+    """Writes the report's page and opens it."""
+
+
+class Quit(Action, frozen=True):
+    """Ends the tray, or `watch`."""
+
+
+class Offer(Struct, frozen=True):
+    """An action with its label. With no action, the label says why it is not to be had."""
+
+    key: str  # the same for as long as the offer means the same
+    label: str
+    action: Action | None = None
+
+
+class Place(Enum):
+    """Where an offer is shown."""
+
+    MENU = auto()
+    NOTIFICATION = auto()
+
+
+def offers_for(rows: Sequence[Row], view: View, now: float, place: Place) -> list[Offer]:
+    """What can be done about a session, or about all those that one notification names."""
+    return [offer for make, places in _OFFERS if place in places for offer in make(rows, view, now)]
+
+
+def keep_warm_offer(plan: Plan) -> Offer:
+    """Such as "Keep 2 of 3 sessions warm for 1 h, about $0.12"."""
+    seconds = round(plan.hold.until - plan.hold.since)
+    label = f"warm for {wording.duration(seconds)}{plan_wording.estimate(plan)}"
+    if len(plan.kept) + len(plan.left_out) > 1:
+        label = f"{plan_wording.how_many(plan)} {label}"
+    session_ids = tuple(one.row.session_id for one in plan.kept)
+    return Offer(f"hold:{seconds}", f"Keep {label}", KeepWarm(session_ids, seconds))
+
+
+def held_on_request(rows: Sequence[Row]) -> tuple[str, ...]:
+    """Their ids. A session that is held only for its sub-agents has no hold to stop."""
+    return tuple(row.session_id for row in rows if row.hold and row.hold.terms.since is not None)
+
+
+def _keep_warm_or_stop(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    """The lengths that a session can be kept warm for, and why it cannot for longer."""
+    (row,) = rows
+    if held := held_on_request(rows):
+        return [Offer("release", "Stop keeping warm", StopKeepingWarm(held))]
+    has_cache = row.in_flight or row.counting or row.candidate.economics
+    if not (row.attended and has_cache) or row.cache.reason:
+        return []
+    if row.candidate.obstacle is StopReason.NO_MOD:
+        return [Offer("hold:not", "Keeping warm needs the mod: warmtray install --hold")]
+
+    safe_until = min(row.cache.expires_at or now, row.idle_compaction_at or math.inf)
+    lengths_that_need_a_hold = [seconds for seconds in HOLD_LENGTHS_SECONDS if now + seconds > safe_until]
+    offers = []
+    for seconds in lengths_that_need_a_hold:
+        plan = plan_away(rows, view, Hold(now, now + seconds))
+        if plan.left_out:
+            why = plan_wording.shortfall(plan.left_out[0], now)
+            offers.append(Offer("hold:not", f"Not for {wording.duration(seconds)}: {why}"))
+            break
+        offers.append(keep_warm_offer(plan))
+    return offers
+
+
+def _keep_warm_for_an_hour(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    plan = plan_away(rows, view, Hold(now, now + _BUTTON_SECONDS))
+    if not plan.kept:
+        return []
+    offer = keep_warm_offer(plan)
+    assert isinstance(offer.action, KeepWarm)
+    return [replace(offer, action=replace(offer.action, offered_at=now))]
+
+
+def _silence(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    projects = {row.project for row in rows}
+    if len(projects) > 1:
+        return [Offer("snooze", f"Snooze for {wording.duration(_BUTTON_SECONDS)}", Snooze(_BUTTON_SECONDS))]
+    return [Offer("mute", "Mute project", Mute(projects.pop(), muted=True))]
+
+
+# In the order in which they are shown.
+_OFFERS: list[tuple[Callable[[Sequence[Row], View, float], list[Offer]], set[Place]]] = [
+    (_keep_warm_or_stop, {Place.MENU}),
+    (_keep_warm_for_an_hour, {Place.NOTIFICATION}),
+    (_silence, {Place.NOTIFICATION}),  # in the menu, each project has a row for this
+]

@@ -1,12 +1,15 @@
-"""A session in words."""
+"""A session in words. The menu, notifications, table, status line and JSON choose from its card, and word nothing."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
+from tray_app.core.cache_status import State
 from tray_app.core.events import Activity, Reason
 from tray_app.core.view import Look, Row
-from tray_app.present.wording import dollars, plural, sanitise_line, time_of_day, tokens
+from tray_app.present import wording
+from tray_app.present.wording import sanitise_line
 
-REASONS = {
+_REASONS = {
     Reason.EXPIRED: "the cache ran out",
     Reason.COMPACTED: "the conversation was compacted",
     Reason.MODEL_CHANGED: "the model was switched",
@@ -18,79 +21,250 @@ REASONS = {
     Reason.CLOCK_SKEW: "its transcript is dated in the future",
     Reason.NO_TTL: "this model records no cache lifetime",
 }
-ACTIVITIES = {Activity.WORKING: "working", Activity.WAITING: "waiting for you", Activity.ENDED: "ended"}
-_LOOK_WORDS = {Look.HOT: "HOT", Look.COLD: "COLD", Look.UNTIMED: "?"}
-_TWO_DIGITS = tuple(f"{number:02}" for number in range(60))
+_ACTIVITIES = {Activity.WORKING: "working", Activity.WAITING: "waiting for you", Activity.ENDED: "ended"}
+_IN_PLACE_OF_A_TIME = {Look.HOT: "HOT", Look.COLD: "COLD", Look.UNTIMED: "?"}
 _SYMBOLS = {Look.GREEN: "🟢", Look.AMBER: "🟡", Look.RED: "🔴", Look.HOT: "🔥", Look.COLD: "❄️", Look.UNTIMED: "❓"}
+_SECONDS_MATTER_BELOW = 120
+_MOST_FOLDER_CHARACTERS = 70
 
 
-def time_left(row: Row, now: float, *, by_second: bool = False) -> str:
-    """One of "47 min", "4:32", "HOT" or "COLD", with a "?" when the cache is doubtful."""
-    if row.look in _LOOK_WORDS:
-        return _LOOK_WORDS[row.look]
-    seconds, doubt = row.whole_seconds(now), "?" if row.cache.reason else ""
-    if by_second or row.shows_seconds:
-        return f"{seconds // 60}:{_TWO_DIGITS[seconds % 60]}{doubt}"
-    return f"{seconds // 60} min{doubt}"
+class Card:
+    """Each piece is worked out when it is asked for, is safe to show as it is, and is None if there is none."""
 
+    def __init__(self, row: Row) -> None:
+        self.row = row
 
-def symbol(row: Row) -> str:
-    return _SYMBOLS[row.look]
+    # Which session it is
 
+    @property
+    def project(self) -> str:
+        return sanitise_line(self.row.project.name, 30)
 
-def cost(row: Row) -> str | None:
-    if row.cost_at_risk_usd is not None:
-        return dollars(row.cost_at_risk_usd)
-    return "price unknown" if row.tokens_at_risk and row.cache.ttl_seconds else None
+    @property
+    def short_id(self) -> str:
+        return sanitise_line(self.row.session_id[:8])
 
+    def title(self, most: int) -> str | None:
+        return sanitise_line(self.row.title or self.row.name or "", most) or None
 
-def stake(row: Row) -> str | None:
-    """Such as "300k tokens ($2.34)"."""
-    if not row.tokens_at_risk:
-        return None
-    return f"{tokens(row.tokens_at_risk)} tokens" + (f" ({price})" if (price := cost(row)) else "")
+    @property
+    def name(self) -> str:
+        """Such as "shop (Fix the login)"."""
+        return f"{self.project} ({self.title(30) or self.short_id})"
 
+    # Its time
 
-def kept_warm(row: Row) -> str | None:
-    """What every display says of a held session."""
-    if not row.held:
-        return None
-    return f"kept warm until {time_of_day(row.held_until)}" if row.held_until else "kept warm for its sub-agents"
+    @property
+    def symbol(self) -> str:
+        return _SYMBOLS[self.row.look]
 
+    def time_left(self, now: float, *, by_second: bool = False) -> str:
+        """One of "47 min", "4:32", "HOT" or "COLD", with a "?" when the cache is doubtful."""
+        row = self.row
+        if row.look in _IN_PLACE_OF_A_TIME:
+            return _IN_PLACE_OF_A_TIME[row.look]
+        minutes, seconds = divmod(row.whole_seconds(now), 60)
+        if by_second or row.shows_seconds:
+            return f"{minutes}:{seconds:02}{self._doubt}"
+        return f"{minutes} min{self._doubt}"
 
-def hold_details(row: Row) -> str | None:
-    if row.hold is None:
-        return None
-    status = kept_warm(row)
-    if status is None:
-        return f"Not kept warm: {row.hold.decision.reason}"
-    episode = row.hold.episode
-    if episode.warms:
-        status += f": {plural(episode.warms, 'warm')}, {dollars(episode.spent_usd)}"
-    return status.capitalize()
+    def time_left_in_words(self, now: float) -> str:
+        seconds = self.row.whole_seconds(now)
+        if seconds < _SECONDS_MATTER_BELOW:
+            return wording.plural(seconds, "second")
+        return wording.plural(seconds // 60, "minute")
+
+    def deadline(self, now: float) -> str:
+        """The expiry as a time of day, which stays true for as long as it is on the screen."""
+        is_near = self.row.seconds_left(now) < _SECONDS_MATTER_BELOW
+        return wording.time_of_day(self.row.cache.expires_at or now, seconds=is_near)
+
+    @property
+    def lifetime(self) -> str | None:
+        cache = self.row.cache
+        if not cache.ttl_seconds:
+            return None
+        lifetime = wording.lifetime(cache.ttl_seconds)
+        return f"{lifetime} assumed" if cache.ttl_assumed else lifetime
+
+    @property
+    def why_not_warm(self) -> str | None:
+        return _REASONS[self.row.cache.reason] if self.row.cache.reason else None
+
+    @property
+    def _doubt(self) -> str:
+        return "?" if self.row.cache.reason else ""
+
+    # What is at stake
+
+    @property
+    def size(self) -> str | None:
+        tokens = self.row.cache.context_tokens
+        return wording.tokens(tokens) if tokens else None
+
+    @property
+    def dollars(self) -> str | None:
+        cost_usd = self.row.cost_at_risk_usd
+        return None if cost_usd is None else wording.dollars(cost_usd)
+
+    @property
+    def cost(self) -> str | None:
+        """The dollars, or that only the price is missing."""
+        if self.dollars is None and self.row.tokens_at_risk and self.row.cache.ttl_seconds:
+            return "price unknown"
+        return self.dollars
+
+    @property
+    def stake(self) -> str | None:
+        """Such as "300k tokens ($2.34)"."""
+        if not self.row.tokens_at_risk:
+            return None
+        tokens = f"{wording.tokens(self.row.tokens_at_risk)} tokens"
+        return f"{tokens} ({self.cost})" if self.cost else tokens
+
+    # What is going on
+
+    @property
+    def activity(self) -> str | None:
+        """None where it is idle, or where HOT says it already."""
+        if self.row.look is Look.HOT and self.row.activity is Activity.WORKING:
+            return None
+        return _ACTIVITIES.get(self.row.activity)
+
+    @property
+    def kept_warm(self) -> str | None:
+        if not self.row.held:
+            return None
+        if self.row.held_until is None:
+            return "kept warm for its sub-agents"
+        return f"kept warm until {wording.time_of_day(self.row.held_until)}"
+
+    @property
+    def notes(self) -> list[str]:
+        """All that is unusual about it, in a word or two each."""
+        row = self.row
+        notes = []
+        if row.cache.reason not in (None, Reason.EXPIRED, Reason.EXITED):  # its time and activity say these
+            notes.append(str(row.cache.reason).replace("_", " "))
+        if self.activity:
+            notes.append(self.activity)
+        if row.headless:
+            notes.append("scripted")
+        if row.muted:
+            notes.append("muted")
+        if self.kept_warm:
+            notes.append(self.kept_warm)
+        return notes
+
+    # Whole lines
+
+    def line(self, now: float) -> str:
+        """For `watch` and `check`, such as "🟢 4:32 $1.15 myapp"."""
+        return f"{self.symbol} {self.time_left(now, by_second=True)} {self._end_of_line}"
+
+    @cached_property
+    def _end_of_line(self) -> str:
+        text = sanitise_line(self.row.project.name)
+        if self.row.counting and self.dollars:
+            text = f"{self.dollars} {text}"
+        note = "ended" if self.row.activity is Activity.ENDED else self.kept_warm
+        return f"{text} ({note})" if note else text
+
+    def status_line(self, now: float) -> str:
+        """For the session's own status line, which need not name it."""
+        if self.kept_warm:
+            return f"{self.symbol} {self.kept_warm}"
+        text = f"{self.symbol} {self.time_left(now)}"
+        if self.row.look is Look.COLD:
+            return f"{text}: the next prompt sends {self.stake} again" if self.stake else text
+        return f"{text} {self.cost}" if self.cost else text
+
+    def tooltip(self, now: float) -> str:
+        """By the minute until the last, because a panel fetches the whole icon again whenever its tooltip changes."""
+        left = self.time_left(now)
+        if self.row.counting:
+            left = f"{wording.duration(self.row.whole_seconds(now))} left{self._doubt}"
+        text = f"{self.project}: {left}"
+        if self.kept_warm:
+            return f"{text}, {self.kept_warm}"
+        return f"{text}\n{self.stake} would be sent again" if self.stake else text
+
+    def summary(self, now: float) -> list[str]:
+        """The pieces of its row in the menu."""
+        cost = self.cost
+        if self._is_cold and self.row.cost_at_risk_usd and not self.row.in_flight:
+            cost = f"{cost} to resume"
+        title = self.title(32) or self.short_id
+        pieces = (self.time_left(now), title, self.size, cost, self.activity, self.kept_warm)
+        return [piece for piece in pieces if piece]
+
+    def details(self) -> dict[str, str]:
+        """The lines of its submenu, each under a name that stays the same while its text changes."""
+        row = self.row
+        lines = {}
+        if row.title:
+            lines["title"] = sanitise_line(row.title, 80)
+        if self.why_not_warm:
+            lines["state"] = f"{row.cache.state.capitalize()}: {self.why_not_warm}"
+        if row.cache.expires_at:
+            verb = "Expired" if self._is_cold else "Expires"
+            time = wording.time_of_day(row.cache.expires_at, seconds=True)
+            lines["expiry"] = f"{verb} at {time} (cache lifetime {self.lifetime})"
+        lines |= self._stake_details()
+        if row.hold:
+            lines["holding"] = self._hold_details()
+        if row.cache.model:
+            lines["model"] = f"Model: {sanitise_line(row.cache.model)}"
+        if row.cwd:
+            lines["folder"] = f"Folder: {_end_of_path(row.cwd)}"
+        lines["id"] = f"Session: {sanitise_line(row.session_id)}"
+        return lines
+
+    def _stake_details(self) -> dict[str, str]:
+        row = self.row
+        if not row.tokens_at_risk:
+            return {}
+        lines = {"stake": f"To send again: {self.stake}" if self._is_cold else f"At risk: {self.stake}"}
+        shared_tokens = (row.cache.context_tokens or 0) - row.tokens_at_risk
+        if shared_tokens:
+            lines["shared"] = f"The other {wording.tokens(shared_tokens)} are shared with other sessions"
+        return lines
+
+    def _hold_details(self) -> str:
+        hold = self.row.hold
+        assert hold
+        if self.kept_warm is None:
+            return f"Not kept warm: {hold.decision.reason}"
+        text = self.kept_warm.capitalize()
+        if hold.episode.warms:
+            text += f": {wording.plural(hold.episode.warms, 'warm')}, {wording.dollars(hold.episode.spent_usd)}"
+        return text
+
+    @property
+    def _is_cold(self) -> bool:
+        return self.row.cache.state is State.COLD
 
 
 def total_at_risk(rows: Sequence[Row]) -> str:
     if not rows:
         return "No warm sessions"
+    sessions = wording.plural(len(rows), "session")
     known = [row.cost_at_risk_usd for row in rows if row.cost_at_risk_usd is not None]
     if not known:
-        return f"{plural(len(rows), 'session')}, cost unknown"
-    at_least = "At least " if len(known) < len(rows) else ""
-    return f"{at_least}{dollars(sum(known))} at risk in {plural(len(rows), 'session')}"
+        return f"{sessions}, cost unknown"
+    total = f"{wording.dollars(sum(known))} at risk in {sessions}"
+    return total if len(known) == len(rows) else f"At least {total}"
 
 
-def around_time(row: Row) -> tuple[str, str]:
-    """What comes before and after the time in a one-line display."""
-    priced = row.counting and row.cost_at_risk_usd is not None
-    note = "ended" if row.activity is Activity.ENDED else kept_warm(row)
-    after = f" {cost(row)}" if priced else ""
-    after += f" {sanitise_line(row.project.name)}"
-    if note:
-        after += f" ({note})"
-    return symbol(row) + " ", after
+def _end_of_path(path: str) -> str:
+    if len(path) > _MOST_FOLDER_CHARACTERS:
+        path = "…" + path[1 - _MOST_FOLDER_CHARACTERS :]
+    return sanitise_line(path, _MOST_FOLDER_CHARACTERS)
+
+
+def stake(row: Row) -> str | None:
+    return Card(row).stake
 
 
 def line(row: Row, now: float) -> str:
-    """Such as "🟢 4:32 $1.15 myapp"."""
-    return time_left(row, now, by_second=True).join(around_time(row))
+    return Card(row).line(now)

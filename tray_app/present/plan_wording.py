@@ -4,14 +4,8 @@ import math
 
 from tray_app.core.plans import Plan, Planned
 from tray_app.core.stops import StopReason
-from tray_app.core.view import Row
-from tray_app.present import cards, wording
-
-
-def session_name(row: Row) -> str:
-    project = wording.sanitise_line(row.project.name, 30)
-    title = wording.sanitise_line(row.title or row.name or row.session_id[:8], 30)
-    return f"{project} ({title})"
+from tray_app.present import wording
+from tray_app.present.cards import Card
 
 
 def how_many(plan: Plan) -> str:
@@ -47,13 +41,14 @@ def cost(one: Planned) -> str:
 
 def shortfall(one: Planned, now: float) -> str:
     """Why a session cannot be kept warm until the deadline, and what it would take."""
-    decision, cache = one.decision, one.row.candidate.economics
+    decision = one.decision
+    economics = one.row.candidate.economics
     text = str(decision.reason)
-    if one.row.cache.reason and decision.reason in (StopReason.COLD, StopReason.DOUBTFUL):
-        text = cards.REASONS[one.row.cache.reason]
-    if cache and decision.needed_budget_usd:
+    if decision.reason in (StopReason.COLD, StopReason.DOUBTFUL):
+        text = Card(one.row).why_not_warm or text
+    if economics and decision.needed_budget_usd:
         needed_usd = math.ceil(decision.needed_budget_usd * 100) / 100
-        miss = wording.dollars(cache.worst_usd)
+        miss = wording.dollars(economics.worst_usd)
         text = f"a ping that misses costs {miss}, so it needs a warm_budget_usd of {wording.dollars(needed_usd)}"
     if decision.warm_until and (decision.keeps_warm or decision.reason is StopReason.SUMMARY):
         text = f"it can last only until {wording.time_and_day(decision.warm_until, now)}: {text}"
@@ -61,9 +56,9 @@ def shortfall(one: Planned, now: float) -> str:
 
 
 def kept_lines(plan: Plan) -> list[str]:
-    lines = [f"{session_name(one.row)}: {cost(one)}" for one in plan.kept]
-    return lines + [f"{session_name(row)}: already {cards.kept_warm(row)}" for row in plan.already_held]
+    lines = [f"{Card(one.row).name}: {cost(one)}" for one in plan.kept]
+    return lines + [f"{Card(row).name}: already {Card(row).kept_warm}" for row in plan.already_held]
 
 
 def left_out_lines(plan: Plan) -> list[str]:
-    return [f"{session_name(one.row)}: {shortfall(one, plan.hold.since)}" for one in plan.left_out]
+    return [f"{Card(one.row).name}: {shortfall(one, plan.hold.since)}" for one in plan.left_out]

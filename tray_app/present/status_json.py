@@ -6,7 +6,7 @@ from typing import Any
 
 from tray_app.core.view import Row
 from tray_app.files.timestamps import timestamp
-from tray_app.present import cards
+from tray_app.present.cards import Card
 
 
 def status_json(rows: Iterable[Row], now: float) -> str:
@@ -14,27 +14,31 @@ def status_json(rows: Iterable[Row], now: float) -> str:
 
 
 def _session(row: Row, now: float) -> dict[str, Any]:
-    clock = row.cache
+    cache = row.cache
     return {
         "session_id": row.session_id,
         "project": row.project.name,
         "cwd": row.cwd,
         "title": row.title,
-        "state": clock.state,
-        "reason": clock.reason,
+        "state": cache.state,
+        "reason": cache.reason,
         "activity": row.activity,
         "muted": row.muted,
-        "expires_at": clock.expires_at and timestamp(clock.expires_at),
-        "seconds_left": clock.expires_at and round(row.seconds_left(now), 3),
-        "ttl_seconds": clock.ttl_seconds,
-        "ttl_assumed": clock.ttl_assumed,
-        "model": clock.model,
-        "context_tokens": clock.context_tokens,
-        "cost_at_risk_usd": row.cost_at_risk_usd and round(row.cost_at_risk_usd, 6),
+        "expires_at": _timestamp(cache.expires_at),
+        "seconds_left": round(row.seconds_left(now), 3) if cache.expires_at else None,
+        "ttl_seconds": cache.ttl_seconds,
+        "ttl_assumed": cache.ttl_assumed,
+        "model": cache.model,
+        "context_tokens": cache.context_tokens,
+        "cost_at_risk_usd": None if row.cost_at_risk_usd is None else round(row.cost_at_risk_usd, 6),
         "in_flight": row.in_flight,
         "headless": row.headless,
         "held": row.held,
-        "held_until": row.held_until and timestamp(row.held_until),
+        "held_until": _timestamp(row.held_until),
         "look": row.look,
-        "text": cards.line(row, now),
+        "text": Card(row).line(now),
     }
+
+
+def _timestamp(at: float | None) -> str | None:
+    return None if at is None else timestamp(at)

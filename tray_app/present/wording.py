@@ -1,24 +1,25 @@
-"""The words and number formats that every display shares."""
+"""Numbers, times and users' text, as every display writes them."""
 
+import re
 from datetime import date, datetime
 
 from tray_app.core.ledger import Day
 
 LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
 # Control characters, line separators, direction overrides and lone surrogates.
-_UNPRINTABLE = ((0, 0x20), (0x7F, 0xA0), (0x2028, 0x202F), (0x2066, 0x206A), (0xD800, 0xE000))
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def sanitise_line(text: str, most: int = 60) -> str:
     """A user's text as one short line that cannot steer a terminal or reorder a row."""
     text = text[: most + 1]
     if not text.isprintable():
-        text = "".join(" " if any(low <= ord(c) < high for low, high in _UNPRINTABLE) else c for c in text)
+        text = _UNPRINTABLE.sub(" ", text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def tokens(count: float) -> str:
@@ -36,11 +37,13 @@ def dollars(amount: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    minutes = int(seconds // 60)
-    if minutes >= 48 * 60:
-        return f"{minutes // 1440} days"
-    if minutes >= 60:
-        return f"{minutes // 60} h" + (f" {minutes % 60} min" if minutes % 60 else "")
+    hours, minutes = divmod(int(seconds // 60), 60)
+    if hours >= 48:
+        return f"{hours // 24} days"
+    if hours and minutes:
+        return f"{hours} h {minutes} min"
+    if hours:
+        return f"{hours} h"
     return f"{minutes} min" if minutes else f"{int(seconds)} s"
 
 
@@ -61,9 +64,3 @@ def time_and_day(at: float, now: float) -> str:
 def warming_result(total: Day) -> str:
     amounts = f"{dollars(total.spent_usd)} spent, {dollars(total.saved_usd)} saved, net {dollars(total.net_usd)}"
     return f"{plural(total.warms, 'warm')}, {amounts}"
-
-
-def cut_utf16(text: str, most_units: int) -> str:
-    """Windows counts its limits in UTF-16 units."""
-    data = text.encode("utf-16-le")
-    return text if len(data) <= 2 * most_units else data[: 2 * most_units - 2].decode("utf-16-le", "ignore") + "…"

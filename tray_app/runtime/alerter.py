@@ -1,27 +1,29 @@
-"""Sends the alerts that are due, once, and takes back notifications that are no longer true."""
+"""Sends the alerts that are due, once, each through its channel."""
 
-import itertools
 import logging
-import time
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec import Struct
 
-from tray_app.core.alerts import Alert, Channel, Due, SentAlerts, Topic, due_alerts, may_notify, same_expiry
+from tray_app.core.alerts import Alert, Channel, Circumstances, Due, SentAlerts, Topic, due_alerts
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import View
-from tray_app.notify.notifier import NoService, Notifier, Speaker
+from tray_app.notify.notifier import Notifier, Speaker
+from tray_app.notify.push import push
 from tray_app.present.messages import Message, compose
-from tray_app.present.offers import buttons
+from tray_app.runtime.notifications import Notifications
 from tray_app.runtime.worker import Worker
 from tray_app.storage.names import SENT_ALERTS
 from tray_app.storage.paths import Paths
 from tray_app.storage.state_file import StateFile
 
 _TEST = Message("warmtray test alert", "This is how a warning looks when a cache is about to expire.")
-_NOTICE_SECONDS = 15
-_RETRY_SECONDS = 3
+_PASSING_TOPICS = (Topic.TURN_END, Topic.TTL_DROP)  # there is nothing to do about them, so they need not stay
+_SOUND_PATIENCE_SECONDS = 5
+_TICK_PATIENCE_SECONDS = 0.7  # a late tick would be a wrong one
+_TEST_PATIENCE_SECONDS = 60
 
 
 class _SentFile(Struct, frozen=True):
@@ -29,6 +31,8 @@ class _SentFile(Struct, frozen=True):
 
 
 class Alerter:
+    """Asks the core what is due, records it in a file that all our processes share, and hands it to the workers."""
+
     def __init__(
         self,
         paths: Paths,
@@ -39,146 +43,124 @@ class Alerter:
         is_our_turn: Callable[[], bool] = lambda: True,
         announce: Callable[[Message], None] = lambda message: None,
     ) -> None:
-        self.next_at = 0.0
-        self._notifier, self._speaker = notifier, speaker
-        self._is_our_turn, self._announce = is_our_turn, announce
+        """`watch` leaves the alerts to a running tray (`is_our_turn`), and prints those it sends (`announce`)."""
+        self._speaker = speaker
+        self._is_our_turn = is_our_turn
+        self._announce = announce
+        self._notifications = Notifications(notifier, wake)
+        self._sounds = Worker("Sound", wake)
+        self._pushes = Worker("Push", wake)
+        self._push_urls: Sequence[str] = ()
         self._sent = StateFile(paths.state(SENT_ALERTS), _SentFile)
-        self._started_at = time.time()
-        self._view: View | None = None
-        self._keys = itertools.count(1)
-        self._showing: dict[int, dict[str, float]] = {}  # notification, then session id to the expiry it warns of
-        self._unshown: dict[int, Sequence[Alert]] = {}  # for want of a service, which may be starting
-        self._retry_at = 0.0
-        names = {Channel.DESKTOP: "Notification", Channel.SOUND: "Sound", Channel.PUSH: "Push"}
-        self._workers = {channel: Worker(name, wake) for channel, name in names.items()}
+        self._started_at = math.inf
+        self._planned_for: View | None = None
+        self._next_at = math.inf
 
     @property
     def problems(self) -> list[str]:
-        return [worker.problem for worker in self._workers.values() if worker.problem]
+        return [worker.problem for worker in self._workers if worker.problem]
 
-    def has_work(self, view: View, now: float) -> bool:
-        if self._unshown and not 0 < self._retry_at - now <= _RETRY_SECONDS:
-            self._show_again(view, now)
-        if view is self._view and now < self.next_at:
-            return False
-        if self._view and self._view.settings.push != view.settings.push:
-            self._workers[Channel.PUSH].problem = None  # it was about other URLs
-        self._view = view
-        self._close_outdated(view)
-        due = self._due(view, self._sent.value, now)
-        self.next_at = due.next_at
-        return bool(due.alerts)
+    def next_alert_at(self, view: View, now: float) -> float:
+        """`now` if one is due."""
+        if view is not self._planned_for:
+            due = self._due(view, self._sent.value, now)
+            self._planned_for = view
+            self._next_at = now if due.alerts else due.next_at
+        return self._next_at
 
     def send(self, view: View, now: float) -> None:
-        if not self._is_our_turn():
-            self._sent.value = _SentFile(self._due(view, self._sent.value, now).sent)
-            return
-        alerts: list[Alert] = []
-
-        def claim(stored: _SentFile) -> _SentFile:
-            # Under the file's lock, so that of two processes only one sends.
-            due = self._due(view, stored, now)
-            alerts[:] = due.alerts
-            self.next_at = due.next_at
-            return _SentFile(due.sent)
-
-        try:
-            self._sent.update(claim)
-        except OSError as error:
-            logging.warning("cannot record sent alerts: %s", error)
-        # Of sounds that are due together, only the most urgent plays.
-        if sounds := [alert for alert in alerts if alert.channel is Channel.SOUND]:
-            loudest = min(sounds, key=lambda alert: (alert.topic is Topic.STOP, alert.rules[0].type == "countdown"))
-            self._play(loudest.rules)
-            # A terminal says why it rang, unless a notification is about to.
-            if len(sounds) == len(alerts) and loudest.rules[0].type != "countdown":
-                self._announce(compose([alert for alert in sounds if alert.topic is loudest.topic], now))
+        alerts = self._claim(view, now)
+        sounds = [alert for alert in alerts if alert.channel is Channel.SOUND]
+        if sounds:
+            self._sound(sounds, now, is_alone=len(sounds) == len(alerts))
         for topic in Topic:
-            if group := [alert for alert in alerts if alert.channel is Channel.DESKTOP and alert.topic is topic]:
-                self._notify(group, view, now)
-        if group := [alert for alert in alerts if alert.channel is Channel.PUSH]:
-            self._push(view, compose(group, now), group[0].row.seconds_left(now))
+            together = [alert for alert in alerts if alert.channel is Channel.DESKTOP and alert.topic is topic]
+            if together:
+                self._notify(together, view, now)
+        pushes = [alert for alert in alerts if alert.channel is Channel.PUSH]
+        if pushes:
+            self._push(view, compose(pushes, now), pushes[0].row.seconds_left(now))
+
+    def review(self, view: View, now: float) -> None:
+        """Drops the notifications and the failure that the view has outdated."""
+        self._notifications.review(view, now)
+        if view.settings.push != self._push_urls:
+            self._pushes.problem = None
 
     def test(self, view: View) -> None:
         self.notice(_TEST)
-        self._play([AlertRule(0, "sound")])
+        self._play([AlertRule(at=0, type="sound")])
         if view.settings.push:
-            self._push(view, _TEST, 60)
+            self._push(view, _TEST, _TEST_PATIENCE_SECONDS)
 
     def notice(self, message: Message) -> None:
         """A notification that goes away by itself."""
         self._announce(message)
-        self._workers[Channel.DESKTOP].submit(partial(self._notifier.show, 0, message, _NOTICE_SECONDS, ()), 30)
+        self._notifications.notice(message)
+
+    def drain(self, timeout: float) -> None:
+        for worker in self._workers:
+            worker.drain(timeout)
 
     def close(self) -> None:
-        for key in list(self._showing):
-            self._withdraw(key)
-        for worker in self._workers.values():
-            worker.drain(1)
+        self._notifications.withdraw_all()
+        self.drain(1)
 
-    def _due(self, view: View, stored: _SentFile, now: float) -> Due:
-        self._started_at = min(self._started_at, now)  # the clock may have been set back
-        desktop = self._notifier.available and not self._workers[Channel.DESKTOP].problem
-        return due_alerts(view, stored.sessions, now, started_at=self._started_at, has_desktop=desktop)
+    @property
+    def _workers(self) -> tuple[Worker, ...]:
+        return self._notifications.worker, self._sounds, self._pushes
+
+    def _due(self, view: View, sent: _SentFile, now: float) -> Due:
+        self._started_at = min(self._started_at, now)
+        circumstances = Circumstances(now, self._started_at, has_desktop=self._notifications.can_be_seen)
+        return due_alerts(view, sent.sessions, circumstances)
+
+    def _claim(self, view: View, now: float) -> list[Alert]:
+        """Records the due alerts as sent, and returns those that are ours to send."""
+        is_our_turn = self._is_our_turn()
+        due = self._due(view, self._sent.value, now)
+        if is_our_turn:
+            try:
+                with self._sent.locked() as latest:  # another process may have sent them
+                    due = self._due(view, latest, now)
+                    self._sent.save(_SentFile(due.sent))
+            except OSError as error:
+                logging.warning("cannot record sent alerts: %s", error)
+        self._sent.value = _SentFile(due.sent)  # saved or not, this process must not send them again
+        self._planned_for = view
+        self._next_at = due.next_at
+        return due.alerts if is_our_turn else []
+
+    def _sound(self, alerts: Sequence[Alert], now: float, *, is_alone: bool) -> None:
+        """Of sounds that are due together, only the most urgent plays."""
+        most_urgent = min(alerts, key=_least_urgent_last)
+        self._play(most_urgent.rules)
+        # A terminal says why it rang, unless a notification is about to.
+        if is_alone and not _only_ticks(most_urgent.rules):
+            self._announce(compose([alert for alert in alerts if alert.topic is most_urgent.topic], now))
+
+    def _play(self, rules: Sequence[AlertRule]) -> None:
+        patience_seconds = _TICK_PATIENCE_SECONDS if _only_ticks(rules) else _SOUND_PATIENCE_SECONDS
+        for rule in rules:
+            self._sounds.submit(partial(self._speaker.play, rule), patience_seconds)
 
     def _notify(self, alerts: Sequence[Alert], view: View, now: float) -> None:
         message = compose(alerts, now)
-        if alerts[0].topic in (Topic.STOP, Topic.TTL_DROP):
-            return self.notice(message)
-        about = {alert.row.session_id: alert.row.cache.expires_at or 0 for alert in alerts}
-        if alerts[0].topic is Topic.EXPIRY:  # it takes the place of earlier warnings
-            for sessions, session_id in itertools.product(self._showing.values(), about):
-                sessions.pop(session_id, None)
-            self._close_outdated(view)
-        self._showing[key := next(self._keys)] = about
         self._announce(message)
-        return self._show(key, alerts, view, now)
-
-    def _show(self, key: int, alerts: Sequence[Alert], view: View, now: float) -> None:
-        rows = [alert.row for alert in alerts]
-        message, offers = compose(alerts, now), buttons(rows, view, now)
-        seconds = max(row.cache.expires_at or 0 for row in rows) - now
-        if alerts[0].topic is Topic.HOLD_HALTED:  # its cache may be gone already, and its user is away
-            seconds = max(seconds, *((row.hold.terms.until or 0) - now for row in rows if row.hold))
-
-        def show() -> None:
-            try:
-                self._notifier.show(key, message, seconds, offers)
-            except NoService:
-                self._unshown[key] = alerts
-                raise
-
-        self._workers[Channel.DESKTOP].submit(show, seconds)
-
-    def _show_again(self, view: View, now: float) -> None:
-        self._retry_at = now + _RETRY_SECONDS
-        for key in list(self._unshown):
-            alerts, still_true = self._unshown.pop(key), _still_true(self._showing.get(key, {}), view)
-            if alerts := [alert for alert in alerts if alert.row.session_id in still_true]:
-                self._show(key, alerts, view, now)
-
-    def _play(self, rules: Sequence[AlertRule]) -> None:
-        # A late tick would be a wrong one.
-        patience = 0.7 if all(rule.type == "countdown" for rule in rules) else 5
-        for rule in rules:
-            self._workers[Channel.SOUND].submit(partial(self._speaker.play, rule), patience)
+        if alerts[0].topic in _PASSING_TOPICS:
+            self._notifications.notice(message)
+        else:
+            self._notifications.raise_for(alerts, view, now)
 
     def _push(self, view: View, message: Message, stale_after_seconds: float) -> None:
-        from tray_app.notify.push import push
-
-        self._workers[Channel.PUSH].submit(partial(push, view.settings.push, message), stale_after_seconds)
-
-    def _close_outdated(self, view: View) -> None:
-        for key, sessions in list(self._showing.items()):
-            if not _still_true(sessions, view):
-                self._withdraw(key)
-
-    def _withdraw(self, key: int) -> None:
-        del self._showing[key]
-        self._workers[Channel.DESKTOP].submit(partial(self._notifier.close, key), 3600, proves_health=False)
+        self._push_urls = view.settings.push
+        self._pushes.submit(partial(push, view.settings.push, message), stale_after_seconds)
 
 
-def _still_true(warnings: Mapping[str, float], view: View) -> set[str]:
-    """Of session ids with the expiries that they were warned of."""
-    rows = (row for row in view.listed if row.session_id in warnings and may_notify(row, view))
-    return {row.session_id for row in rows if same_expiry(row, warnings[row.session_id])}
+def _only_ticks(rules: Sequence[AlertRule]) -> bool:
+    return all(rule.type == "countdown" for rule in rules)
+
+
+def _least_urgent_last(alert: Alert) -> tuple[bool, bool]:
+    """A warning goes before a tick, and a tick before the end of a turn."""
+    return alert.topic is Topic.TURN_END, _only_ticks(alert.rules)

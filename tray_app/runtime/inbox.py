@@ -4,34 +4,63 @@ import queue
 import signal
 import time
 
-from tray_app.present.actions import Action, Command
+from msgspec import Struct
 
-_GATHER_SECONDS = 0.02
+from tray_app.present.actions import Action, Quit
 
-# A string is a changed path, and None only wakes the thread.
-Mail = Command | str | None
+_GATHER_SECONDS = 0.02  # one write comes as several file events
+
+
+class FileChanged(Struct, frozen=True):
+    """The watcher has seen this file change."""
+
+    path: str
+
+
+class FolderChanged(Struct, frozen=True):
+    """The watcher has seen a folder come or go."""
+
+
+class Fault(Struct, frozen=True):
+    """Something has failed once, and the menu should say so for a while."""
+
+    text: str
+
+
+class WakeUp(Struct, frozen=True):
+    """Another thread has changed something that the view shows."""
+
+
+Mail = Action | FileChanged | FolderChanged | Fault | WakeUp
 
 
 class Inbox:
-    """Safe to call from any thread and from a signal handler."""
+    """A queue that is safe to post to from any thread, and from a signal handler."""
 
     def __init__(self) -> None:
-        self._items: queue.SimpleQueue[Mail] = queue.SimpleQueue()
+        self._mail: queue.SimpleQueue[Mail] = queue.SimpleQueue()
 
-    def post(self, item: Mail = None) -> None:
-        self._items.put(item)
+    def post(self, mail: Mail) -> None:
+        self._mail.put(mail)
+
+    def wake(self) -> None:
+        self.post(WakeUp())
 
     def quit_on_signals(self) -> None:
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            if number and (name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN):  # nohup
-                signal.signal(number, lambda *_: self.post(Action.QUIT))
+        signals = [signal.SIGINT, signal.SIGTERM]
+        hang_up = getattr(signal, "SIGHUP", None)
+        if hang_up and signal.getsignal(hang_up) is not signal.SIG_IGN:  # nohup has it ignored
+            signals.append(hang_up)
+        for number in signals:
+            signal.signal(number, lambda *_: self.post(Quit()))
 
     def take(self, timeout: float) -> list[Mail]:
+        """All the mail there is, after waiting up to `timeout` for the first."""
         try:
-            items = [self._items.get(timeout=max(timeout, 0))]
+            first = self._mail.get(timeout=max(timeout, 0))
         except queue.Empty:
             return []
-        if isinstance(items[0], str):
-            time.sleep(_GATHER_SECONDS)  # one write comes as several events
-        return items + [self._items.get() for _ in range(self._items.qsize())]
+        if isinstance(first, FileChanged | FolderChanged) and timeout > 0:
+            time.sleep(_GATHER_SECONDS)
+        rest = [self._mail.get() for _ in range(self._mail.qsize())]
+        return [first, *rest]

@@ -3,149 +3,160 @@
 import logging
 import math
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Protocol
+from functools import partial
 
 from msgspec.structs import replace
 
-from tray_app.core.holding import Hold
-from tray_app.core.plans import plan_away
 from tray_app.core.view import View
 from tray_app.files.jsonfile import FileProblem
-from tray_app.host.children import open_file
-from tray_app.present.actions import Action, Command, Configure, KeepWarm, Mute, Snooze, StopKeepingWarm
+from tray_app.present.actions import Action, Quit
+from tray_app.present.display import Display
 from tray_app.runtime.alerter import Alerter
 from tray_app.runtime.auditor import Auditor
 from tray_app.runtime.engine import Engine
-from tray_app.runtime.inbox import Inbox, Mail
+from tray_app.runtime.handlers import Context, carry_out
+from tray_app.runtime.inbox import Fault, FileChanged, FolderChanged, Inbox, Mail
 from tray_app.runtime.poller import Poller
+from tray_app.runtime.worker import Worker
 
 # Waits are capped because the clock that they run on can stand still while the machine sleeps.
 _LONGEST_WAIT_SECONDS = 5
-_LONGEST_IDLE_WAIT_SECONDS = 60
-_POLL_SLACK_SECONDS = 0.5
+_LONGEST_WAIT_WITH_NO_SESSIONS_SECONDS = 60
+_OVERSLEEP_SECONDS = 0.002  # to wake just after an instant, and not just before it
 _JUMP_SECONDS = 3
 _FAULT_SHOWN_SECONDS = 60
-
-
-class Display(Protocol):
-    def show(self, view: View, now: float) -> float:
-        """Returns when it next needs to be called, if the view stays the same."""
-
-    def close(self) -> None: ...
+_RETRY_SECONDS = 1
+_ACTION_PATIENCE_SECONDS = 60
 
 
 class Loop:
+    """Has two things to wake for: the display's next change, and the next work, which gives a new view."""
+
     def __init__(
         self, engine: Engine, inbox: Inbox, display: Display, alerter: Alerter | None, auditor: Auditor | None = None
     ) -> None:
+        self.actions = Worker("A click", inbox.wake)
+        self._engine = engine
+        self._inbox = inbox
+        self._display = display
+        self._alerter = alerter
         self._auditor = auditor
-        self._engine, self._inbox, self._display, self._alerter = engine, inbox, display, alerter
-        self._poller = Poller(engine, inbox.post)
-        self._settled_until = self._wake_at = 0.0
-        self._clock_offset: float | None = None
-        self._fault = ("", 0.0)
-        self._shown: View | None = None
+        self._poller = Poller(engine, inbox)
+        self._view: View | None = None
+        self._work_at = -math.inf
+        self._booted_at: float | None = None
+        self._faults: dict[str, float] = {}  # each with the instant until which it is shown
 
     def run(self) -> None:
-        items: list[Mail] = []
+        mail: list[Mail] = []
         try:
-            while Action.QUIT not in items:
-                try:
-                    wake_at = self.tick(items, time.time())
-                except Exception as error:
-                    wake_at = self._failed(error)
-                longest = _LONGEST_WAIT_SECONDS if self._shown and self._shown.listed else _LONGEST_IDLE_WAIT_SECONDS
-                items = self._inbox.take(min(wake_at - time.time() + 0.002, longest))
+            while Quit() not in mail:
+                wake_at = self.tick(mail, now=time.time(), uptime=time.monotonic())
+                has_sessions = self._view and self._view.listed
+                longest = _LONGEST_WAIT_SECONDS if has_sessions else _LONGEST_WAIT_WITH_NO_SESSIONS_SECONDS
+                mail = self._inbox.take(min(wake_at - time.time() + _OVERSLEEP_SECONDS, longest))
         finally:
-            self._display.close()
-            if self._alerter:
-                self._alerter.close()
-            self._poller.stop()
+            self.close()
 
-    def tick(self, items: list[Mail], now: float) -> float:
-        """Returns when the next is due."""
-        engine, poller, alerter = self._engine, self._poller, self._alerter
-        offset_before = self._clock_offset
-        self._clock_offset = now - time.monotonic()
-        # The clock was set, or the machine slept. Times that looked as if they lay in the future need reading again.
-        if offset_before is not None and abs(self._clock_offset - offset_before) > _JUMP_SECONDS:
-            poller.start_over(now)
-        elif self._shown and not items and now < self._settled_until:
-            return self._draw(self._shown, now)  # only the time left has changed
-        if items:
-            for item in items:
-                if item is not None and not isinstance(item, str):
-                    self._obey(item, now)
-            poller.notice({item: None for item in items if isinstance(item, str)}, now)
-        if offset_before is None:  # the first tick
-            engine.scan(now)  # show something before the watcher is loaded
-        elif now >= poller.due_at:
-            poller.poll(now)
-
-        view = self._view(now)
-        if alerter and alerter.has_work(view, now):
-            # A file event may have been missed, and a false alarm is worse than a late one.
-            engine.scan(now, every_transcript=False)
-            engine.tracker.check_processes()
-            view = self._view(now)
-            alerter.send(view, now)
-        audit_at = self._auditor.keep_current(now) if self._auditor else math.inf
-        due_at = min(view.changes_at, audit_at, alerter.next_at if alerter else math.inf)
-        self._shown, self._settled_until = view, min(due_at, poller.due_at)
-        # A poll can wait for the next redraw, which saves a wake-up.
-        self._wake_at = min(due_at, poller.due_at + _POLL_SLACK_SECONDS if poller.due_at else 0)
-        return self._draw(view, now)
-
-    def _draw(self, view: View, now: float) -> float:
-        return min(self._display.show(view, now), self._wake_at)
-
-    def _failed(self, error: Exception) -> float:
-        """The clocks that we have go on running, under a warning. Returns when to try again."""
-        now, fault = time.time(), f"Times may be stale ({type(error).__name__}); see the log"
-        if self._fault[0] != fault or now >= self._fault[1]:
-            logging.error("a tick failed", exc_info=error)
-            self._report(fault)
-        self._settled_until = 0
-        if self._shown:
-            with suppress(Exception):
-                self._display.show(replace(self._shown, problems=(fault,)), now)
-        return now + 1
-
-    def _view(self, now: float) -> View:
-        fault, until = self._fault
-        notes = [*(self._alerter.problems if self._alerter else ()), *([fault] if now < until else ())]
-        if self._auditor and self._auditor.problem:
-            notes.append(self._auditor.problem)
-        return self._engine.view(now, notes)
-
-    def _obey(self, command: Command, now: float) -> None:
-        engine = self._engine
+    def tick(self, mail: Sequence[Mail], *, now: float, uptime: float) -> float:
+        """Returns when the next tick is due."""
         try:
-            match command:
-                case Mute() if engine.user_state:
-                    engine.user_state.set_muted(command.project, command.muted)
-                case Snooze() if engine.user_state:
-                    engine.user_state.snooze(command.seconds and now + command.seconds)
-                case KeepWarm() if engine.user_state:
-                    view = self._view(now)
-                    rows = [row for row in view.listed if row.session_id in command.session_ids]
-                    if command.offered_at:
-                        rows = [row for row in rows if row.active_at <= command.offered_at]
-                    engine.user_state.start_holds(plan_away(rows, view, Hold(now, now + command.seconds)))
-                case StopKeepingWarm() if engine.user_state:
-                    engine.user_state.end_holds(command.session_ids, now)
-                case Action.OPEN_REPORT if self._auditor:
-                    self._auditor.open_report()
-                case Configure():
-                    engine.config.set(**{command.key: command.value})
-                case Action.TEST_ALERT if self._alerter:
-                    self._alerter.test(self._view(now))
-                case Action.OPEN_CONFIG:
-                    engine.config.create()
-                    open_file(engine.config.path, as_text=True)
-        except (OSError, FileProblem) as error:
-            self._report(str(error))
+            if self._has_clock_jumped(now, uptime):
+                # Times that looked as if they lay in the future need reading again.
+                self._poller.start_over(now)
+                self._work_at = now
+            if self._view is None or mail or now >= self._work_at:
+                self._view = self._work(mail, now)
+            return min(self._display.show(self._view, now), self._work_at)
+        except Exception as error:
+            self._carry_on_after(error, now)
+            return self._work_at
 
-    def _report(self, fault: str) -> None:
-        self._fault = fault, time.time() + _FAULT_SHOWN_SECONDS
+    def close(self) -> None:
+        self.actions.drain(1)
+        self._display.close()
+        if self._alerter:
+            self._alerter.close()
+        self._poller.stop()
+
+    def _has_clock_jumped(self, now: float, uptime: float) -> bool:
+        """Whether the clock was set, or the machine slept, since the last tick. `uptime` notices neither."""
+        before = self._booted_at
+        self._booted_at = now - uptime
+        return before is not None and abs(self._booted_at - before) > _JUMP_SECONDS
+
+    def _work(self, mail: Sequence[Mail], now: float) -> View:
+        """Brings the view up to date, acts on it, and sets the time for the next work."""
+        if self._view is None:
+            self._engine.scan(now)  # polling would first load the watcher, which delays the icon
+        else:
+            self._poller.poll(now)
+        if mail:
+            self._read(mail, now)
+
+        view = self._current_view(now)
+        alert_at = math.inf
+        if self._alerter:
+            view = self._alert(self._alerter, view, now)
+            alert_at = self._alerter.next_alert_at(view, now)
+        for action in mail:
+            if isinstance(action, Action):
+                self._hand_on(action, view, now)
+        audit_at = self._auditor.keep_current(now) if self._auditor else math.inf
+        self._work_at = min(view.changes_at, alert_at, audit_at, self._poller.due_at)
+        return view
+
+    def _read(self, mail: Sequence[Mail], now: float) -> None:
+        changed_paths = dict.fromkeys(one.path for one in mail if isinstance(one, FileChanged))
+        self._poller.read_changed(changed_paths, now)
+        for one in mail:
+            if isinstance(one, FolderChanged):
+                self._poller.folders_changed()
+            elif isinstance(one, Fault):
+                self._faults[one.text] = now + _FAULT_SHOWN_SECONDS
+
+    def _alert(self, alerter: Alerter, view: View, now: float) -> View:
+        """Sends what is due, and returns the view that it went by."""
+        if now >= alerter.next_alert_at(view, now):
+            # A file event may have been missed, and a false alarm is worse than a late one.
+            self._engine.scan(now, every_transcript=False)
+            self._engine.check_processes()
+            view = self._current_view(now)
+            alerter.send(view, now)
+        alerter.review(view, now)
+        return view
+
+    def _hand_on(self, action: Action, view: View, now: float) -> None:
+        context = Context(self._engine.paths, now, view=view, alerter=self._alerter, auditor=self._auditor)
+        self.actions.submit(partial(self._carry_out, action, context), _ACTION_PATIENCE_SECONDS)
+
+    def _carry_out(self, action: Action, context: Context) -> None:
+        """Runs on the worker."""
+        try:
+            carry_out(action, context)
+        except (OSError, FileProblem) as error:
+            self._inbox.post(Fault(str(error)))
+        self._inbox.wake()
+
+    def _current_view(self, now: float) -> View:
+        self._faults = {text: until for text, until in self._faults.items() if now < until}
+        problems = [*self._faults, self.actions.problem]
+        if self._alerter:
+            problems += self._alerter.problems
+        if self._auditor:
+            problems.append(self._auditor.problem)
+        return self._engine.view(now, [problem for problem in problems if problem])
+
+    def _carry_on_after(self, error: Exception, now: float) -> None:
+        """The countdowns that we have go on running, under a warning."""
+        fault = f"Times may be stale ({type(error).__name__}); see the log"
+        if now >= self._faults.get(fault, now):
+            logging.error("a tick failed", exc_info=error)
+            self._faults[fault] = now + _FAULT_SHOWN_SECONDS
+        self._work_at = now + _RETRY_SECONDS
+        if self._view:
+            self._view = replace(self._view, problems=(fault,))
+            with suppress(Exception):
+                self._display.show(self._view, now)

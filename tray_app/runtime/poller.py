@@ -9,68 +9,107 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tray_app.runtime.engine import Engine
+from tray_app.runtime.inbox import FileChanged, FolderChanged, Inbox
 
 if TYPE_CHECKING:
     from tray_app.sources.watcher import Watcher
 
+_AT_ONCE = -math.inf
 _PROCESS_CHECK_SECONDS = 5
-_TRUSTING_POLL_SECONDS = 60
-_BLIND_POLL_SECONDS = 0.5
 _PRUNE_SECONDS = 600
-_RESCAN = "rescan"  # in place of a path: a folder has come or gone
+_LOOK_SECONDS_WITH_EVENTS = 60
+_LOOK_SECONDS_WITHOUT_EVENTS = 0.5
+
+# Does its work at the given instant, and returns the seconds until it is next due.
+Chore = Callable[[float], float]
 
 
 class Poller:
-    def __init__(self, engine: Engine, post: Callable[[str], None]) -> None:
-        self.due_at = 0.0
-        self._engine, self._post = engine, post
-        self._watcher: Watcher | None = None
-        self._scan_at = self._rescan_at = self._prune_at = 0.0
+    """Four chores, each with the instant at which it is next due."""
 
-    def notice(self, paths: Collection[str], now: float) -> None:
+    def __init__(self, engine: Engine, inbox: Inbox) -> None:
+        self._engine = engine
+        self._inbox = inbox
+        self._watcher: Watcher | None = None
+        self._has_events = False  # from every Claude folder
+        chores = (self._look_at_followed_files, self._look_at_every_transcript, self._check_processes, self._prune)
+        self._schedule: dict[Chore, float] = dict.fromkeys(chores, _AT_ONCE)
+
+    @property
+    def due_at(self) -> float:
+        return min(self._schedule.values())
+
+    def poll(self, now: float) -> None:
+        for chore, due_at in self._schedule.items():
+            if now >= due_at:
+                self._schedule[chore] = now + chore(now)
+
+    def read_changed(self, paths: Collection[str], now: float) -> None:
+        """Also reads our own files, if they have changed."""
         folders = self._engine.claude_dirs
         self._engine.read_changed(paths, now)
-        self.due_at = min(self.due_at, now + _PROCESS_CHECK_SECONDS)
-        if _RESCAN in paths or self._engine.claude_dirs != folders:
-            self.due_at = self._rescan_at = 0
+        self._expect_new_processes(now)
+        if self._engine.claude_dirs != folders:
+            self.folders_changed()
+
+    def folders_changed(self) -> None:
+        self._schedule[self._look_at_followed_files] = _AT_ONCE
+        self._schedule[self._look_at_every_transcript] = _AT_ONCE
 
     def start_over(self, now: float) -> None:
         self._engine.start_over(now)
-        self.due_at = self._scan_at = self._rescan_at = self._prune_at = 0
+        self._schedule = dict.fromkeys(self._schedule, _AT_ONCE)
 
     def stop(self) -> None:
         if self._watcher:
             self._watcher.stop()
 
-    def poll(self, now: float) -> None:
-        engine = self._engine
+    def _look_at_followed_files(self, now: float) -> float:
         if sys.platform != "win32":
-            time.tzset()  # a running process keeps the time zone that it began in
-        if now >= self._rescan_at or now >= self._scan_at:
-            self._scan(now)
-        any_alive = engine.tracker.check_processes()
-        if now >= self._prune_at:
-            engine.prune(now)
-            self._prune_at = now + _PRUNE_SECONDS
-        self.due_at = min(self._scan_at, now + _PROCESS_CHECK_SECONDS if any_alive else math.inf)
+            time.tzset()  # or times of day would stay in the zone that the process began in
+        watcher = self._watcher or self._new_watcher()
+        has_started_again = watcher.watch(self._engine.watched_folders())
+        if has_started_again:  # it has missed whatever happened in between
+            self._schedule[self._look_at_every_transcript] = _AT_ONCE
+        self._has_events = all(watcher.covers(folder) for folder in self._engine.claude_dirs)
+        self._engine.scan(now, every_transcript=False)
+        self._expect_new_processes(now)
+        if self._has_events and watcher.sees_appends:
+            return _LOOK_SECONDS_WITH_EVENTS
+        return _LOOK_SECONDS_WITHOUT_EVENTS
 
-    def _scan(self, now: float) -> None:
-        """A look at every transcript is spaced by what it cost, so that a large history stays cheap."""
-        engine = self._engine
-        if not self._watcher:
-            from tray_app.sources.watcher import Watcher
+    def _look_at_every_transcript(self, now: float) -> float:
+        """It is spaced by what it cost, so that a large history stays cheap."""
+        began = time.process_time()
+        self._engine.scan(now)
+        cost_seconds = time.process_time() - began
+        if self._has_events:  # then this is only a safety net
+            return _within(cost_seconds * 30_000, least=60, most=300)
+        return _within(cost_seconds * 200, least=2, most=30)
 
-            with suppress(OSError):
-                os.makedirs(engine.paths.state(), exist_ok=True)
-            self._watcher = Watcher(self._post, lambda: self._post(_RESCAN))
-        restarted = self._watcher.watch(engine.watched_folders())
-        everything, began = restarted or now >= self._rescan_at, time.process_time()
-        engine.scan(now, every_transcript=everything)
-        watched = all(map(self._watcher.covers, engine.claude_dirs))
-        if everything:
-            cost = time.process_time() - began
-            self._rescan_at = now + (min(max(60, cost * 30_000), 300) if watched else min(max(2, cost * 200), 30))
-        if watched and self._watcher.sees_appends:
-            self._scan_at = now + _TRUSTING_POLL_SECONDS
-        else:
-            self._scan_at = now + _BLIND_POLL_SECONDS * (1 if engine.tracker.sessions else 4)
+    def _check_processes(self, now: float) -> float:
+        any_is_alive = self._engine.check_processes()
+        return _PROCESS_CHECK_SECONDS if any_is_alive else math.inf
+
+    def _prune(self, now: float) -> float:
+        self._engine.prune(now)
+        return _PRUNE_SECONDS
+
+    def _expect_new_processes(self, now: float) -> None:
+        due_at = self._schedule[self._check_processes]
+        self._schedule[self._check_processes] = min(due_at, now + _PROCESS_CHECK_SECONDS)
+
+    def _new_watcher(self) -> "Watcher":
+        from tray_app.sources.watcher import Watcher  # late: the icon comes first
+
+        with suppress(OSError):
+            os.makedirs(self._engine.paths.state(), exist_ok=True)
+        self._watcher = Watcher(
+            file_changed=lambda path: self._inbox.post(FileChanged(path)),
+            folder_changed=lambda: self._inbox.post(FolderChanged()),
+        )
+        return self._watcher
+
+
+def _within(seconds: float, *, least: float, most: float) -> float:
+    return min(max(seconds, least), most)

@@ -1,74 +1,61 @@
 """Wires `warmtray watch` together and runs it."""
 
 import math
-import os
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 
 from tray_app.core.view import View
-from tray_app.notify.desktop import system_notifier
+from tray_app.notify.choose import system_notifier
 from tray_app.notify.notifier import ChannelError
 from tray_app.notify.sound import SystemSpeaker
 from tray_app.present import wording
-from tray_app.present.actions import Action
+from tray_app.present.actions import Quit
+from tray_app.present.display import Display
 from tray_app.present.messages import Message
 from tray_app.runtime.alerter import Alerter
 from tray_app.runtime.engine import Engine
 from tray_app.runtime.inbox import Inbox
-from tray_app.runtime.loop import Display, Loop
+from tray_app.runtime.loop import Loop
 from tray_app.storage.log import start_log
-from tray_app.terminal.displays import TerminalSpeaker, plain_lines, terminal_title
+from tray_app.storage.paths import Paths
+from tray_app.terminal.displays import TerminalSpeaker
 from tray_app.terminal.live import LiveTable
-from tray_app.terminal.tmux import TmuxBar
-
-
-def open_display(name: str, *, interval: float, once: bool) -> Display:
-    on_terminal = sys.stdout.isatty()
-    if name == "auto":
-        name = "tmux" if os.environ.get("TMUX") else "ansi" if on_terminal else "stdout"
-        name = "windows" if sys.platform == "win32" and on_terminal else name
-    if on_terminal and not once and name != "stdout":
-        where = {"tmux": "tmux's status bar", "ansi": "this terminal's title", "windows": "each session's tab title"}
-        print(f"The countdown is in {where[name]}; --display stdout shows a table. Ctrl+C ends it.", file=sys.stderr)
-    if sys.platform == "win32" and name == "windows":
-        from tray_app.terminal.windows_tabs import windows_tabs
-
-        return windows_tabs(restores=not once)
-    if name == "windows":
-        raise ChannelError("--display windows works only on Windows")
-    if name == "tmux":
-        return TmuxBar(restores=not once, plans_ahead=not once and interval <= 1)
-    if name == "ansi":
-        return terminal_title(sys.stdout, restores=not once)
-    return LiveTable(sys.stdout) if on_terminal else plain_lines(sys.stdout)
 
 
 class _Paced:
     """Keeps to --interval, and writes messages to stderr without tearing the table."""
 
     def __init__(self, display: Display, interval: float, inbox: Inbox) -> None:
-        self._display, self._interval, self._inbox = display, interval, inbox
-        self._problems: Sequence[str] = ()
-        self._not_before = 0.0
         self.failure: Exception | None = None
+        self._display = display
+        self._interval = interval
+        self._inbox = inbox
+        self._problems: Sequence[str] = ()
+        self._shown_at = -math.inf
 
     def show(self, view: View, now: float) -> float:
-        if view.problems != self._problems and not isinstance(self._display, LiveTable):
-            for problem in set(view.problems).difference(self._problems):
-                self.say(f"warmtray: {problem}")
-            self._problems = view.problems
-        if now < self._not_before <= now + self._interval:
-            return self._not_before
+        if not isinstance(self._display, LiveTable):  # which shows them itself
+            self._say_new_problems(view.problems)
+        # A display changes once a second at most, so a shorter interval holds nothing back.
+        pause_seconds = self._interval if self._interval > 1 else 0
+        if self._shown_at <= now < self._shown_at + pause_seconds:
+            return self._shown_at + pause_seconds
         try:
             next_at = self._display.show(view, now)
         except (OSError, ChannelError) as error:  # the pipe, the terminal or tmux has gone
             self.failure = error
-            self._inbox.post(Action.QUIT)
+            self._inbox.post(Quit())
             return math.inf
-        self._not_before = now + self._interval if self._interval > 1 else 0
-        return max(next_at, self._not_before)
+        self._shown_at = now
+        return max(next_at, now + pause_seconds)
+
+    def _say_new_problems(self, problems: Sequence[str]) -> None:
+        for problem in problems:
+            if problem not in self._problems:
+                self.say(f"warmtray: {problem}")
+        self._problems = problems
 
     def say(self, text: str) -> None:
         with suppress(OSError):  # stderr may be closed
@@ -85,23 +72,30 @@ class _Paced:
 
 
 def run_watch(engine: Engine, display: Display, *, interval: float, once: bool, quiet: bool) -> None:
-    inbox, paths = Inbox(), engine.paths
+    inbox = Inbox()
     paced = _Paced(display, interval, inbox)
     if once:
-        engine.scan(now := time.time())
+        now = time.time()
+        engine.scan(now)
         paced.show(engine.view(now), now)
         paced.close()
     else:
-        start_log(paths)
-
-        def tray_is_absent() -> bool:
-            from tray_app.storage.tray_lock import running_tray_pid
-
-            return running_tray_pid(paths) is None
-
-        notifier, speaker = system_notifier(inbox.post), TerminalSpeaker(sys.stderr, SystemSpeaker())
-        alerter = Alerter(paths, notifier, speaker, inbox.post, is_our_turn=tray_is_absent, announce=paced.announce)
+        start_log(engine.paths)
         inbox.quit_on_signals()
-        Loop(engine, inbox, paced, None if quiet else alerter).run()
+        alerter = None if quiet else _alerter(engine.paths, inbox, paced)
+        Loop(engine, inbox, paced, alerter).run()
     if paced.failure:
         raise paced.failure
+
+
+def _alerter(paths: Paths, inbox: Inbox, paced: _Paced) -> Alerter:
+    from tray_app.storage.tray_lock import running_tray_pid  # late: --once has no need of it
+
+    return Alerter(
+        paths,
+        system_notifier(inbox.post),
+        TerminalSpeaker(sys.stderr, SystemSpeaker()),
+        inbox.wake,
+        is_our_turn=lambda: running_tray_pid(paths) is None,
+        announce=paced.announce,
+    )

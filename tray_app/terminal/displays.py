@@ -7,10 +7,14 @@ from typing import TextIO
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import Row, View
 from tray_app.notify.notifier import Speaker
-from tray_app.present import cards
+from tray_app.present.cards import Card
 
 NO_SESSIONS = "(no active sessions)"
 _BELL_GAP_SECONDS = 0.2
+_SET_TITLE = "\x1b]0;{}\x07"
+# A terminal keeps a stack of titles.
+_PUSH_TITLE = "\x1b[22;0t"
+_POP_TITLE = "\x1b[23;0t"
 
 
 class LineDisplay:
@@ -22,23 +26,21 @@ class LineDisplay:
         write: Callable[[Sequence[Row], list[str]], None],
         restore: Callable[[], None] = lambda: None,
     ) -> None:
-        self._choose, self._write, self.close = choose, write, restore
+        self.close = restore
+        self._choose = choose
+        self._write = write
         self._view: View | None = None
-        self._rows: Sequence[Row] = ()
-        self._fixed: list[tuple[str, str]] = []
+        self._cards: list[Card] = []
         self._lines: list[str] | None = None
 
     def show(self, view: View, now: float) -> float:
         if view is not self._view:
-            self._view, self._rows = view, self._choose(view)
-            self._fixed = [cards.around_time(row) for row in self._rows]
-        lines = [
-            before + cards.time_left(row, now, by_second=True) + after
-            for row, (before, after) in zip(self._rows, self._fixed, strict=True)
-        ]
+            self._view = view
+            self._cards = [Card(row) for row in self._choose(view)]
+        lines = [card.line(now) for card in self._cards]
         if lines != self._lines:
             self._lines = lines
-            self._write(self._rows, lines)
+            self._write([card.row for card in self._cards], lines)
         return view.next_tick_at(now, by_second=True)
 
 
@@ -49,35 +51,39 @@ def lead_first(view: View) -> list[Row]:
 
 
 def plain_lines(stream: TextIO) -> LineDisplay:
-    return LineDisplay(
-        lambda view: view.listed, lambda _, lines: _emit(stream, "\n".join(lines or [NO_SESSIONS]) + "\n")
-    )
+    def write(rows: Sequence[Row], lines: list[str]) -> None:
+        _emit(stream, "\n".join(lines or [NO_SESSIONS]) + "\n")
+
+    return LineDisplay(lambda view: view.listed, write)
 
 
 def terminal_title(stream: TextIO, *, restores: bool) -> LineDisplay:
+    def write(rows: Sequence[Row], lines: list[str]) -> None:
+        _emit(stream, _SET_TITLE.format(lines[0] if lines else NO_SESSIONS))
+
+    def restore() -> None:
+        if restores:
+            _emit(stream, _SET_TITLE.format("") + _POP_TITLE)  # the empty title is for terminals with no stack
+
     if restores:
-        _emit(stream, "\x1b[22;0t")  # onto the terminal's stack of titles
-    return LineDisplay(
-        lambda view: lead_first(view)[:1],
-        lambda _, lines: _emit(stream, f"\x1b]0;{lines[0] if lines else NO_SESSIONS}\x07"),
-        # The empty title is for terminals with no such stack.
-        lambda: _emit(stream, "\x1b]0;\x07\x1b[23;0t" * restores),
-    )
+        _emit(stream, _PUSH_TITLE)
+    return LineDisplay(lambda view: lead_first(view)[:1], write, restore)
 
 
 class TerminalSpeaker:
     """Bells and ticks are the terminal's own, which also reaches the near end of an SSH session."""
 
     def __init__(self, stream: TextIO, for_files: Speaker) -> None:
-        self._stream, self._for_files = stream, for_files
+        self._stream = stream
+        self._for_files = for_files
 
     def play(self, rule: AlertRule) -> None:
         if rule.type == "sound" or rule.sound:
-            return self._for_files.play(rule)
+            self._for_files.play(rule)
+            return
         for _ in range(rule.count if rule.type == "bell" else 1):
             _emit(self._stream, "\a")
             time.sleep(_BELL_GAP_SECONDS)
-        return None
 
 
 def _emit(stream: TextIO, text: str) -> None:

@@ -1,6 +1,7 @@
 """A table that redraws itself in place."""
 
 import math
+import os
 import shutil
 from typing import TextIO
 
@@ -8,27 +9,29 @@ from tray_app.core.view import View
 from tray_app.present import cards, wording
 from tray_app.terminal.table import Table, wants_colour
 
-_UP, _CLEAR_LINE, _CLEAR_BELOW = "\x1b[{}F", "\x1b[K", "\x1b[J"
-_NO_WRAP, _WRAP = "\x1b[?7l", "\x1b[?7h"
+_UP = "\x1b[{}F"
+_CLEAR_LINE = "\x1b[K"
+_CLEAR_BELOW = "\x1b[J"
+_NO_WRAP = "\x1b[?7l"
+_WRAP = "\x1b[?7h"
+_OTHER_LINES = 4  # the headings, the total, and room for the cursor
 
 
 class LiveTable:
+    """Shows as many sessions as fit the terminal, with the total and any problems below them."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._basis: tuple[View, tuple[int, int]] | None = None
+        self._view: View | None = None
+        self._size: os.terminal_size | None = None
         self._table = Table((), colour=False, width=None)
         self._footer: list[str] = []
         self._lines: list[str] = []
 
     def show(self, view: View, now: float) -> float:
-        size = columns, height = shutil.get_terminal_size()
-        if not self._basis or view is not self._basis[0] or size != self._basis[1]:
-            self._basis = view, size
-            problems = [wording.sanitise_line(f"⚠ {problem}", 300) for problem in view.problems]
-            rows = view.listed[: max(1, height - len(problems) - 4)]
-            more = f" ({len(view.listed) - len(rows)} more not shown)" if len(rows) < len(view.listed) else ""
-            self._table = Table(rows, colour=wants_colour(self._stream), width=columns)
-            self._footer = [cards.total_at_risk(view.at_risk) + more, *problems]
+        size = shutil.get_terminal_size()
+        if view is not self._view or size != self._size:
+            self._lay_out(view, size)
         lines = [*self._table.lines(now), *self._footer]
         if lines != self._lines:
             body = "".join(f"{line}{_CLEAR_LINE}\n" for line in lines)
@@ -44,6 +47,17 @@ class LiveTable:
 
     def close(self) -> None:
         pass
+
+    def _lay_out(self, view: View, size: os.terminal_size) -> None:
+        self._view = view
+        self._size = size
+        problems = [wording.sanitise_line(f"⚠ {problem}", 300) for problem in view.problems]
+        rows = view.listed[: max(1, size.lines - len(problems) - _OTHER_LINES)]
+        total = cards.total_at_risk(view.at_risk)
+        if len(rows) < len(view.listed):
+            total += f" ({len(view.listed) - len(rows)} more not shown)"
+        self._table = Table(rows, colour=wants_colour(self._stream), width=size.columns)
+        self._footer = [total, *problems]
 
     def _rewind(self) -> str:
         return _UP.format(len(self._lines)) if self._lines else ""

@@ -1,20 +1,19 @@
-"""The sessions as lines of text."""
+"""The sessions as a table of text."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from rich.cells import cell_len, set_cell_size
-
-from tray_app.core.events import Activity, Reason
 from tray_app.core.projects import labels
 from tray_app.core.view import Look, Row
-from tray_app.present import cards, wording
+from tray_app.present.cards import Card
+from tray_app.present.widths import cell_width, cut_to_width, pad_left, pad_right
+from tray_app.present.wording import sanitise_line
 
-_HEADINGS = ("LEFT", "PROJECT", "TOKENS", "COST", "TTL", "SESSION", "NOTE", "TITLE")
-_RIGHT_ALIGNED = (2, 3)
-_LEFT_WIDTH = 6
-_COLOURS = {Look.GREEN: 32, Look.AMBER: 33, Look.RED: 31, Look.HOT: 35, Look.COLD: 36, Look.UNTIMED: 2}
+_GAP = "  "
+_SYMBOL_WIDTH = 3  # with its space
+_TIME_WIDTH = 6
+_ANSI_COLOURS = {Look.GREEN: 32, Look.AMBER: 33, Look.RED: 31, Look.HOT: 35, Look.COLD: 36, Look.UNTIMED: 2}
 
 
 def wants_colour(stream: TextIO) -> bool:
@@ -25,44 +24,40 @@ class Table:
     """Lays the rows out once; only the time left is written anew for each instant."""
 
     def __init__(self, rows: Sequence[Row], *, colour: bool, width: int | None) -> None:
-        names = labels(row.project for row in rows)
-        cells = [_HEADINGS[1:], *(_cells(row, names[row.project.root]) for row in rows)]
-        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-        rests = []
-        for line in cells:
-            pads = [" " * (most - cell_len(cell)) for cell, most in zip(line, widths, strict=True)]
-            parts = enumerate(zip(line, pads, strict=True), 1)
-            rest = "".join(f"  {pad}{cell}" if i in _RIGHT_ALIGNED else f"  {cell}{pad}" for i, (cell, pad) in parts)
-            rests.append((set_cell_size(rest, max(width - _LEFT_WIDTH - 4, 0)) if width else rest).rstrip())
-        self._heading = f"   {_HEADINGS[0]:>{_LEFT_WIDTH}}{rests[0]}"
-        self._rows = [
-            (row, *((f"\x1b[{_COLOURS[row.look]}m", f"\x1b[0m{rest}") if colour else ("", rest)))
-            for row, rest in zip(rows, rests[1:], strict=True)
-        ]
+        self._colour = colour
+        self._cards = [Card(row) for row in rows]
+        lines = [_GAP + _GAP.join(cells) for cells in zip(*_columns(self._cards), strict=True)]
+        if width:
+            room = width - _SYMBOL_WIDTH - _TIME_WIDTH - 1  # some terminals wrap a line that fills the last column
+            lines = [cut_to_width(line, room) for line in lines]
+        self._headings, *self._after_the_time = [line.rstrip() for line in lines]
 
     def lines(self, now: float) -> list[str]:
-        lines = [
-            f"{cards.symbol(row)} {before}{cards.time_left(row, now, by_second=True):>{_LEFT_WIDTH}}{after}"
-            for row, before, after in self._rows
-        ]
-        return [self._heading, *lines] if lines else []
+        if not self._cards:
+            return []
+        lines = ["LEFT".rjust(_SYMBOL_WIDTH + _TIME_WIDTH) + self._headings]
+        for card, rest in zip(self._cards, self._after_the_time, strict=True):
+            time_left = card.time_left(now, by_second=True).rjust(_TIME_WIDTH)
+            if self._colour:
+                time_left = f"\x1b[{_ANSI_COLOURS[card.row.look]}m{time_left}\x1b[0m"
+            lines.append(f"{card.symbol} {time_left}{rest}")
+        return lines
 
 
-def _cells(row: Row, project: str) -> tuple[str, ...]:
-    clock = row.cache
-    notes = (
-        clock.reason not in (None, Reason.EXPIRED, Reason.EXITED) and str(clock.reason).replace("_", " "),
-        not (row.look is Look.HOT and row.activity is Activity.WORKING) and cards.ACTIVITIES.get(row.activity),
-        row.headless and "scripted",
-        row.muted and "muted",
-        cards.kept_warm(row),
-    )
-    return (
-        wording.sanitise_line(project, 30),
-        wording.tokens(clock.context_tokens) if clock.context_tokens else "?",
-        "?" if row.cost_at_risk_usd is None else wording.dollars(row.cost_at_risk_usd),
-        wording.lifetime(clock.ttl_seconds) + (" assumed" if clock.ttl_assumed else "") if clock.ttl_seconds else "?",
-        wording.sanitise_line(row.session_id[:8]),
-        ", ".join(note for note in notes if note),
-        wording.sanitise_line(row.title or row.name or "", 50),
-    )
+def _columns(cards: Sequence[Card]) -> list[list[str]]:
+    projects = labels(card.row.project for card in cards)
+    return [
+        _column("PROJECT", [sanitise_line(projects[card.row.project.root], 30) for card in cards]),
+        _column("TOKENS", [card.size or "?" for card in cards], pad_left),
+        _column("COST", [card.dollars or "?" for card in cards], pad_left),
+        _column("TTL", [card.lifetime or "?" for card in cards]),
+        _column("SESSION", [card.short_id for card in cards]),
+        _column("NOTE", [", ".join(card.notes) for card in cards]),
+        _column("TITLE", [card.title(50) or "" for card in cards]),
+    ]
+
+
+def _column(heading: str, cells: list[str], pad: Callable[[str, int], str] = pad_right) -> list[str]:
+    cells = [heading, *cells]
+    width = max(map(cell_width, cells))
+    return [pad(cell, width) for cell in cells]

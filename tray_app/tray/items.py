@@ -5,22 +5,24 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.present.actions import Command, Mute
+from tray_app.present.actions import Action, Mute, Offer
 
 INDENT = " " * 6
 
 
 class Item(Struct, frozen=True):
+    """A row of the menu. With no label it is a separator."""
+
     key: str  # unique in the whole menu, and the same for as long as the row means the same
-    label: str = ""  # empty: a separator
-    command: Command | None = None
+    label: str = ""
+    action: Action | None = None
     checked: bool | None = None
     children: tuple["Item", ...] = ()
     one_of_several: bool = False
 
     @property
     def enabled(self) -> bool:
-        return self.command is not None or bool(self.children)
+        return self.action is not None or bool(self.children)
 
     @property
     def appearance(self) -> object:
@@ -28,29 +30,39 @@ class Item(Struct, frozen=True):
 
 
 Menu = tuple[Item, ...]
-BLANK_PAGE = (Item("blank", "…"),)  # an empty submenu would not open
 
 
-def keep_layout(shown: Menu, latest: Menu, page_to_fill: str = "") -> Menu:
+def item_for(offer: Offer, owner: str) -> Item:
+    """`owner` tells it from the same offer elsewhere in the menu."""
+    return Item(f"{offer.key}:{owner}", offer.label, offer.action)
+
+
+def keep_layout(shown: Menu, latest: Menu) -> Menu:
     """The latest labels on the rows that are on screen. While a menu is open, no row may move under the pointer."""
     by_key = {item.key: item for item in walk(latest)}
 
     def kept(item: Item) -> Item:
-        if item.key == page_to_fill:
-            return by_key.get(item.key, item)
-        children = tuple(map(kept, item.children))
-        if item.key in by_key:
-            return replace(by_key[item.key], children=children)
-        gone = INDENT + "(no longer listed)" if item.key.startswith("session:") else item.label
-        # A project that has moved to another page can still be muted from this one.
-        return replace(
-            item, label=gone, command=item.command if isinstance(item.command, Mute) else None, children=children
-        )
+        current = by_key.get(item.key) or _left_over(item)
+        return replace(current, children=tuple(map(kept, item.children)))
 
     return tuple(map(kept, shown))
+
+
+def changed_items(before: Menu, after: Menu) -> list[Item]:
+    """The rows that look different in `after`, which `keep_layout` has made from `before`."""
+    pairs = zip(walk(before), walk(after), strict=True)
+    return [item for was, item in pairs if was.appearance != item.appearance]
 
 
 def walk(menu: Menu) -> Iterator[Item]:
     for item in menu:
         yield item
         yield from walk(item.children)
+
+
+def _left_over(item: Item) -> Item:
+    """What stands in an open menu for a row that has gone."""
+    if isinstance(item.action, Mute):  # its project has moved to another list, and can still be muted from this one
+        return item
+    label = INDENT + "(no longer listed)" if item.key.startswith("session:") else item.label
+    return replace(item, label=label, action=None)

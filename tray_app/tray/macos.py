@@ -11,12 +11,13 @@ from typing import Any
 
 import AppKit
 import Foundation
+from PIL import Image
 from PyObjCTools import AppHelper, MachSignals
 from pystray import _darwin
 
-from tray_app.present.actions import Action, Command
+from tray_app.present.actions import Action, Quit
 from tray_app.tray.icon import draw
-from tray_app.tray.items import Item, Menu, keep_layout, walk
+from tray_app.tray.items import Item, Menu, changed_items, keep_layout, walk
 from tray_app.tray.state import TrayState
 
 _POINTS = 18
@@ -42,6 +43,8 @@ class WarmtrayMenuDelegate(Foundation.NSObject):  # type: ignore[misc]
 
 
 class _Icon(_darwin.Icon):  # type: ignore[misc]
+    """pystray's application and status item, with the menu and the signals left to us."""
+
     def _update_menu(self) -> None:
         pass  # pystray would swap the whole menu, which closes an open one
 
@@ -53,15 +56,15 @@ class _Icon(_darwin.Icon):  # type: ignore[misc]
 
 
 class MacTray:
-    """Create it on the main thread."""
+    """The backend for macOS. Create it on the main thread."""
 
     problem: str | None = None
     had_host = True
 
-    def __init__(self, post: Callable[[Command], None]) -> None:
+    def __init__(self, post: Callable[[Action], None]) -> None:
         self._post = post
         self.is_open = False
-        self._frame: TrayState | None = None
+        self._state: TrayState | None = None
         self._menu: Menu = ()
         self._entries: dict[str, Any] = {}
         self._icon = _Icon("warmtray")
@@ -79,11 +82,11 @@ class MacTray:
         # Python's own handlers wait for bytecode to run, and in AppKit's loop none does.
         for number in signal.Signals:
             if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) is not signal.SIG_IGN:
-                MachSignals.signal(number, lambda *_: self._post(Action.QUIT))
+                MachSignals.signal(number, lambda *_: self._post(Quit()))
         self._icon.run(setup=lambda icon: None)  # the default set-up calls AppKit from another thread
 
-    def show(self, frame: TrayState) -> None:
-        AppHelper.callAfter(self._present, frame)
+    def show(self, state: TrayState) -> None:
+        AppHelper.callAfter(self._present, state)
 
     def stop(self) -> None:
         AppHelper.callAfter(self._native.cancelTracking)
@@ -91,34 +94,31 @@ class MacTray:
 
     def fill_menu(self) -> None:
         """Rows are added and removed only here, just before the menu opens."""
-        if self._frame and not self.is_open:
-            self._menu, self._entries = self._frame.menu(), {}
+        if self._state and not self.is_open:
+            self._menu = self._state.menu()
+            self._entries = {}
             self._native.removeAllItems()
             self._fill(self._native, self._menu)
 
     def clicked(self, key: str) -> None:
-        if command := next((item.command for item in walk(self._menu) if item.key == key), None):
-            self._post(command)
+        for item in walk(self._menu):
+            if item.key == key and item.action:
+                self._post(item.action)
 
-    def _present(self, frame: TrayState) -> None:
-        before, self._frame = self._frame, frame
-        if not before or frame.face != before.face:
-            png = io.BytesIO()
-            draw(frame.face, _POINTS * _RETINA).save(png, "PNG")
-            data = Foundation.NSData.dataWithBytes_length_(png.getvalue(), png.tell())
-            image = AppKit.NSImage.alloc().initWithData_(data)
-            image.setSize_((_POINTS, _POINTS))
-            image.setTemplate_(False)  # a template would lose the colour
-            self._button.setImage_(image)
-        if not before or frame.label != before.label:
-            self._button.setTitle_(frame.label and " " + frame.label)
-        if not before or frame.tooltip != before.tooltip:
-            self._button.setToolTip_(frame.tooltip)
+    def _present(self, state: TrayState) -> None:
+        before = self._state
+        self._state = state
+        if not before or state.icon != before.icon:
+            self._button.setImage_(_image(draw(state.icon, _POINTS * _RETINA)))
+        if not before or state.label != before.label:
+            self._button.setTitle_(f" {state.label}" if state.label else "")
+        if not before or state.tooltip != before.tooltip:
+            self._button.setToolTip_(state.tooltip)
         if self.is_open:
-            old, self._menu = self._menu, keep_layout(self._menu, frame.menu())
-            for was, item in zip(walk(old), walk(self._menu), strict=True):
-                if item.label and item != was:
-                    _dress(self._entries[item.key], item)
+            shown = self._menu
+            self._menu = keep_layout(shown, state.menu())
+            for item in changed_items(shown, self._menu):
+                _dress(self._entries[item.key], item)
 
     def _fill(self, native: Any, menu: Menu) -> Any:
         for item in menu:
@@ -136,6 +136,16 @@ class MacTray:
             native.addItem_(entry)
             self._entries[item.key] = entry
         return native
+
+
+def _image(picture: Image.Image) -> Any:
+    png = io.BytesIO()
+    picture.save(png, "PNG")
+    data = Foundation.NSData.dataWithBytes_length_(png.getvalue(), png.tell())
+    image = AppKit.NSImage.alloc().initWithData_(data)
+    image.setSize_((_POINTS, _POINTS))
+    image.setTemplate_(False)  # a template would lose the colour
+    return image
 
 
 def _new_menu() -> Any:

@@ -1,94 +1,85 @@
-"""Turns the view into what a tray shows, and says what a backend owes its caller."""
+"""Turns the view into what a tray shows at one instant."""
 
 import math
-from typing import Protocol
 
 from msgspec import Struct
 
 from tray_app.core.cache_status import State
-from tray_app.core.view import Look, View
-from tray_app.present import cards, wording
+from tray_app.core.view import Look, Row, View
+from tray_app.present.cards import Card
 from tray_app.tray.icon import GAUGE_STEPS, IconKind, IconSpec
 from tray_app.tray.items import Menu
 from tray_app.tray.menu import build_menu
 
-_SHAPES = {look: IconKind[look.name] for look in Look}
-
 
 class TrayState(Struct, frozen=True):
-    face: IconSpec
+    """All that a backend shows."""
+
+    icon: IconSpec
     label: str  # beside the icon, where the host has room
     tooltip: str
     view: View | None = None
-    now: float = 0
+    now: float | None = None
 
-    def menu(self, *, compact: bool = False, blank_pages: bool = False) -> Menu:
+    def menu(self, *, compact: bool = False) -> Menu:
         """A backend builds it only when someone can see it."""
-        return build_menu(self.view, self.now, compact=compact, blank_pages=blank_pages) if self.view else ()
+        if self.view is None or self.now is None:
+            return ()
+        return build_menu(self.view, self.now, compact=compact)
 
 
-BLANK = TrayState(IconSpec(IconKind.EMPTY), "", "")
-
-
-class Backend(Protocol):
-    """`run` blocks on the main thread. The rest may be called from any thread."""
-
-    problem: str | None  # why no icon is on screen
-    had_host: bool
-
-    def run(self) -> None: ...
-
-    def show(self, frame: TrayState) -> None: ...
-
-    def stop(self) -> None: ...
+BLANK = TrayState(IconSpec(IconKind.EMPTY), label="", tooltip="")
 
 
 def build_state(view: View, now: float) -> TrayState:
-    lead = view.lead
-    silenced = bool(view.snoozed_until) or (lead is None and any(row.attended for row in view.listed))
-    label, tooltip = "", "No warm sessions"
-    if lead:
-        label = "" if lead.look is Look.COLD else cards.time_left(lead, now).replace(" min", "m")
-        # In minutes, because a host fetches the whole icon again whenever the tooltip changes.
-        left = wording.duration(lead.whole_seconds(now)) + " left" if lead.counting else cards.time_left(lead, now)
-        doubt = "?" if lead.counting and lead.cache.state is State.DOUBTFUL else ""
-        tooltip = f"{wording.sanitise_line(lead.project.name, 30)}: {left}{doubt}"
-        if held := cards.kept_warm(lead):
-            tooltip += f", {held}"
-        elif stake := cards.stake(lead):
-            tooltip += f"\n{stake} would be sent again"
-    if silenced:
-        face = IconSpec(IconKind.MUTED)
-        tooltip = f"Alerts are snoozed\n{tooltip}" if view.snoozed_until else "Every active project is muted"
-    elif lead is None:
-        face = IconSpec(IconKind.EMPTY)
-    elif not lead.counting:
-        face = IconSpec(_SHAPES[lead.look])
+    return TrayState(icon=_icon(view, now), label=_label(view, now), tooltip=_tooltip(view, now), view=view, now=now)
+
+
+def _icon(view: View, now: float) -> IconSpec:
+    if view.snoozed_until or _is_all_muted(view):
+        return IconSpec(IconKind.MUTED)
+    if view.lead is None:
+        return IconSpec(IconKind.EMPTY)
+    if not view.lead.counting:
+        return IconSpec(IconKind[view.lead.look.name])
+    return _countdown_icon(view.lead, now)
+
+
+def _countdown_icon(row: Row, now: float) -> IconSpec:
+    seconds = row.whole_seconds(now)
+    if row.held:
+        seconds = max(seconds, 60)  # the red seconds would ask for a reply
+    doubtful = row.cache.state is State.DOUBTFUL
+    if seconds < 60:
+        return IconSpec(IconKind.SECONDS, number=seconds, gauge=_gauge(seconds, 60), doubtful=doubtful)
+    gauge = _gauge(seconds, row.cache.ttl_seconds or seconds)
+    return IconSpec(IconKind[row.look.name], number=seconds // 60, gauge=gauge, doubtful=doubtful)
+
+
+def _gauge(seconds: int, of_seconds: int) -> int:
+    return math.ceil(seconds / of_seconds * GAUGE_STEPS)
+
+
+def _label(view: View, now: float) -> str:
+    if view.lead is None or view.lead.look is Look.COLD:
+        return ""
+    return Card(view.lead).time_left(now).replace(" min", "m")
+
+
+def _tooltip(view: View, now: float) -> str:
+    lines = []
+    if view.snoozed_until:
+        lines.append("Alerts are snoozed")
+    if view.lead:
+        lines.append(Card(view.lead).tooltip(now))
+    elif _is_all_muted(view):
+        lines.append("Every active project is muted")
     else:
-        seconds, doubtful = lead.whole_seconds(now), lead.cache.state is State.DOUBTFUL
-        if lead.held:
-            seconds = max(seconds, 60)  # the red seconds would ask for a reply
-        if seconds < 60:
-            face = IconSpec(IconKind.SECONDS, seconds, math.ceil(seconds / 60 * GAUGE_STEPS), doubtful)
-        else:
-            gauge = math.ceil(seconds / (lead.cache.ttl_seconds or seconds) * GAUGE_STEPS)
-            face = IconSpec(_SHAPES[lead.look], seconds // 60, gauge, doubtful)
+        lines.append("No warm sessions")
     if view.problems:
-        tooltip += "\n⚠ See the menu"
-    return TrayState(face, label, tooltip, view, now)
+        lines.append("⚠ See the menu")
+    return "\n".join(lines)
 
 
-class TrayDisplay:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._view: View | None = None
-        self._next_at = 0.0
-
-    def show(self, view: View, now: float) -> float:
-        if view is not self._view or now >= self._next_at:
-            self._backend.show(build_state(view, now))
-            self._view, self._next_at = view, view.next_tick_at(now, by_second=False)
-        return self._next_at
-
-    def close(self) -> None:
-        self._backend.stop()
+def _is_all_muted(view: View) -> bool:
+    return view.lead is None and any(row.attended for row in view.listed)

@@ -7,27 +7,31 @@ import ctypes
 import io
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from ctypes import wintypes
 
+from PIL import Image
 from pystray import _win32
 from pystray._util import win32
 
-from tray_app.notify.notifier import ChannelError, Notifier
-from tray_app.present.actions import Action, Command
-from tray_app.present.messages import Button, Message
-from tray_app.present.wording import cut_utf16
+from tray_app.notify.notifier import ChannelError
+from tray_app.present.actions import Action, Quit
+from tray_app.present.widths import cut_utf16
 from tray_app.tray.icon import draw
-from tray_app.tray.items import Item, Menu, keep_layout, walk
+from tray_app.tray.items import Item, Menu, changed_items, keep_layout, walk
 from tray_app.tray.state import BLANK, TrayState
 
 assert sys.platform == "win32"
 
-_WM_FRAME = win32.WM_USER + 40
+_WM_STATE = win32.WM_USER + 40
 _WM_TIMER = 0x113
-_RETRY_TIMER, _RETRY_MILLISECONDS = 1, 3000
+_RETRY_TIMER = 1
+_RETRY_MILLISECONDS = 3000
+_MOST_TOOLTIP_UNITS = 127
 _SM_CXSMICON = 49
+_BY_NUMBER = False
+_BY_POSITION = True
 _DPI_PER_MONITOR_V2 = -4
 _ICON_FORMAT_VERSION = 0x30000
 _MENU_WINDOW_CLASS = "#32768"
@@ -44,22 +48,25 @@ _ConsoleHandler = ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.DWORD)
 
 
 class _Icon(_win32.Icon):  # type: ignore[misc]
+    """pystray's icon and message loop. Its methods run on that loop's thread, except for `wake` and the balloons."""
+
     _icon_handle: int | None
     _visible: bool
 
-    def __init__(self, post: Callable[[Command], None]) -> None:
+    def __init__(self, post: Callable[[Action], None]) -> None:
         super().__init__("warmtray")
         self._post = post
         self.appeared = threading.Event()
-        self.latest = self._shown = BLANK
+        self.latest = BLANK
+        self._shown = BLANK
         self._open: Menu | None = None
         self._popup: int | None = None
         self._menu_handle = None  # pystray looks at it as it exits
-        self._message_handlers |= {_WM_FRAME: self._on_frame, _WM_TIMER: self._on_retry}
+        self._message_handlers |= {_WM_STATE: self._on_state, _WM_TIMER: self._on_retry}
 
     def wake(self) -> None:
         if self._hwnd:
-            win32.PostMessage(self._hwnd, _WM_FRAME, 0, 0)
+            win32.PostMessage(self._hwnd, _WM_STATE, 0, 0)
 
     def _update_menu(self) -> None:
         pass  # it is built as it opens
@@ -67,12 +74,8 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
     def _assert_icon_handle(self) -> None:
         """From memory and at the size that the screen uses; pystray goes through a file and lets the shell scale it."""
         if not self._icon_handle:
-            size, png = _user32.GetSystemMetrics(_SM_CXSMICON), io.BytesIO()
-            draw(self._shown.face, size).save(png, "PNG")
-            data = png.getvalue()
-            self._icon_handle = _user32.CreateIconFromResourceEx(
-                data, len(data), True, _ICON_FORMAT_VERSION, size, size, 0
-            )
+            size = _user32.GetSystemMetrics(_SM_CXSMICON)
+            self._icon_handle = _icon_handle(draw(self._shown.icon, size))
 
     def _message(self, code: int, flags: int, **fields: object) -> None:
         """pystray ignores the answer, and a busy taskbar drops calls, above all at login."""
@@ -101,94 +104,96 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
     def _on_display_change(self, wparam: int, lparam: int) -> None:
         self._update_icon()
 
-    def _on_frame(self, wparam: int, lparam: int) -> None:
-        before, self._shown = self._shown, self.latest
+    def _on_state(self, wparam: int, lparam: int) -> None:
+        before = self._shown
+        self._shown = self.latest
         # The tooltip's own escape for & is three of them.
-        self.title = cut_utf16(self._shown.tooltip.replace("&", "&&&"), 127)
+        self.title = cut_utf16(self._shown.tooltip.replace("&", "&&&"), _MOST_TOOLTIP_UNITS)
         if not self._visible:
             self._show()
-        if self._shown.face != before.face:
+        if self._shown.icon != before.icon:
             self._update_icon()
         if self._open is not None:
-            old, self._open = self._open, keep_layout(self._open, self._shown.menu())
-            for number, (was, item) in enumerate(zip(walk(old), walk(self._open), strict=True), 1):
-                if was.appearance != item.appearance:
-                    _user32.SetMenuItemInfoW(self._popup, number, False, ctypes.byref(_describe(item, number)))
-            window = None
-            while window := _user32.FindWindowExW(None, window, _MENU_WINDOW_CLASS, None):
-                _user32.InvalidateRect(window, None, False)
+            self._update_open_menu(self._open)
+
+    def _update_open_menu(self, shown: Menu) -> None:
+        self._open = keep_layout(shown, self._shown.menu())
+        numbers = _numbers(self._open)
+        for item in changed_items(shown, self._open):
+            info = _describe(item, numbers[item.key])
+            _user32.SetMenuItemInfoW(self._popup, numbers[item.key], _BY_NUMBER, ctypes.byref(info))
+        # An open menu does not redraw itself.
+        window = None
+        while window := _user32.FindWindowExW(None, window, _MENU_WINDOW_CLASS, None):
+            _user32.InvalidateRect(window, None, False)
 
     def _on_notify(self, wparam: int, lparam: int) -> None:
         if lparam not in (win32.WM_LBUTTONUP, win32.WM_RBUTTONUP) or self._open is not None:
             return
         self._open = self._shown.menu()
-        self._popup = _build(self._open, {item.key: number for number, item in enumerate(walk(self._open), 1)})
+        self._popup = _build(self._open, _numbers(self._open))
         point = wintypes.POINT()
         try:
             win32.GetCursorPos(ctypes.byref(point))
             win32.SetForegroundWindow(self._hwnd)  # or a click elsewhere would not close the menu
             flags = win32.TPM_RIGHTALIGN | win32.TPM_BOTTOMALIGN | win32.TPM_RETURNCMD
-            number = win32.TrackPopupMenuEx(self._popup, flags, point.x, point.y, self._menu_hwnd, None)
-            if number > 0 and (command := list(walk(self._open))[number - 1].command):
-                self._post(command)
+            chosen = win32.TrackPopupMenuEx(self._popup, flags, point.x, point.y, self._menu_hwnd, None)
+            for number, item in enumerate(walk(self._open), 1):
+                if number == chosen and item.action:
+                    self._post(item.action)
         finally:
             win32.DestroyMenu(self._popup)
-            self._open = self._popup = None
+            self._open = None
+            self._popup = None
 
 
 class WindowsTray:
+    """The backend for Windows."""
+
     problem: str | None = None
     had_host = True
 
-    def __init__(self, post: Callable[[Command], None], last_resort: Notifier) -> None:
+    def __init__(self, post: Callable[[Action], None]) -> None:
         with suppress(AttributeError):  # before Windows 10 1703
             _user32.SetProcessDpiAwarenessContext(ctypes.c_void_p(_DPI_PER_MONITOR_V2))
-        self._icon, self._post = _Icon(post), post
+        self.icon = _Icon(post)
+        self._post = post
         self._stopping = False
         self._console_handler = _ConsoleHandler(self._on_console_event)
-        self.notifier = _Balloons(self._icon, last_resort)
 
     def run(self) -> None:
         # Python's own handlers wait for bytecode to run, and in an idle message loop none does.
         ctypes.windll.kernel32.SetConsoleCtrlHandler(self._console_handler, True)
         try:
-            self._icon.run(setup=lambda icon: icon.stop() if self._stopping else icon.wake())
+            self.icon.run(setup=lambda icon: icon.stop() if self._stopping else icon.wake())
         finally:
             ctypes.windll.kernel32.SetConsoleCtrlHandler(self._console_handler, False)
 
-    def show(self, frame: TrayState) -> None:
-        self._icon.latest = frame
-        self._icon.wake()
+    def show(self, state: TrayState) -> None:
+        self.icon.latest = state
+        self.icon.wake()
 
     def stop(self) -> None:
         self._stopping = True
-        self._icon.stop()
+        self.icon.stop()
 
     def _on_console_event(self, event: int) -> bool:
-        self._post(Action.QUIT)
+        self._post(Quit())
         return True
 
 
-class _Balloons:
-    """Notifications from the one icon. It shows one at a time."""
+def _icon_handle(picture: Image.Image) -> int:
+    png = io.BytesIO()
+    picture.save(png, "PNG")
+    data = png.getvalue()
+    is_icon = True  # and not a cursor
+    handle: int = _user32.CreateIconFromResourceEx(data, len(data), is_icon, _ICON_FORMAT_VERSION, *picture.size, 0)
+    return handle
 
-    available = True
 
-    def __init__(self, icon: _Icon, last_resort: Notifier) -> None:
-        self._icon, self._last_resort = icon, last_resort
-        self._key = 0
-
-    def show(self, key: int, message: Message, seconds: float, buttons: Sequence[Button]) -> None:
-        # An alert can be due at launch, a moment before the icon is there.
-        if not self._icon.appeared.wait(3):
-            return self._last_resort.show(key, message, seconds, buttons)
-        self._key = key
-        self._icon.notify(cut_utf16(message.body, 255), cut_utf16(message.title, 63))
-        return None
-
-    def close(self, key: int) -> None:
-        if key == self._key:
-            self._icon.remove_notification()
+def _numbers(menu: Menu) -> dict[str, int]:
+    """Windows knows each row by a number, and reports 0 if none was chosen."""
+    return {item.key: number for number, item in enumerate(walk(menu), 1)}
 
 
 def _build(menu: Menu, numbers: dict[str, int]) -> int:
@@ -198,7 +203,7 @@ def _build(menu: Menu, numbers: dict[str, int]) -> int:
         if item.children:
             info.fMask |= win32.MIIM_SUBMENU
             info.hSubMenu = _build(item.children, numbers)
-        win32.InsertMenuItem(handle, position, True, ctypes.byref(info))
+        win32.InsertMenuItem(handle, position, _BY_POSITION, ctypes.byref(info))
     return handle
 
 
@@ -206,7 +211,11 @@ def _describe(item: Item, number: int) -> ctypes.Structure:
     size = ctypes.sizeof(win32.MENUITEMINFO)
     info: ctypes.Structure = win32.MENUITEMINFO(cbSize=size, fMask=win32.MIIM_FTYPE, fType=win32.MFT_SEPARATOR)
     if item.label:
-        info.fMask, info.wID = win32.MIIM_ID | win32.MIIM_STRING | win32.MIIM_STATE, number
+        info.fMask = win32.MIIM_ID | win32.MIIM_STRING | win32.MIIM_STATE
+        info.wID = number
         info.dwTypeData = item.label.replace("&", "&&")
-        info.fState = (win32.MFS_CHECKED if item.checked else 0) | (0 if item.enabled else win32.MFS_DISABLED)
+        if item.checked:
+            info.fState |= win32.MFS_CHECKED
+        if not item.enabled:
+            info.fState |= win32.MFS_DISABLED
     return info

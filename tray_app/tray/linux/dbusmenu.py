@@ -5,188 +5,229 @@ arrives late can only do what its row said, or nothing.
 """
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
-from tray_app.present.actions import Command
-from tray_app.tray.items import BLANK_PAGE, Item, Menu, keep_layout
+from tray_app.present.actions import Action
+from tray_app.tray.items import Item, Menu, keep_layout
+from tray_app.tray.linux.interface import Interface, Method, Properties
 
-INTERFACE = "com.canonical.dbusmenu"
-PROPERTIES = {
+INTERFACE = Interface(
+    name="com.canonical.dbusmenu",
+    path="/MenuBar",
+    methods={
+        "GetLayout": Method(takes=("i", "i", "as"), gives=("u", "(ia{sv}av)")),
+        "GetGroupProperties": Method(takes=("ai", "as"), gives=("a(ia{sv})",)),
+        "GetProperty": Method(takes=("i", "s"), gives=("v",)),
+        "Event": Method(takes=("i", "s", "v", "u")),
+        "EventGroup": Method(takes=("a(isvu)",), gives=("ai",)),
+        "AboutToShow": Method(takes=("i",), gives=("b",)),
+        "AboutToShowGroup": Method(takes=("ai",), gives=("ai", "ai")),
+    },
+    signals={"LayoutUpdated": ("u", "i"), "ItemsPropertiesUpdated": ("a(ia{sv})", "a(ias)")},
+)
+PROPERTIES: Properties = {
     "Version": ("u", 3),
     "Status": ("s", "normal"),
     "TextDirection": ("s", "ltr"),
     "IconThemePath": ("as", []),
 }
-# Each method's arguments and results.
-METHODS = {
-    "GetLayout": (("i", "i", "as"), ("u", "(ia{sv}av)")),
-    "GetGroupProperties": (("ai", "as"), ("a(ia{sv})",)),
-    "GetProperty": (("i", "s"), ("v",)),
-    "Event": (("i", "s", "v", "u"), ()),
-    "EventGroup": (("a(isvu)",), ("ai",)),
-    "AboutToShow": (("i",), ("b",)),
-    "AboutToShowGroup": (("ai",), ("ai", "ai")),
+_ROW_DEFAULTS: Properties = {
+    "type": ("s", "standard"),
+    "label": ("s", ""),
+    "visible": ("b", True),
+    "enabled": ("b", True),
+    "icon-name": ("s", ""),
+    "toggle-type": ("s", ""),
+    "toggle-state": ("i", -1),
+    "children-display": ("s", ""),
 }
-SIGNALS = {"LayoutUpdated": ("u", "i"), "ItemsPropertiesUpdated": ("a(ia{sv})", "a(ias)")}
 
 _ROOT = 0
 # xfce reports an opening and never the closing, so there the rows stand still for this long, or until the next opening.
-_LONGEST_OPEN_SECONDS = 120
+_OPEN_SECONDS_IF_UNREPORTED = 120
+_OPEN_SECONDS_IF_REPORTED = 3600
 _CLOSED_TICK_SECONDS = 10
 
-_DEFAULTS = {"type": ("s", "standard"), "visible": ("b", True), "enabled": ("b", True), "toggle-state": ("i", -1)}
-_DEFAULTS |= dict.fromkeys(("label", "icon-name", "toggle-type", "children-display"), ("s", ""))
 
-Properties = dict[str, tuple[str, Any]]
+class _Rows:
+    """One version of the menu, by the ids that the host knows its rows by."""
+
+    def __init__(self, menu: Menu) -> None:
+        self.menu = menu
+        self.items = {_ROOT: Item("root", "warmtray", children=menu)}
+        self.children: dict[int, list[int]] = {_ROOT: []}
+        self.ids: dict[tuple[int, str], int] = {}  # by the parent's id and the row's key
 
 
 class DBusMenu:
-    def __init__(self, emit: Callable[..., None], post: Callable[[Command], None], clock: Callable[[], float]) -> None:
-        self._emit, self._post, self._clock = emit, post, clock
-        self.only_first_underscore = False
-        self._build: Callable[..., Menu] = lambda blank_pages: ()
-        self._laid_out: Callable[..., Menu] = self._build
-        self._last_shown: dict[int, Item] = {}  # the rows of the last opening, for a click that comes late
-        self._stale = False
-        self._open_until = self._synced_at = 0.0
-        self._open_seconds = _LONGEST_OPEN_SECONDS
-        self._reported_open = self._fetches_by_level = False
-        self._revision = 1
-        self._next_id = itertools.count(1)
-        self._ids: dict[tuple[int, str], int] = {}
-        self._items = {_ROOT: Item("root", "warmtray")}
-        self._children: dict[int, list[int]] = {_ROOT: []}
+    """Answers a host's calls, which have the protocol's own names, and tells it what has changed."""
 
-    def update(self, build: Callable[..., Menu], *, only_time_changed: bool) -> None:
-        self._build, self._stale = build, True
-        now = self._clock()
+    def __init__(self, emit: Callable[..., None], post: Callable[[Action], None], clock: Callable[[], float]) -> None:
+        self.only_first_underscore = False
+        self._emit = emit
+        self._post = post
+        self._clock = clock
+        self._build: Callable[[], Menu] = tuple
+        self._is_stale = False
+        self._synced_at = -math.inf
+        self._rows = _Rows(())
+        self._last_opened: _Rows | None = None  # for a click that is reported after the closing
+        self._revision = 1
+        self._new_ids = itertools.count(1)
+        self._open_until: float | None = None
+        self._open_seconds = _OPEN_SECONDS_IF_UNREPORTED
+        self._is_reported_open = False
+        self._host_fetches_by_level = False
+
+    def update(self, build: Callable[[], Menu], *, only_time_changed: bool) -> None:
+        self._build = build
+        self._is_stale = True
+        is_due = self._is_open() or self._clock() > self._synced_at + _CLOSED_TICK_SECONDS
         # A change cannot wait for the opening: xfce sizes a menu before it asks for it.
-        if not only_time_changed or now < self._open_until or now > self._synced_at + _CLOSED_TICK_SECONDS:
+        if is_due or not only_time_changed:
             self._sync()
 
     def closed(self) -> None:
-        self._open_until, self._reported_open = 0, False
+        self._open_until = None
+        self._is_reported_open = False
 
     def GetLayout(self, parent: int, depth: int, names: list[str]) -> tuple[Any, ...]:
-        if self._stale:
+        if self._is_stale:
             self._sync()
-        self._fetches_by_level = depth == 1
+        self._host_fetches_by_level = depth == 1
         if parent == _ROOT:
             self._offer_submenus(parent)
         return self._revision, self._layout(parent, depth, names)
 
     def GetGroupProperties(self, ids: list[int], names: list[str]) -> tuple[Any, ...]:
-        return ([(one, self._properties(self._items[one], names)) for one in ids or self._items if one in self._items],)
+        items = self._rows.items
+        return ([(one, self._properties(items[one], names)) for one in ids or items if one in items],)
 
     def GetProperty(self, item_id: int, name: str) -> tuple[Any, ...]:
-        return ((_DEFAULTS | self._properties(self._items[item_id], []))[name],)
+        properties = _ROW_DEFAULTS | self._properties(self._rows.items[item_id], [])
+        return (properties[name],)
 
     def Event(self, item_id: int, kind: str, data: object, timestamp: int) -> tuple[Any, ...]:
-        item = self._items.get(item_id) or self._last_shown.get(item_id)
         if kind == "opened":
             self.AboutToShow(item_id)
-            self._reported_open |= item_id == _ROOT
-            self._open_until = self._clock() + self._open_seconds
-        elif kind == "clicked" and item and item.command:
-            self._post(item.command)
-            self.closed()
+            self._stay_open()
+            if item_id == _ROOT:
+                self._is_reported_open = True
+        elif kind == "clicked":
+            self._clicked(item_id)
         elif kind == "closed" and item_id == _ROOT:
-            # Some hosts report the click after the closing, so its row has to stay until the next update.
             self.closed()
-            self._stale, self._open_seconds = True, 3600  # this host says when it closes
+            self._is_stale = True
+            self._open_seconds = _OPEN_SECONDS_IF_REPORTED
         return ()
 
     def EventGroup(self, events: list[tuple[int, str, object, int]]) -> tuple[Any, ...]:
-        unknown = [event[0] for event in events if event[0] not in self._items]
+        unknown = [item_id for item_id, *_ in events if item_id not in self._rows.items]
         for event in events:
             self.Event(*event)
         return (unknown,)
 
     def AboutToShow(self, item_id: int) -> tuple[Any, ...]:
-        revision, now = self._revision, self._clock()
-        if item_id == _ROOT and not (self._reported_open and now < self._open_until):
+        """Answers whether the host has to fetch the menu again."""
+        revision = self._revision
+        if item_id != _ROOT:
+            if self._is_open():
+                self._stay_open()
+            self._offer_submenus(item_id)
+        elif not (self._is_reported_open and self._is_open()):
             self.closed()
             self._sync()
-            self._open_until, self._last_shown = now + self._open_seconds, {}
-        elif item_id != _ROOT:
-            if now < self._open_until:
-                self._open_until = now + self._open_seconds
-            if (item := self._items.get(item_id)) and self._needs_filling(item):
-                self._open_until = now + self._open_seconds
-                self._sync(item.key)
-            self._offer_submenus(item_id)
+            self._stay_open()
+            self._last_opened = self._rows
         return (revision != self._revision,)
 
     def AboutToShowGroup(self, ids: list[int]) -> tuple[Any, ...]:
-        return [one for one in ids if self.AboutToShow(one)[0]], [one for one in ids if one not in self._items]
+        to_fetch_again = [one for one in ids if self.AboutToShow(one) == (True,)]
+        unknown = [one for one in ids if one not in self._rows.items]
+        return to_fetch_again, unknown
 
-    def _needs_filling(self, item: Item) -> bool:
-        """Plasma places a page before it has fetched it again, so there the pages are filled a level ahead."""
-        return any(page.children == BLANK_PAGE for page in (item, *(item.children if self._fetches_by_level else ())))
+    def _is_open(self) -> bool:
+        return self._open_until is not None and self._clock() < self._open_until
+
+    def _stay_open(self) -> None:
+        self._open_until = self._clock() + self._open_seconds
+
+    def _clicked(self, item_id: int) -> None:
+        item = self._rows.items.get(item_id)
+        if item is None and self._last_opened:
+            item = self._last_opened.items.get(item_id)
+        if item and item.action:
+            self._post(item.action)
+            self.closed()
 
     def _offer_submenus(self, parent: int) -> None:
         """Plasma fetches a submenu only as it opens, and so places it, still empty, off the edge of the screen."""
-        for one in self._children.get(parent, ()) if self._fetches_by_level else ():
-            if one in self._children:
-                self._emit("LayoutUpdated", self._revision, one)
+        if not self._host_fetches_by_level:
+            return
+        for child in self._rows.children.get(parent, ()):
+            if child in self._rows.children:
+                self._emit("LayoutUpdated", self._revision, child)
 
-    def _sync(self, page_to_fill: str = "") -> None:
-        self._stale, self._synced_at = False, self._clock()
-        if self._synced_at < self._open_until:
-            menu = self._items[_ROOT].children
-            if page_to_fill:  # as it was when the menu opened, so that each session is on one page
-                menu = keep_layout(menu, self._laid_out(blank_pages=False), page_to_fill)
-            menu = keep_layout(menu, self._build(blank_pages=False))
-        else:
-            self._last_shown = self._last_shown or self._items
-            # Hosts fetch the whole menu at each change, so the pages of a long list stay blank until they are opened.
-            self._laid_out, menu = self._build, self._build(blank_pages=True)
-        old_ids, old_items, old_children = self._ids, self._items, self._children
-        ids: dict[tuple[int, str], int] = {}
-        items, children = {_ROOT: Item("root", "warmtray", children=menu)}, dict[int, list[int]]()
-        changed: list[int] = []
-        pending = [_ROOT]
-        while pending:
-            parent = pending.pop()
-            children[parent] = []
-            for item in items[parent].children:
-                item_id = ids[parent, item.key] = old_ids.get((parent, item.key)) or next(self._next_id)
-                items[item_id] = item
-                children[parent].append(item_id)
-                if item.children:
-                    pending.append(item_id)
-                if (old := old_items.get(item_id, item)) is not item and old.appearance != item.appearance:
-                    changed.append(item_id)
-        self._ids, self._items, self._children = ids, items, children
-        if changed:
-            self._emit(
-                "ItemsPropertiesUpdated", [(one, self._changes(old_items[one], items[one])) for one in changed], []
-            )
-        if children != old_children:
+    def _sync(self) -> None:
+        """Builds the menu, and tells the host how it differs from the last."""
+        self._is_stale = False
+        self._synced_at = self._clock()
+        old = self._rows
+        is_open = self._is_open()
+        self._rows = _Rows(keep_layout(old.menu, self._build()) if is_open else self._build())
+        self._number_children(_ROOT, old)
+        if is_open:
+            self._last_opened = self._rows
+
+        changes = [
+            (item_id, self._changed_properties(old.items[item_id], item))
+            for item_id, item in self._rows.items.items()
+            if item_id != _ROOT and old.items.get(item_id, item).appearance != item.appearance
+        ]
+        if changes:
+            self._emit("ItemsPropertiesUpdated", changes, [])
+        if self._rows.children != old.children:
             self._revision += 1
             self._emit("LayoutUpdated", self._revision, _ROOT)
 
-    def _changes(self, old: Item, new: Item) -> Properties:
+    def _number_children(self, parent: int, old: _Rows) -> None:
+        rows = self._rows
+        rows.children[parent] = []
+        for item in rows.items[parent].children:
+            item_id = old.ids.get((parent, item.key)) or next(self._new_ids)
+            rows.ids[parent, item.key] = item_id
+            rows.items[item_id] = item
+            rows.children[parent].append(item_id)
+            if item.children:
+                self._number_children(item_id, old)
+
+    def _changed_properties(self, old: Item, new: Item) -> Properties:
         before = self._properties(old, [])
         return {name: value for name, value in self._properties(new, []).items() if before.get(name) != value}
 
     def _layout(self, item_id: int, depth: int, names: list[str]) -> tuple[Any, ...]:
-        below = [
-            ("(ia{sv}av)", self._layout(one, depth - 1, names)) for one in self._children.get(item_id, ()) if depth
-        ]
-        return item_id, self._properties(self._items[item_id], names), below
+        """A negative depth means all the way down."""
+        children = self._rows.children.get(item_id, []) if depth else []
+        below = [("(ia{sv}av)", self._layout(child, depth - 1, names)) for child in children]
+        return item_id, self._properties(self._rows.items[item_id], names), below
 
     def _properties(self, item: Item, names: list[str]) -> Properties:
-        if not item.label:
-            found: Properties = {"type": ("s", "separator")}
+        """Those that are named, or with no names all."""
+        found: Properties = {}
+        if item.label:
+            found["label"] = ("s", self._escaped(item.label))
+            found["enabled"] = ("b", item.enabled)
         else:
-            # An underscore marks a shortcut key. GNOME's extension undoes only the first doubled one.
-            label = item.label.replace("_", "__", 1 if self.only_first_underscore else -1)
-            found = {"label": ("s", label), "enabled": ("b", item.enabled)}
+            found["type"] = ("s", "separator")
         if item.checked is not None:
-            kind = "radio" if item.one_of_several else "checkmark"
-            found |= {"toggle-type": ("s", kind), "toggle-state": ("i", int(item.checked))}
+            found["toggle-type"] = ("s", "radio" if item.one_of_several else "checkmark")
+            found["toggle-state"] = ("i", 1 if item.checked else 0)
         if item.children:
             found["children-display"] = ("s", "submenu")
         return {name: value for name, value in found.items() if name in names} if names else found
+
+    def _escaped(self, label: str) -> str:
+        """An underscore marks a shortcut key. GNOME's extension undoes only the first doubled one."""
+        return label.replace("_", "__", 1) if self.only_first_underscore else label.replace("_", "__")

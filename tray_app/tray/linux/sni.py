@@ -1,6 +1,5 @@
 """The Linux tray: a StatusNotifierItem, spoken directly over D-Bus so that a plain pip install has a full menu."""
 
-import html
 import logging
 import select
 import signal
@@ -15,41 +14,40 @@ from typing import Any
 import jeepney
 from jeepney import DBusAddress, HeaderFields, MatchRule, MessageFlag, MessageType, message_bus
 from jeepney.io.blocking import open_dbus_connection
-from PIL import Image
 
 from tray_app.host import dbus
-from tray_app.present.actions import Command
-from tray_app.tray.icon import draw
-from tray_app.tray.linux import dbusmenu
+from tray_app.present.actions import Action
+from tray_app.tray.linux import dbusmenu, item
+from tray_app.tray.linux.interface import Properties
 from tray_app.tray.state import BLANK, TrayState
 
-_ITEM, _ITEM_PATH, _MENU_PATH = "org.kde.StatusNotifierItem", "/StatusNotifierItem", "/MenuBar"
-# Activate is left out: a host that finds it missing opens the menu on a left click.
-_ITEM_METHODS = {"ContextMenu": (("i", "i"), ()), "SecondaryActivate": (("i", "i"), ()), "Scroll": (("i", "s"), ())}
-_ITEM_SIGNALS = {"NewIcon": (), "NewToolTip": (), "NewStatus": ("s",), "XAyatanaNewLabel": ("s", "s")}
+_INTERFACES = {interface.path: interface for interface in (item.INTERFACE, dbusmenu.INTERFACE)}
 _WATCHER = DBusAddress(dbus.TRAY_WATCHER_PATH, dbus.TRAY_WATCHER, dbus.TRAY_WATCHER)
 _HOST_SIGNALS = ("StatusNotifierHostRegistered", "StatusNotifierHostUnregistered")
-_SIZES = (16, 22, 32, 48)
 _RECONNECT_SECONDS = 3
-_LABEL_GUIDE = "00:00"
 
 
 class StatusNotifierItem:
-    def __init__(self, post: Callable[[Command | None], None]) -> None:
+    """Stays on the session bus, registers with each panel that comes, and answers its calls."""
+
+    def __init__(self, post: Callable[[Action], None], problem_changed: Callable[[], None]) -> None:
         self.problem: str | None = None
         self.had_host = False
-        self._post = post
+        self._problem_changed = problem_changed
         self._wake_in, self._wake_out = socket.socketpair()
         self._wake_out.setblocking(False)
-        self._shown = self._latest = BLANK
-        self._has_frame = self._stopping = False
+        self._latest = BLANK
+        self._shown = BLANK
+        self._stopping = False
         self._bus: Any = None
         self._on_reply: dict[int, Callable[[Any], None]] = {}  # by the serial of our call
-        self._registered = self._is_gnome = False
+        self._has_presented = False  # on this connection; until then a panel would get a blank icon
+        self._registered = False
+        self._is_gnome = False
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
 
-    def show(self, frame: TrayState) -> None:
-        self._latest = frame
+    def show(self, state: TrayState) -> None:
+        self._latest = state
         self._wake()
 
     def stop(self) -> None:
@@ -70,17 +68,16 @@ class StatusNotifierItem:
                     self._wait([], left)
 
     def _serve(self) -> None:
-        self._has_frame = self._registered = False
+        self._has_presented = False
+        self._registered = False
         self._on_reply.clear()
-        owner = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
-        owner.add_arg_condition(0, dbus.TRAY_WATCHER)
-        for rule in (
-            owner,
-            *(MatchRule(type="signal", interface=dbus.TRAY_WATCHER, member=name) for name in _HOST_SIGNALS),
-        ):
+        watcher_changed = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
+        watcher_changed.add_arg_condition(0, dbus.TRAY_WATCHER)
+        host_changed = [MatchRule(type="signal", interface=dbus.TRAY_WATCHER, member=name) for name in _HOST_SIGNALS]
+        for rule in (watcher_changed, *host_changed):
             self._bus.send(message_bus.AddMatch(rule))
         while not self._stopping:
-            if self._latest is not self._shown or (not self._has_frame and self._latest is not BLANK):
+            if self._latest is not self._shown or (not self._has_presented and self._latest is not BLANK):
                 self._guarded(self._present, self._latest)
             with suppress(TimeoutError):
                 while True:
@@ -101,20 +98,22 @@ class StatusNotifierItem:
             self._wake_out.send(b".")
 
     def _wait(self, sockets: list[socket.socket], timeout: float | None) -> None:
-        if self._wake_in in select.select([self._wake_in, *sockets], [], [], timeout)[0]:
+        readable, _, _ = select.select([self._wake_in, *sockets], [], [], timeout)
+        if self._wake_in in readable:
             self._wake_in.recv(4096)
 
-    def _present(self, frame: TrayState) -> None:
-        before, self._shown = self._shown, frame
-        if frame.face != before.face:
+    def _present(self, state: TrayState) -> None:
+        before = self._shown
+        self._shown = state
+        if state.icon != before.icon:
             self._emit_item("NewIcon")
-        if frame.tooltip != before.tooltip:
+        if state.tooltip != before.tooltip:
             self._emit_item("NewToolTip")
-        if frame.label != before.label:
-            self._emit_item("XAyatanaNewLabel", self._label(), _LABEL_GUIDE)
-        self._update_menu(only_time_changed=frame.view is before.view)
-        if not self._has_frame:
-            self._has_frame = True
+        if state.label != before.label:
+            self._emit_item("XAyatanaNewLabel", self._label(), item.LABEL_GUIDE)
+        self._update_menu(only_time_changed=state.view is before.view)
+        if not self._has_presented:
+            self._has_presented = True
             self._look_for_host()
 
     def _update_menu(self, *, only_time_changed: bool) -> None:
@@ -130,8 +129,10 @@ class StatusNotifierItem:
 
     def _register(self, has_gnome: Any) -> None:
         self._menu.closed()
-        if self._is_gnome != (is_gnome := has_gnome.body == (True,)):
-            self._menu.only_first_underscore = self._is_gnome = is_gnome
+        is_gnome = has_gnome.body == (True,)
+        if is_gnome != self._is_gnome:
+            self._is_gnome = is_gnome
+            self._menu.only_first_underscore = is_gnome
             self._update_menu(only_time_changed=False)
         call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
         self._call(call, self._note_registration)
@@ -145,98 +146,84 @@ class StatusNotifierItem:
 
     def _note_host(self, reply: Any) -> None:
         self._set_problem(dbus.no_tray_host() if reply.body == dbus.NO_HOST else None)
-        self.had_host |= not self.problem
+        if not self.problem:
+            self.had_host = True
 
     def _call(self, call: Any, on_reply: Callable[[Any], None]) -> None:
-        self._on_reply[serial := next(self._bus.outgoing_serial)] = on_reply
+        serial = next(self._bus.outgoing_serial)
+        self._on_reply[serial] = on_reply
         self._bus.send(call, serial=serial)
 
     def _receive(self, message: Any) -> None:
-        fields, kind = message.header.fields, message.header.message_type
-        if kind is MessageType.method_call:
+        header = message.header
+        member = header.fields.get(HeaderFields.member)
+        if header.message_type is MessageType.method_call:
             reply = self._answer(message)
-            if not message.header.flags & MessageFlag.no_reply_expected:
+            if not header.flags & MessageFlag.no_reply_expected:
                 self._bus.send(reply)
-        elif kind is MessageType.signal and fields[HeaderFields.member] == "NameOwnerChanged":
-            self._registered = False
-            self._on_reply.clear()
-            if not message.body[2]:
-                self._set_problem("No tray: the panel has gone." if self.had_host else dbus.no_tray_host())
-            elif self._has_frame:  # the panel has started, or started again
-                self._look_for_host()
-        elif kind is MessageType.signal and fields[HeaderFields.member] in _HOST_SIGNALS:
-            if self._registered:
-                self._call(dbus.host_question(), self._note_host)
-            elif self._has_frame and not self._on_reply:  # the watcher was not ready for us
-                self._look_for_host()
-        elif on_reply := self._on_reply.pop(fields.get(HeaderFields.reply_serial), None):
+        elif member == "NameOwnerChanged":
+            _, _, new_owner = message.body
+            self._watcher_changed(new_owner)
+        elif member in _HOST_SIGNALS:
+            self._host_changed()
+        elif on_reply := self._on_reply.pop(header.fields.get(HeaderFields.reply_serial), None):
             on_reply(message)
 
+    def _watcher_changed(self, new_owner: str) -> None:
+        self._registered = False
+        self._on_reply.clear()
+        if not new_owner:
+            self._set_problem("No tray: the panel has gone." if self.had_host else dbus.no_tray_host())
+        elif self._has_presented:  # the panel has started, or started again
+            self._look_for_host()
+
+    def _host_changed(self) -> None:
+        if self._registered:
+            self._call(dbus.host_question(), self._note_host)
+        elif self._has_presented and not self._on_reply:  # the watcher was not ready for us
+            self._look_for_host()
+
     def _answer(self, call: Any) -> Any:
-        path, name = call.header.fields[HeaderFields.path], call.header.fields[HeaderFields.member]
+        path = call.header.fields[HeaderFields.path]
+        method = call.header.fields[HeaderFields.member]
         try:
-            if path == _MENU_PATH and name in dbusmenu.METHODS:
-                results = getattr(self._menu, name)(*call.body)
-                return jeepney.new_method_return(call, "".join(dbusmenu.METHODS[name][1]) or None, results)
-            if name == "GetAll":
-                return jeepney.new_method_return(call, "a{sv}", (self._properties(path),))
-            if name == "Get":
-                return jeepney.new_method_return(call, "v", (self._properties(path, call.body[1])[call.body[1]],))
-            if name == "Introspect":
-                return jeepney.new_method_return(call, "s", (self._introspect(path),))
-            if name == "Ping" or name in _ITEM_METHODS:
+            if path == dbusmenu.INTERFACE.path and method in dbusmenu.INTERFACE.methods:
+                results = getattr(self._menu, method)(*call.body)
+                return dbusmenu.INTERFACE.reply(call, method, results)
+            if method == "GetAll":
+                return jeepney.new_method_return(call, "a{sv}", (self._properties(path, with_pictures=True),))
+            if method == "Get":
+                _, name = call.body
+                value = self._properties(path, with_pictures=name == "IconPixmap")[name]
+                return jeepney.new_method_return(call, "v", (value,))
+            if method == "Introspect":
+                return jeepney.new_method_return(call, "s", (self._introspection(path),))
+            if method == "Ping" or method in item.INTERFACE.methods:
                 return jeepney.new_method_return(call)
-        except (LookupError, TypeError):
-            return jeepney.new_error(call, "org.freedesktop.DBus.Error.InvalidArgs", "s", (name,))
-        return jeepney.new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (name,))
+        except (LookupError, TypeError, ValueError):
+            return jeepney.new_error(call, "org.freedesktop.DBus.Error.InvalidArgs", "s", (method,))
+        return jeepney.new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (method,))
 
-    def _properties(self, path: str, wanted: str = "IconPixmap") -> dbusmenu.Properties:
-        if path == _MENU_PATH:
-            return dict(dbusmenu.PROPERTIES)
-        frame = self._shown
-        heading, _, detail = frame.tooltip.partition("\n")
-        texts = {"Category": "ApplicationStatus", "Id": "warmtray", "Title": "warmtray", "Status": "Active"}
-        texts |= {"IconAccessibleDesc": heading, "XAyatanaLabel": self._label(), "XAyatanaLabelGuide": _LABEL_GUIDE}
-        texts |= dict.fromkeys(("IconName", "IconThemePath", "OverlayIconName", "AttentionIconName"), "")
-        return {
-            **{name: ("s", text) for name, text in texts.items()},
-            **dict.fromkeys(("OverlayIconPixmap", "AttentionIconPixmap"), ("a(iiay)", [])),
-            "IconPixmap": ("a(iiay)", [_pixmap(draw(frame.face, size)) for size in _SIZES if wanted == "IconPixmap"]),
-            "ToolTip": ("(sa(iiay)ss)", ("", [], heading, html.escape(detail, quote=False))),
-            "ItemIsMenu": ("b", True),
-            "Menu": ("o", _MENU_PATH),
-            "WindowId": ("i", 0),
-        }
+    def _properties(self, path: str, *, with_pictures: bool) -> Properties:
+        if path == dbusmenu.INTERFACE.path:
+            return dbusmenu.PROPERTIES
+        return item.properties(self._shown, self._label(), with_pictures=with_pictures)
 
-    def _introspect(self, path: str) -> str:
-        if path not in (_ITEM_PATH, _MENU_PATH):
-            return f'<node><node name="{_ITEM_PATH[1:]}"/><node name="{_MENU_PATH[1:]}"/></node>'
-        menu = path == _MENU_PATH
-        parts = [f'<property name="{n}" type="{v[0]}" access="read"/>' for n, v in self._properties(path, "").items()]
-        for name, (takes, gives) in (dbusmenu.METHODS if menu else _ITEM_METHODS).items():
-            arguments = [f'<arg type="{t}" direction="in"/>' for t in takes]
-            arguments += [f'<arg type="{t}" direction="out"/>' for t in gives]
-            parts.append(f'<method name="{name}">{"".join(arguments)}</method>')
-        for name, types in (dbusmenu.SIGNALS if menu else _ITEM_SIGNALS).items():
-            parts.append(f'<signal name="{name}">' + "".join(f'<arg type="{t}"/>' for t in types) + "</signal>")
-        return f'<node><interface name="{dbusmenu.INTERFACE if menu else _ITEM}">{"".join(parts)}</interface></node>'
+    def _introspection(self, path: str) -> str:
+        if path in _INTERFACES:
+            return _INTERFACES[path].introspection(self._properties(path, with_pictures=False))
+        children = "".join(f'<node name="{child.removeprefix("/")}"/>' for child in _INTERFACES)
+        return f"<node>{children}</node>"
 
     def _emit_item(self, name: str, *body: object) -> None:
-        source = DBusAddress(_ITEM_PATH, interface=_ITEM)
-        self._bus.send(jeepney.new_signal(source, name, "".join(_ITEM_SIGNALS[name]) or None, body))
+        self._bus.send(item.INTERFACE.signal(name, *body))
 
     def _emit_menu(self, name: str, *body: object) -> None:
-        source = DBusAddress(_MENU_PATH, interface=dbusmenu.INTERFACE)
-        self._bus.send(jeepney.new_signal(source, name, "".join(dbusmenu.SIGNALS[name]), body))
+        self._bus.send(dbusmenu.INTERFACE.signal(name, *body))
 
     def _set_problem(self, problem: str | None) -> None:
         if problem != self.problem:
             self.problem = problem
             if problem:
                 logging.warning("%s", problem)
-            self._post(None)
-
-
-def _pixmap(image: Image.Image) -> tuple[int, int, bytes]:
-    red, green, blue, alpha = image.split()
-    return image.width, image.height, Image.merge("RGBA", (alpha, red, green, blue)).tobytes()
+            self._problem_changed()

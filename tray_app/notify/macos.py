@@ -1,0 +1,31 @@
+"""Notifications through osascript."""
+
+from tray_app.host import children
+from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, Notification
+from tray_app.present.findings import Finding
+
+# The text arrives as arguments, so none of it is ever read as script.
+_SCRIPT = """on run argv
+display notification (item 2 of argv) with title (item 1 of argv)
+end run"""
+
+
+class MacNotifier:
+    """Shows text under Script Editor's name, and hears nothing back."""
+
+    abilities = Abilities()
+
+    def has_desktop(self) -> bool:
+        return True
+
+    def show(self, notification: Notification) -> None:
+        message = notification.message
+        done = children.run(["osascript", "-e", _SCRIPT, "--", message.title, message.body], timeout=10)
+        if done.returncode:
+            raise ChannelError("osascript refused; allow notifications for Script Editor")
+
+    def withdraw(self, key: int) -> None:
+        raise ChannelError("osascript cannot withdraw a notification")
+
+    def diagnose(self) -> Finding:
+        return Finding(SUBJECT, "through osascript; allow Script Editor in System Settings, Notifications")
