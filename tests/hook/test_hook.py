@@ -1,17 +1,16 @@
 import json
 import os
-import subprocess
 import sys
 import time
 
 import pytest
 
 from tests.support.tools import run, status
-from tray_app.claude.timer_file import EditTimer
 from tray_app.core.settings import LARGE_TOKENS
-from tray_app.files.atomic import write_atomic
 from tray_app.files.timestamps import timestamp
+from tray_app.hook.hook import handle
 
+T = 1_790_000_000
 DEFAULTS = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_ENTRYPOINT": "cli"}
 
 
@@ -19,6 +18,11 @@ def hook(session, event, env=(), **fields):
     done = run("warmtray-hook", stdin=session.payload(event, **fields), env=DEFAULTS | dict(env))
     assert not done.stderr
     return json.loads(done.stdout or "{}")
+
+
+def hook_at(now, session, event, **fields):
+    """In this process, for what depends on the time."""
+    return handle(session.payload(event, **fields), str(session.claude.path), now)
 
 
 def test_it_writes_the_timer_file_and_no_prompt_text(claude):
@@ -29,7 +33,12 @@ def test_it_writes_the_timer_file_and_no_prompt_text(claude):
     timer = claude.read_timer(session.id)
     assert (timer["stopped"], timer["host_pid"], timer["project"]) == (True, os.getpid(), '上海 "app"')
     assert "PRIVATE" not in json.dumps(timer)
-    assert 290 < status()[0]["seconds_left"] <= 295
+
+
+def test_a_stop_alone_starts_a_countdown(claude):
+    session = claude.session()
+    hook_at(T, session, "Stop")
+    assert session.row(T + 1).cache.expires_at == T + 295
 
 
 @pytest.mark.parametrize(
@@ -61,49 +70,14 @@ def test_a_session_with_no_prompt_yet_gets_no_countdown(claude):
     assert status("--all") == []
 
 
-def test_only_a_hidden_request_refreshes_the_cache(claude):
-    session = claude.expiring(100, ttl=300)
-    hook(session, "Stop")
-    hook(session, "SubagentStop", agent_id="a", agent_type="Explore")
-    assert status()[0]["seconds_left"] < 101
-    hook(session, "SubagentStop", agent_id="a", agent_type="")
-    assert status()[0]["seconds_left"] > 290
-
-
-def test_writers_at_once_lose_nothing(claude, spawn):
-    path = claude.timer("s1", 1)
-    code = "import sys; from tray_app.claude.timer_file import *\n"
-    code += "with EditTimer(sys.argv[1]) as timer: add_refresh(timer, float(sys.stdin.read()))"
-    writers = [spawn(sys.executable, "-c", code, path, stdin=subprocess.PIPE) for _ in range(12)]
-    for number, one in enumerate(writers):
-        one.stdin.write(b"%d" % number)
-        one.stdin.close()
-    assert {one.wait(60) for one in writers} == {0}
-    assert sorted(claude.read_timer("s1")["refreshes"]) == list(range(12))
-    assert len(list((claude.path / "state").iterdir())) == 1
-
-
-def test_a_hook_waits_for_a_slow_holder_of_the_timer_but_not_for_a_dead_one(claude, spawn):
-    session = claude.expiring(100)
-    code = "import sys, time; from tray_app.claude.timer_file import EditTimer; began = time.monotonic()\n"
-    code += "with EditTimer(sys.argv[1]) as timer:\n"
-    code += "    print(time.monotonic() - began, flush=True); time.sleep(1); timer['slow'] = True"
-    holding = (sys.executable, "-c", code, claude.timer(session.id, 1))
-    dead = spawn(*holding, stdout=subprocess.PIPE)
-    dead.stdout.readline(), dead.kill(), dead.wait()
-    slow = spawn(*holding, stdout=subprocess.PIPE)
-    assert float(slow.stdout.readline()) < 3
-    hook(session, "Stop")
-    slow.wait()
-    assert claude.read_timer(session.id).keys() >= {"slow", "finished"}
-
-
 @pytest.mark.parametrize(("left", "tokens"), [(1000, 300_000), (-1000, 50_000)])
 def test_the_usual_prompt_loads_nothing_heavy(claude, left, tokens):
     code = "from tray_app.hook.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time())"
     code += "; print(*sys.modules)"
     payload = claude.expiring(left, tokens).payload("UserPromptSubmit", prompt="hi")
-    assert "msgspec" not in run(sys.executable, "-c", code, stdin=payload).stdout.split()
+    loaded = run(sys.executable, "-c", code, stdin=payload).stdout.split()
+    assert "tray_app.hook.prompts" in loaded
+    assert {"msgspec", "typing", "dataclasses", "datetime"}.isdisjoint(loaded)
 
 
 def test_a_cold_send_gets_a_note_for_the_user_alone(claude):
@@ -129,7 +103,7 @@ def test_the_note_goes_by_the_start_of_a_slow_reply(claude, age, has_note):
 
 def test_no_note_when_warm_small_compacted_or_off(claude):
     compacted = claude.expiring(-3600).record("system", time.time() - 7000, subtype="compact_boundary")
-    for session in (claude.expiring(30), claude.expiring(-3600, 99_000), compacted):
+    for session in (claude.expiring(600), claude.expiring(-3600, 99_000), compacted):
         assert hook(session, "UserPromptSubmit", prompt="hi") == {}
     claude.config(cold_send="off")
     assert hook(claude.expiring(-3600), "UserPromptSubmit", prompt="hi") == {}
@@ -171,7 +145,8 @@ def test_confirm_lets_the_prompt_through_mid_turn_or_when_schedules_are_unknown(
 def test_confirm_lets_through_a_schedule_that_an_interrupted_turn_made(claude):
     claude.config(cold_send="confirm")
     session = claude.expiring(-3600).record("system", time.time(), subtype="scheduled_task_fire")
-    hook(session, "Stop", session_crons=[]), hook(session, "Interrupt")
+    hook(session, "Stop", session_crons=[])
+    hook(session, "Interrupt")
     assert "decision" not in hook(session, "UserPromptSubmit", prompt="nightly check")
 
 
@@ -180,17 +155,36 @@ def test_a_model_switch_after_the_expiry_does_not_hide_the_note(claude):
     assert "300k tokens ($1.17)" in hook(session, "UserPromptSubmit", prompt="hi")["systemMessage"]
 
 
+def test_only_a_hidden_request_refreshes_the_cache(claude):
+    session = claude.session().prompt(T).reply(T + 200, ttl=300)
+    hook_at(T + 201, session, "Stop")
+    hook_at(T + 210, session, "SubagentStop", agent_id="a", agent_type="Explore")
+    assert session.row(T + 211).cache.expires_at == T + 300
+    hook_at(T + 220, session, "SubagentStop", agent_id="a", agent_type="")
+    assert session.row(T + 221).cache.expires_at == T + 501
+
+
 def test_a_side_question_is_dated_by_the_opening_of_its_dialog(claude):
-    session = claude.expiring(100, ttl=300)
-    session.registry(os.getpid(), "waiting", time.time() - 40)
-    hook(session, "SubagentStop", agent_type="")
-    assert 245 < status()[0]["seconds_left"] <= 260
+    session = claude.session().turn(T, ttl=300)
+    session.registry(os.getpid(), "waiting", T + 160)
+    hook_at(T + 200, session, "SubagentStop", agent_type="")
+    assert session.row(T + 201).cache.expires_at == T + 460
 
 
-def test_a_killed_holders_old_lock_is_not_cleared_away_while_it_is_held_again(claude):
-    path = claude.timer("a", 1)
-    (lock := path.with_name(f".warmtray-{path.name}.lock")).touch()
-    os.utime(lock, (1, 1))
-    with EditTimer(str(path)):
-        write_atomic(str(path.with_name("new.json")), b"{}")
-        assert lock.exists()
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop", "Interrupt"])
+def test_a_turn_after_the_end_of_a_session_revives_it(claude, event):
+    session = claude.session()
+    hook_at(T, session, "Stop")
+    hook_at(T + 10, session, "SessionEnd", reason="other")
+    assert session.row(T + 11).activity == "ended"
+    hook_at(T + 20, session, event, prompt="hi")
+    assert session.row(T + 21).activity != "ended"
+
+
+@pytest.mark.parametrize(("late_seconds", "by_person"), [(-6, True), (-4, False), (119, False), (121, True)])
+def test_any_prompt_may_be_crons_while_a_cron_job_is_due(claude, late_seconds, by_person):
+    session = claude.session()
+    due_at = T + 600
+    hook_at(T, session, "Stop", session_crons=[{"prompt": "nightly check", "next_fire_at": due_at * 1000}])
+    hook_at(due_at + late_seconds, session, "UserPromptSubmit", prompt="something else")
+    assert ("person_at" in claude.read_timer(session.id)) == by_person

@@ -166,22 +166,15 @@ def test_a_torn_timer_keeps_its_last_good_content(claude):
 def test_the_prompt_history_is_not_taken_for_a_transcript(claude):
     engine = claude.engine(T)
     engine.read_changed([str(claude.write("history.jsonl", claude.session().turn(T).path.read_bytes()))], T + 1)
-    assert not engine.tracker.sessions
+    assert not engine.has_sessions
 
 
 def test_several_claude_folders_are_read_together(claude, home):
     other = type(claude)(home / "work")
     claude.config(claude_dirs=["~/work", str(claude.path)])
-    claude.session().turn(T), other.session().turn(T)
+    claude.session().turn(T)
+    other.session().turn(T)
     assert len(claude.view(T + 1).listed) == 2
-
-
-def test_long_dead_timer_files_are_pruned(claude):
-    old, recent = claude.timer("old", T - 90_000), claude.timer("recent", T - 5000)
-    unprompted = claude.write("state/statusline-data-new.json", {"cwd": "/a"})
-    os.utime(old, (T - 90_000, T - 90_000))
-    claude.engine(T).prune(T)
-    assert (old.exists(), recent.exists(), unprompted.exists()) == (False, True, True)
 
 
 def test_a_forgotten_session_takes_its_warning_and_a_containers_registry_entry_with_it(claude):
@@ -217,19 +210,6 @@ def test_only_what_was_appended_is_read(claude):
 
 def test_the_ttl_that_was_granted_beats_the_one_that_was_asked_for(claude):
     assert claude.session().turn(T, ttl=300, promptCacheRequested="1h").row(T + 5).cache.ttl_seconds == 300
-
-
-def test_old_state_files_that_belong_to_no_session_are_pruned(claude):
-    names = ["cache-timer-a.json", "statusline-data-b.json", "warmtray-status-c.json", "someone-elses.json"]
-    for name in names:
-        os.utime(claude.write(f"state/{name}", b""), (T - 90_000, T - 90_000))
-    os.utime(claude.write("state/cache-timer-recent.json", b""), (T, T))
-    os.utime(claude.timer("open", T - 90_000, host_pid=os.getpid()), (T - 90_000, T - 90_000))
-    (engine := claude.engine(T)).prune(T)
-    kept = ["cache-timer-open.json", "cache-timer-recent.json", "someone-elses.json"]
-    assert sorted(os.listdir(claude.path / "state")) == kept
-    engine.scan(T)
-    assert engine.view(T).problems == ("Cannot read cache-timer-recent.json: it is empty",)
 
 
 def test_an_open_session_is_followed_however_long_it_has_been_cold(claude):

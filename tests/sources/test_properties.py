@@ -29,7 +29,10 @@ def write(claude, story):
     for number, (kind, pause, flag) in enumerate(story):
         now += pause
         if kind in ("turn", "tool", "blocks"):
-            session.result(now, "x" * 5000) if kind == "tool" else session.prompt(now)
+            if kind == "tool":
+                session.result(now, "x" * 5000)
+            else:
+                session.prompt(now)
             answers.append((session.path.stat().st_size, now))
             options = {"tokens": session.cached + 1000, "ttl": 300 if flag else 3600, "id": f"msg_{number}"}
             options["read"] = 0 if pause > 300 else session.cached
@@ -79,7 +82,7 @@ def test_any_split_into_appends_gives_the_same_state(claude, story, cuts):
 @given(stories, st.data())
 def test_any_repeat_of_events_gives_the_same_state(claude, story, data):
     session, now, _ = write(claude, story)
-    events = Tail(str(session.path)).start(now, 0)
+    events = Tail(str(session.path)).start(now)
     once = reduce(apply, events, Session("a"))
     assert reduce(apply, data.draw(st.lists(st.sampled_from(events))), once) == once
 
@@ -105,7 +108,8 @@ def test_skimming_finds_what_decoding_every_line_finds(claude, seed):
         if chance.random() < 0.1:
             session.record("system", now - 0.5, subtype="away_summary")
         if chance.random() < 0.9:  # else a reply follows a reply
-            session.result(now) if in_tool else session.prompt(now)
+            ask = session.result if in_tool else session.prompt
+            ask(now)
         in_tool, tokens, read = chance.random() < 0.6, session.cached + 1000, session.cached * (chance.random() < 0.7)
         for left in reversed(range(chance.randint(1, 3))):
             now += chance.choice([1, 5, 30, 90])

@@ -115,7 +115,7 @@ class Replay:
             if kind in self.kinds:
                 getattr(self, kind)(when, name, content)
                 self.engine.scan(when)
-                self.engine.tracker.check_processes()
+                self.engine.check_processes()
 
     def line(self, when, name, record):
         path = self.claude.path / name

@@ -103,7 +103,9 @@ def test_an_overflow_of_the_kernels_queue_asks_for_a_rescan(claude, rig, monkeyp
         rig.watch()
         monkeypatch.setattr(os, "read", read)
         for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
-            one.write(b"."), other.write(b".")  # in turn, or the kernel would merge them
+            # In turn, or the kernel would merge them.
+            one.write(b".")
+            other.write(b".")
     flooded.set()
     until(lambda: rig.rescans)
 

@@ -1,6 +1,7 @@
-"""Tells from a reply's usage which TTL the server granted. It takes plain numbers, so that the hook can load it."""
+"""Tells from a reply's usage which TTL the server granted. The hook imports this, so it imports nothing."""
 
-from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR
+SHORT_TTL_SECONDS = 5 * 60
+LONG_TTL_SECONDS = 60 * 60
 
 
 def granted_ttl_seconds(written_5m: int | None, written_1h: int | None) -> int | None:
@@ -9,7 +10,7 @@ def granted_ttl_seconds(written_5m: int | None, written_1h: int | None) -> int |
     With writes of both kinds, the conversation's end has the shorter one, and the cache is whole only that long.
     """
     if written_5m:
-        return FIVE_MINUTES
+        return SHORT_TTL_SECONDS
     if written_1h:
-        return ONE_HOUR
+        return LONG_TTL_SECONDS
     return None

@@ -15,9 +15,9 @@ class ModFile(Struct):
     """What hooks/mod publishes."""
 
     loaded_at: float
-    ask_at: float = 0
+    ask_at: float | None = None
     failure: str | None = None
-    clock_set_back_from: float = 0
+    clock_set_back_from: float | None = None
     can_veto: bool = True
     # The few of the client's settings and variables that decide on idle compaction.
     settings: dict[str, Any] = {}
@@ -26,9 +26,9 @@ class ModFile(Struct):
     def as_event(self) -> e.Mod:
         return e.Mod(
             loaded_at=self.loaded_at,
-            ask_at=self.ask_at,
+            ask_at=self.ask_at or None,  # the mod writes 0 for none
             failure=self.failure,
-            clock_set_back_from=self.clock_set_back_from,
+            clock_set_back_from=self.clock_set_back_from or None,
             can_veto=self.can_veto,
             compacts_from_tokens=idle_compaction_tokens(self.settings, self.environment),
         )

@@ -11,16 +11,18 @@ from msgspec import Struct, field
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
-from tray_app.claude.layout import CALLS_NAME, calls_path, transcript_of
+from tray_app.claude.dating import seconds
+from tray_app.claude.layout import calls_path
 from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, Usage
-from tray_app.claude.transcript import seconds
 from tray_app.claude.usage import lone_request
 from tray_app.core.events import Request
 
-__all__ = ["CALLS_NAME", "CallReader", "ModelCall", "calls_path", "transcript_of"]
+__all__ = ["CallReader", "ModelCall", "calls_path"]
 
 
 class ModelCall(Struct, array_like=True, gc=False):
+    """A request that a mod made, and that was answered."""
+
     request: Request
     plugin: str
     on_main_thread: bool  # it sent the main conversation again, and not a sub-agent's or a prompt of its own
@@ -49,6 +51,11 @@ class _Line(Struct, rename="camel"):
     attachment: _Attachment | None = None
 
 
+class _Unanswered(Struct):
+    sent: _Sent
+    sent_at: float
+
+
 _decode_line = Decoder(_Line).decode
 
 
@@ -57,13 +64,14 @@ class CallReader:
 
     def __init__(self, offset: int = 0) -> None:
         self._offset = offset
-        self._unanswered: dict[str, tuple[_Sent, float]] = {}  # by the id of each call's latest record
+        self._unanswered: dict[str, _Unanswered] = {}  # by the id of each call's latest record
 
     def read(self, path: str) -> list[ModelCall]:
         """The calls that have been answered since the last time."""
         calls = []
         with open(path, "rb") as file:
-            if os.fstat(file.fileno()).st_size < self._offset:
+            has_shrunk = os.fstat(file.fileno()).st_size < self._offset
+            if has_shrunk:
                 self._offset = 0
             file.seek(self._offset)
             while data := file.readline(MAX_LINE_BYTES):
@@ -81,28 +89,29 @@ class CallReader:
             return None
         attachment = line.attachment or _Attachment()
         if attachment.sent and attachment.plugin and line.timestamp:
-            self._unanswered[line.uuid] = attachment.sent, seconds(line.timestamp)
+            self._unanswered[line.uuid] = _Unanswered(attachment.sent, seconds(line.timestamp))
             return None
-        begun = self._unanswered.pop(line.parent_uuid or "", None)
-        if begun is None:
+        call = self._unanswered.pop(line.parent_uuid or "", None)
+        if call is None:
             return None
-        if attachment.came is None:
-            self._unanswered[line.uuid] = begun
+        if attachment.came is None:  # a record between the sending and the answer
+            self._unanswered[line.uuid] = call
             return None
-        sent, sent_at = begun
-        asked = Request(
-            id=attachment.came.request_id or line.uuid,
-            started_at=sent_at,
-            answered_at=sent_at,
-            model=sent.model,
-            ttl_seconds=None,
-            context_tokens=0,
-        )
-        request = lone_request(attachment.came.usage or Usage(), like=asked, at=sent_at)
+        request = _request(call, attachment.came.request_id or line.uuid, attachment.came.usage or Usage())
         if not request.context_tokens:  # it failed, or was cut off
             return None
-        return ModelCall(
-            request=replace(request, send_recorded=True),
-            plugin=attachment.plugin or "",
-            on_main_thread=sent.origin is not None and "agentId" not in sent.origin,
-        )
+        origin = call.sent.origin
+        on_main_thread = origin is not None and "agentId" not in origin
+        return ModelCall(request=request, plugin=attachment.plugin or "", on_main_thread=on_main_thread)
+
+
+def _request(call: _Unanswered, request_id: str, usage: Usage) -> Request:
+    as_sent = Request(
+        id=request_id,
+        started_at=call.sent_at,
+        answered_at=call.sent_at,
+        model=call.sent.model,
+        ttl_seconds=None,
+        context_tokens=0,
+    )
+    return replace(lone_request(usage, like=as_sent, at=call.sent_at), send_recorded=True)

@@ -10,20 +10,25 @@ from msgspec.json import Decoder
 
 MAX_LINE_BYTES = 32 * 2**20
 _NO_TEXT = Raw(b'""')
+_ESSENTIAL_FIELDS = ("type", "timestamp", "isSidechain")
 
-Count = Annotated[int, Meta(ge=0, le=10**10)]
+Count = Annotated[int, Meta(ge=0, le=10**10)]  # of tokens; any other number is a fault in the file
 
 
 class _Part(Struct, gc=False):
-    pass
+    """A piece of a record. It is part of no cycle, so the garbage collector need not track it."""
 
 
 class CacheCreation(_Part):
+    """The tokens written to the cache, by TTL."""
+
     ephemeral_5m_input_tokens: Count | None = None
     ephemeral_1h_input_tokens: Count | None = None
 
 
 class Tokens(_Part):
+    """The input counts of a request, or of one of its passes."""
+
     type: str | None = None
     input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
@@ -31,6 +36,8 @@ class Tokens(_Part):
 
 
 class Usage(Tokens):
+    """What the server says that a request used."""
+
     output_tokens: Count | None = None
     cache_creation: CacheCreation | None = None
     iterations: list[Tokens] | None = None
@@ -39,21 +46,29 @@ class Usage(Tokens):
 
 
 class Block(_Part):
+    """A piece of a message's content: text, a tool's use or its result."""
+
     type: str | None = None
     name: str | None = None
     text: Raw = _NO_TEXT  # left undecoded: it can be long, and only prompts are looked at
 
 
 class Tagged(_Part):
+    """An object of which only the kind matters."""
+
     type: str | None = None
     hookName: str | None = None
 
 
 class Diagnostics(_Part):
+    """The server's own account of a cache miss."""
+
     cache_miss_reason: Tagged | None = None
 
 
 class Message(_Part):
+    """A prompt, or a line of a reply."""
+
     id: str | None = None
     model: str | None = None
     content: str | list[Block] | None = None
@@ -63,12 +78,16 @@ class Message(_Part):
 
 
 class TurnOrigin(_Part):
+    """Who sent a prompt, as the client states it."""
+
     kind: str | None = None
     name: str | None = None
     address: str | None = field(default=None, name="from")
 
 
 class Record(_Part):
+    """One line of a transcript. The fields have the client's names."""
+
     type: str | None = None
     subtype: str | None = None
     timestamp: datetime | None = None
@@ -111,28 +130,39 @@ _decode_text = Decoder(str).decode
 
 def decode_again(line: bytes) -> list[Record]:
     """A second try at a line that was refused. It may hold several records, if their line ends are CR or missing."""
+    if not line.rstrip().endswith(b"}"):
+        return []
     try:
         return _decode_several(line)
     except UNREADABLE:
-        return [record] if (record := _mended(line)) else []
+        record = _decode_field_by_field(line)
+        return [record] if record else []
 
 
-def _mended(line: bytes) -> Record | None:
-    """A side field of another type costs that field, not the record."""
-    # JavaScript writes half a surrogate pair where it cuts text short.
-    line = re.sub(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", lambda found: found[1] or rb"\ufffd", line)
+def _decode_field_by_field(line: bytes) -> Record | None:
+    """The record without those of its fields that have an unexpected type, unless it means nothing without them."""
+    line = _without_half_surrogates(line)
     try:
         fields = msgspec.json.decode(line, type=dict[str, Raw])
     except UNREADABLE:
         return None
+    is_reply = b'"usage"' in line
     kept = {}
     for name in fields.keys() & set(Record.__struct_fields__):
+        field_alone = b'{"%b":%b}' % (name.encode(), fields[name])
         try:
-            kept[name] = getattr(_decode_loosely(b'{"%b":%b}' % (name.encode(), fields[name])), name)
+            kept[name] = getattr(_decode_loosely(field_alone), name)
         except UNREADABLE:
-            if name in ("type", "timestamp", "isSidechain") or (name == "message" and b'"usage"' in line):
+            if name in _ESSENTIAL_FIELDS or (is_reply and name == "message"):
                 return None
     return Record(**kept)
+
+
+def _without_half_surrogates(line: bytes) -> bytes:
+    """JavaScript leaves half a surrogate pair where it cuts text short, and the decoder refuses that."""
+    sound = rb"\\\\|\\ud[89ab]..\\ud[c-f].."  # an escaped backslash, or a whole pair
+    half = rb"\\ud[89a-f].."
+    return re.sub(rb"(?i)(?P<sound>%b)|%b" % (sound, half), lambda found: found["sound"] or rb"\ufffd", line)
 
 
 def text_of(record: Record) -> str:
@@ -140,8 +170,23 @@ def text_of(record: Record) -> str:
     content = record.message.content if record.message else None
     if isinstance(content, str):
         return content.lstrip()
-    raw = next((block.text for block in content if block.type == "text"), _NO_TEXT) if content else record.content
+    undecoded = _first_text(content) if content else record.content
     try:
-        return _decode_text(raw).lstrip()
+        return _decode_text(undecoded).lstrip()
     except UNREADABLE:
         return ""
+
+
+def _first_text(blocks: list[Block]) -> Raw:
+    for block in blocks:
+        if block.type == "text":
+            return block.text
+    return _NO_TEXT
+
+
+def tool_results_in(record: Record) -> int:
+    """How many tools' results the record holds."""
+    content = record.message.content if record.message else None
+    if not isinstance(content, list):
+        return 0
+    return [block.type for block in content].count("tool_result")

@@ -5,42 +5,48 @@ import os
 import msgspec
 from msgspec import Struct
 
+from tray_app.claude.clients import is_headless
 from tray_app.claude.snapshot import Snapshot
-from tray_app.claude.transcript import is_headless
 from tray_app.core import events as e
 from tray_app.files.jsonfile import read_json
 from tray_app.host.processes import ProcessId, is_local_path
 
-_ACTIVITIES = {"busy": e.Activity.WORKING, "waiting": e.Activity.WAITING, "idle": e.Activity.IDLE}
-_ACTIVITIES["shell"] = e.Activity.IDLE
+_ACTIVITIES = {
+    "busy": e.Activity.WORKING,
+    "waiting": e.Activity.WAITING,
+    "idle": e.Activity.IDLE,
+    "shell": e.Activity.IDLE,
+}
+_CLIENTS_OWN_NAMES = (None, "derived", "auto")
 
 
 class _RegistryFile(Struct, rename="camel"):
     pid: int
     session_id: str
     cwd: str | None = None
-    started_at: float | None = None
+    started_at: float | None = None  # milliseconds
     proc_start: str | int | None = None
     pid_domain: str | None = None
     entrypoint: str | None = None
     name: str | None = None
     name_source: str | None = None
     status: str | None = None
-    status_updated_at: float | None = None
+    status_updated_at: float | None = None  # milliseconds
 
 
 def read_registry(path: str, now: float) -> Snapshot:
     entry = msgspec.convert(read_json(path), _RegistryFile, strict=False)
     started_at = min((entry.started_at or 0) / 1000, now)
+    activity_at = entry.status_updated_at / 1000 if entry.status_updated_at else os.stat(path).st_mtime
     fact = e.Process(
         pid=entry.pid,
-        alive=None,
+        alive=None,  # the tracker finds out
         started_at=started_at,
         activity=_ACTIVITIES.get(entry.status or "", e.Activity.UNKNOWN),
-        activity_at=min((entry.status_updated_at or 0) / 1000 or os.stat(path).st_mtime, now),
+        activity_at=min(activity_at, now),
         cwd=entry.cwd,
         name=entry.name,
-        named_by_person=entry.name_source not in (None, "derived", "auto"),
+        named_by_person=entry.name_source not in _CLIENTS_OWN_NAMES,
         headless=is_headless(entry.entrypoint),
     )
     process = ProcessId(entry.pid, entry.pid_domain, str(entry.proc_start or ""), started_at)

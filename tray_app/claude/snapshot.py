@@ -7,6 +7,8 @@ from tray_app.host.processes import ProcessId
 
 
 class Snapshot(Struct):
-    session_id: str | None
+    """The content of a registry entry or a state file, as events."""
+
+    session_id: str | None  # None: only the file's name says
     events: list[e.Event]
-    process: ProcessId | None = None
+    process: ProcessId | None = None  # the client, if the file names one on this system

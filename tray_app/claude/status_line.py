@@ -3,22 +3,17 @@
 import msgspec
 from msgspec import Struct
 
-from tray_app.claude.records import Count
+from tray_app.claude.dating import CLOCK_SKEW_SECONDS
+from tray_app.claude.records import Usage
 from tray_app.claude.snapshot import Snapshot
-from tray_app.claude.transcript import CLOCK_SKEW_SECONDS
+from tray_app.claude.usage import last_context_tokens
 from tray_app.core import events as e
 from tray_app.core.ttl import TTLS
 from tray_app.files.jsonfile import read_json
 
 
-class _CurrentUsage(Struct):
-    input_tokens: Count | None = None
-    cache_creation_input_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
-
-
 class _ContextWindow(Struct):
-    current_usage: _CurrentUsage | None = None
+    current_usage: Usage | None = None
 
 
 class _PromptCache(Struct):
@@ -45,18 +40,29 @@ class _StatusLineFile(Struct):
 
 def read_status_line(path: str, now: float) -> Snapshot:
     line = msgspec.convert(read_json(path), _StatusLineFile, strict=False)
-    usage = (line.context_window and line.context_window.current_usage) or _CurrentUsage()
+    workspace = line.workspace or _Workspace()
     cache = line.prompt_cache or _PromptCache()
     ttl_seconds = TTLS.get(cache.ttl or "")
-    plausible = (
-        ttl_seconds and cache.expires_at and ttl_seconds < cache.expires_at <= now + ttl_seconds + CLOCK_SKEW_SECONDS
-    )
     fact = e.StatusLine(
-        cwd=(line.workspace and line.workspace.project_dir) or line.cwd,
+        cwd=workspace.project_dir or line.cwd,
         model=line.model.id if line.model else None,
-        context_tokens=sum(count or 0 for count in msgspec.structs.astuple(usage)) or None,
+        context_tokens=_context_tokens(line.context_window),
         ttl_seconds=ttl_seconds,
-        expires_at=cache.expires_at if plausible else None,
+        expires_at=_plausible_expiry(cache.expires_at, ttl_seconds, now),
         fast=bool(line.fast_mode),
     )
     return Snapshot(None, [fact])
+
+
+def _context_tokens(window: _ContextWindow | None) -> int | None:
+    if window is None or window.current_usage is None:
+        return None
+    return last_context_tokens(window.current_usage) or None
+
+
+def _plausible_expiry(expires_at: float | None, ttl_seconds: int | None, now: float) -> float | None:
+    """The expiry, if the request that it implies lies in the past."""
+    if expires_at is None or ttl_seconds is None:
+        return None
+    started_at = expires_at - ttl_seconds
+    return expires_at if 0 < started_at <= now + CLOCK_SKEW_SECONDS else None

@@ -8,7 +8,7 @@ import os
 import time
 
 from tray_app.claude.layout import TIMER_PREFIX, state_path
-from tray_app.claude.timer_lock import TimerLock
+from tray_app.claude.timer_lock import lock, unlock
 from tray_app.files.atomic import write_atomic
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
@@ -80,11 +80,10 @@ class TimerEdit:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._lock = TimerLock(path)
 
     def __enter__(self) -> Timer:
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
-        self._lock.acquire()
+        self._held = lock(self._path)
         self._timer = load_timer(self._path)
         self._before = dict(vars(self._timer))
         return self._timer
@@ -94,7 +93,7 @@ class TimerEdit:
             if error_type is None and vars(self._timer) != self._before:
                 self._save()
         finally:
-            self._lock.release()
+            unlock(self._path, self._held)
 
     def _save(self) -> None:
         content = vars(self._timer)
@@ -132,22 +131,3 @@ def note_refresh(timer: Timer, at: float) -> None:
     at = round(at, 3)
     if at not in earlier:
         timer.refreshes = [*earlier, at][-_MOST_REFRESHES:]
-
-
-class EditTimer:
-    """`TimerEdit`, with the content as a dict."""
-
-    def __init__(self, path: str) -> None:
-        self._edit = TimerEdit(path)
-
-    def __enter__(self) -> "dict[str, Any]":
-        return vars(self._edit.__enter__())
-
-    def __exit__(self, error_type: object, *_: object) -> None:
-        self._edit.__exit__(error_type)
-
-
-def add_refresh(content: "dict[str, Any]", at: float) -> None:
-    timer = Timer()
-    timer.__dict__ = content
-    note_refresh(timer, at)

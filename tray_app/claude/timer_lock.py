@@ -12,27 +12,30 @@ _LONGEST_PAUSE_SECONDS = 0.1
 _PAUSE_GROWTH = 1.5  # a crowd that kept asking at the first pace would leave the holder no CPU
 
 
-class TimerLock:
-    """A lock file beside the timer file. The system lets go of it if its holder is killed."""
+def lock(timer_path: str) -> int | None:
+    """Waits for the lock, and returns what `unlock` needs. The system lets go of it if its holder is killed.
 
-    def __init__(self, timer_path: str) -> None:
-        folder, name = os.path.split(timer_path)
-        self._path = os.path.join(folder, f"{SCRATCH_PREFIX}{name}.lock")
-        self._descriptor: int | None = None
+    It gives up in the end, and returns None: a holder needs a millisecond, so one this slow has been suspended.
+    """
+    path = _lock_path(timer_path)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    pause = _FIRST_PAUSE_SECONDS
+    descriptor = _take(path)
+    while descriptor is None and time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(pause * _PAUSE_GROWTH, _LONGEST_PAUSE_SECONDS)
+        descriptor = _take(path)
+    return descriptor
 
-    def acquire(self) -> None:
-        """Waits for the lock, but not for ever: a holder needs a millisecond, so a slow one has been suspended."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        pause = _FIRST_PAUSE_SECONDS
-        self._descriptor = _take(self._path)
-        while self._descriptor is None and time.monotonic() < deadline:
-            time.sleep(pause)
-            pause = min(pause * _PAUSE_GROWTH, _LONGEST_PAUSE_SECONDS)
-            self._descriptor = _take(self._path)
 
-    def release(self) -> None:
-        if self._descriptor is not None:
-            _release(self._path, self._descriptor)
+def unlock(timer_path: str, descriptor: int | None) -> None:
+    if descriptor is not None:
+        _release(_lock_path(timer_path), descriptor)
+
+
+def _lock_path(timer_path: str) -> str:
+    folder, name = os.path.split(timer_path)
+    return os.path.join(folder, f"{SCRATCH_PREFIX}{name}.lock")
 
 
 if sys.platform == "win32":

@@ -6,9 +6,10 @@ from typing import cast
 
 import msgspec
 
+from tray_app.claude.clients import is_headless
+from tray_app.claude.dating import CLOCK_SKEW_SECONDS, seconds
 from tray_app.claude.snapshot import Snapshot
 from tray_app.claude.timer_file import TimerFields
-from tray_app.claude.transcript import CLOCK_SKEW_SECONDS, is_headless, seconds
 from tray_app.core import events as e
 from tray_app.files.jsonfile import read_json
 from tray_app.host.processes import ProcessId, is_alive, is_local_path
@@ -35,7 +36,7 @@ def read_timer(path: str, now: float) -> Snapshot:
         cwd=timer.cwd or None,
         pid=_client_pid(timer),
         headless=is_headless(timer.entrypoint),
-        person_at=timer.person_at or 0,
+        person_at=timer.person_at or None,
         background_agents=timer.agents,
         held_for_agents=bool(timer.held_for_agents),
         proxy=_running_proxy(timer),

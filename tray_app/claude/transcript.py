@@ -1,220 +1,116 @@
-"""Turns one conversation's records into events: the only transcript parser, for the clock and the audit alike."""
+"""Turns one conversation's records into events: the only transcript parser, for the clock and the audit alike.
 
-import re
-from datetime import UTC, datetime
+To read a new kind of record, add the fields that it needs to `Record` in records.py, and a case to `Conversation.read`
+(for a new `type`) or to `_read_system` (for a new `subtype`). The case appends an event from core/events.py.
+"""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from tray_app.claude.records import Message, Record, Usage, text_of
-from tray_app.claude.turn_origin import opener
+from tray_app.claude import slash_commands
+from tray_app.claude.clients import is_headless
+from tray_app.claude.dating import UNDATED, Dating, seconds
+from tray_app.claude.records import Record, text_of, tool_results_in
+from tray_app.claude.requests import Requests
+from tray_app.claude.turn_origin import turn_opened_by
 from tray_app.core import events as e
-from tray_app.core.models import effort_keeps_cache, is_claude, model_in_text
-from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR, TTLS
 
-CLOCK_SKEW_SECONDS = 2  # a record dated further ahead than this comes from a wrong clock
-_FINAL_STOPS = ("end_turn", "stop_sequence", "max_tokens", "refusal")
+__all__ = ["Conversation", "seconds"]
+
+_CLIENTS_OWN_MODEL = "<synthetic>"  # the model of a reply that the client wrote itself
+_RESUME_FILLER = "No response requested."
+_INTERRUPTED = "[Request interrupted"
 _RECAP_DELAY_SECONDS = 180  # the client waits this long after a turn, or longer if the terminal has the focus
-_REMEMBERED_REQUESTS = 32  # another reply can come between a reply's lines
-
-
-def is_recent_client(version: str | None) -> bool:
-    """From 2.1.100 on, the system prompt is shared between sessions and MCP tools load late."""
-    return not version or [int(number) for number in re.findall(r"\d+", version)] >= [2, 1, 100]
-
-
-def is_headless(entrypoint: str | None) -> bool:
-    """`-p` and the SDKs. The desktop app and IDEs have entry points of their own."""
-    return entrypoint is not None and entrypoint.startswith("sdk")
-
-
-def seconds(stamp: datetime) -> float:
-    """A time with no zone is UTC."""
-    return (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
-
-
-class _Reply(Struct, array_like=True, gc=False):
-    """What a request's earlier lines said."""
-
-    started_at: float
-    origin: e.Origin
-    send_recorded: bool
-    tools: tuple[str, ...] = ()
-    miss_reason: str | None = None
 
 
 class Conversation(Struct, gc=False):
-    """The parser's state between records. It is a Struct so that the audit can store it and go on later."""
+    """Reads records in order, and collects their events. It is a Struct so that the audit can store it and go on."""
 
-    prefixes: tuple[str, ...] = ()
+    wake_prefixes: tuple[str, ...] = ()
     events: list[e.Event] = []
-    # A time past `latest_allowed` comes from a wrong clock, and `written_at` stands in for it.
-    latest_allowed: float = 7e9
-    written_at: float = 0
-    saw_future: bool = False
-    latest_at: float = 0
-    # Whether the last reply's start was on record, and the TTL last on record.
-    start_known: bool = False
-    ttl_seconds: int | None = None
-    version: str | None = None
-    _model: str | None = None
-    _requested: str | None = None
-    _located: bool = False
-    _entrypoint: str | None = None
-    _asked_at: float = 0
-    _sent_at: float = 0
-    _replied_at: float = 0
-    _attempt: tuple[str | None, float] = (None, 0)
-    _replies: dict[str, _Reply] = {}
-    _open_tools: int = 0
-    _origin: e.Origin = e.Origin.PERSON
-    _saw_opening: bool = False
-    _command: str = ""
-    _command_at: float = 0
+    dating: Dating = field(default_factory=Dating)
+    requests: Requests = field(default_factory=Requests)
+    version: str | None = None  # of the client that got the latest reply
+    _command: slash_commands.Command | None = None  # typed, and with no output yet
     _has_goal: bool = False
+    _is_located: bool = False
+    _entrypoint: str | None = None
 
     def take_events(self) -> list[e.Event]:
-        events, self.events = self.events, []
-        if self._sent_at:  # only the latest says anything
-            events.append(e.Sent(self._sent_at))
-            self._sent_at = 0
+        """The events since the last call."""
+        events = self.events
+        self.events = []
+        if sent_at := self.requests.take_sent_at():
+            events.append(e.Sent(sent_at))
         return events
 
     def read(self, record: Record) -> None:
-        kind, stamp = record.type, record.timestamp
-        if stamp is None:
-            return self._untimed(record)
-        at = seconds(stamp)
-        if at > self.latest_allowed:
-            at, self.saw_future = max(self.written_at, self.latest_at + 0.001), True
-        if at > self.latest_at:
-            self.latest_at = at
-        if kind == "assistant":
-            if record.message:
-                self._assistant(record, record.message, at)
-        elif kind == "user":
-            self._user(record, at)
-        elif kind == "system":
-            self._system(record, at)
-        elif kind == "api-request":
-            self._attempt = record.id, at
-            if not (record.querySource or "").startswith("agent"):
-                self._sent_at = max(self._sent_at, at)
-        elif hook := record.attachment or record.data:
-            if hook.hookName == "SessionStart:resume":
-                self.events.append(e.Doubted(at, e.Reason.RESUMED))
-            elif hook.type == "goal_status":
-                self._has_goal = True
-        if record.cwd and (not self._located or record.entrypoint != self._entrypoint):
-            self._located, self._entrypoint = True, record.entrypoint
-            self.events.append(e.Located(record.cwd, is_headless(record.entrypoint)))
-        return None
+        if record.timestamp is None:
+            self._read_undated(record)
+            return
+        at = self.dating.date(record.timestamp)
+        match record.type:
+            case "assistant":
+                self._read_assistant(record, at)
+            case "user":
+                self.requests.asked(at)
+                self._read_user(record, at)
+            case "system":
+                self._read_system(record, at)
+            case "api-request":
+                self.requests.attempted(record, at)
+            case _:
+                self._read_attachment(record, at)
+        # A session that is resumed can go from headless to attended, or back.
+        if record.cwd and (not self._is_located or record.entrypoint != self._entrypoint):
+            self._locate(record.cwd, record.entrypoint)
 
-    def _untimed(self, record: Record) -> None:
-        if record.type == "cost-state":
-            self.events.append(e.Exited(self.latest_at))
+    def _read_undated(self, record: Record) -> None:
+        if record.type == "cost-state":  # written as the client exits
+            self.events.append(e.Exited(self.dating.latest_at))
         elif record.type == "user":
-            self._user(record, 0)
+            self._read_user(record, UNDATED)
         elif title := record.customTitle or record.agentName or record.aiTitle:
             self.events.append(e.Titled(title, by_person=record.type != "ai-title"))
 
-    def _assistant(self, record: Record, message: Message, at: float) -> None:
-        usage = message.usage
-        if message.model == "<synthetic>":
-            filler = text_of(record) == "No response requested."
-            self.events.append(e.Doubted(at, e.Reason.RESUMED) if filler else e.Stopped(at))
+    def _read_assistant(self, record: Record, at: float) -> None:
+        message = record.message
+        if message is None:
             return
-        if usage is None:
-            return
-        key = record.requestId or message.id or str(at)
-        reply = self._replies.get(key)
-        if reply is None:
-            is_attempt = record.requestRef is not None and record.requestRef == self._attempt[0]
-            started_at = self._attempt[1] if is_attempt else self._asked_at
-            # A tool's result can come between a reply's lines, so it does not show where the reply begins.
-            self.start_known = is_attempt or (started_at > 0 and (self._saw_opening or bool(self._replies)))
-            if self._command:  # it gave no output, because it was a prompt
-                self._open(started_at, e.Origin.PERSON, "")
-            if len(self._replies) >= _REMEMBERED_REQUESTS:
-                self._replies = dict([self._replies.popitem()])
-            reply = self._replies[key] = _Reply(started_at if 0 < started_at < at else at, self._origin, is_attempt)
-            if message.model != self._model and not is_claude(message.model):
-                self.ttl_seconds = None
-            self._asked_at = self._open_tools = 0
-            self._model, self.version = message.model, record.version
-        elif at < self._asked_at < at + 1:
-            at = self._asked_at  # dated just before a result that it follows, it would look unanswered
-        if type(content := message.content) is list:
-            for block in content:
-                if block.type == "tool_use":
-                    reply.tools += (block.name or "",)
-                    self._open_tools += 1
-        if message.diagnostics and message.diagnostics.cache_miss_reason:
-            reply.miss_reason = message.diagnostics.cache_miss_reason.type
+        if message.model == _CLIENTS_OWN_MODEL:
+            self._read_clients_own_reply(record, at)
+        elif message.usage is not None:
+            request_id = record.requestId or message.id or str(at)
+            if self._command and not self.requests.has_begun(request_id):
+                # A command that gets a reply in place of an output was a prompt.
+                self._open_turn(e.Opened(self.requests.start_of(record) or UNDATED, e.Origin.PERSON))
+            self.events.append(self.requests.answered(request_id, record, message, message.usage, at))
+            self.version = record.version
 
-        # What the server granted comes first. A pure read records no TTL and leaves it as it was.
-        fresh, read = usage.input_tokens or 0, usage.cache_read_input_tokens or 0
-        split, write = usage.cache_creation, usage.cache_creation_input_tokens or 0
-        write_1h = (split and split.ephemeral_1h_input_tokens) or 0
-        if split and split.ephemeral_5m_input_tokens:
-            self.ttl_seconds = FIVE_MINUTES
-        elif write_1h:
-            self.ttl_seconds = ONE_HOUR
-        elif requested := record.promptCacheRequested:
-            # The client asks the same of any model, and only Claude's report writes.
-            if write or (requested != self._requested and is_claude(message.model)):
-                self.ttl_seconds = TTLS.get(requested)
-            write_1h = write if self.ttl_seconds == ONE_HOUR else 0
-        self._requested = record.promptCacheRequested
-        self._replied_at = at
-        self.events.append(
-            e.Request(
-                key,
-                reply.started_at,
-                at,
-                message.model,
-                self.ttl_seconds,
-                (usage.iterations and _last_context(usage)) or fresh + read + write,
-                read,
-                write,
-                write_1h,
-                fresh,
-                usage.output_tokens or 0,
-                usage.speed == "fast",
-                usage.inference_geo == "us",
-                reply.tools,
-                message.stop_reason in _FINAL_STOPS,
-                reply.origin,
-                reply.miss_reason,
-                reply.send_recorded,
-            )
-        )
+    def _read_clients_own_reply(self, record: Record, at: float) -> None:
+        """No request lies behind it: it fills a gap as a session is resumed, or reports an error."""
+        if text_of(record) == _RESUME_FILLER:
+            self.events.append(e.Doubted(at, e.Reason.RESUMED))
+        else:
+            self.events.append(e.Stopped(at))
 
-    def _user(self, record: Record, at: float) -> None:
-        self._asked_at = max(self._asked_at, at)
-        if record.version != self.version and self.version and record.version:
+    def _read_user(self, record: Record, at: float) -> None:
+        if self.version and record.version and record.version != self.version:  # so the client has been restarted
             self.version = record.version
             self.events.append(e.Doubted(at, e.Reason.RESUMED))
-        content = record.message and record.message.content
-        if isinstance(content, list) and (results := sum(block.type == "tool_result" for block in content)):
-            self._open_tools -= results
-            if self._open_tools <= 0:  # the last tool to finish sets off the next request
-                self._sent_at = max(self._sent_at, at)
+        if results := tool_results_in(record):
+            self.requests.tools_finished(results, at)
             return
         text = text_of(record)
         if record.isCompactSummary:
             self.events.append(e.Compacted(at))
-        elif text.startswith("[Request interrupted"):
+        elif text.startswith(_INTERRUPTED):
             self.events.append(e.Stopped(at))
-        elif text.startswith(("<command-name>", "<local-command-", "<bash-")):
-            self._local_command(text, at)
-        elif opened := opener(record, text, self.prefixes, self._has_goal):
-            self._open(at, *opened)
+        elif text.startswith(slash_commands.LOCAL_TAGS):
+            self._read_command(text, at)
+        elif opened := turn_opened_by(record, text, at, wake_prefixes=self.wake_prefixes, has_goal=self._has_goal):
+            self._open_turn(opened)
 
-    def _open(self, at: float, origin: e.Origin, sender: str) -> None:
-        self._origin, self._command, self._saw_opening = origin, "", True
-        self.events.append(e.Opened(at, origin, sender))
-
-    def _system(self, record: Record, at: float) -> None:
+    def _read_system(self, record: Record, at: float) -> None:
         match record.subtype:
             case "turn_duration" | "stop_hook_summary":
                 self.events.append(e.Stopped(at, finished=True))
@@ -223,44 +119,47 @@ class Conversation(Struct, gc=False):
             case "informational" if record.preventContinuation:  # a hook has stopped the prompt
                 self.events.append(e.Stopped(at))
             case "away_summary":
-                # The record is dated by the recap's end, and a cache's life runs from a request's start.
-                earliest_start = self._replied_at + _RECAP_DELAY_SECONDS
-                self.events.append(e.Refreshed(earliest_start if earliest_start <= at else self._replied_at))
+                self._read_recap(at)
             case "compact_boundary" | "microcompact_boundary":
                 self.events.append(e.Compacted(at))
             case "local_command":
-                self._local_command(text_of(record), at)
+                self._read_command(text_of(record), at)
 
-    def _local_command(self, text: str, at: float) -> None:
-        """A command's name and its output come as two records, and the output says whether it took effect."""
-        if text.startswith("<command-name>"):
-            self._command = text.removeprefix("<command-name>").partition("<")[0]
-            self._command_at = at
-            if self._command == "/exit":
+    def _read_attachment(self, record: Record, at: float) -> None:
+        attachment = record.attachment or record.data
+        if attachment is None:
+            return
+        if attachment.hookName == "SessionStart:resume":
+            self.events.append(e.Doubted(at, e.Reason.RESUMED))
+        elif attachment.type == "goal_status":
+            self._has_goal = True
+
+    def _read_recap(self, ended_at: float) -> None:
+        """A recap's record is dated by its end, but a cache's life runs from a request's start."""
+        answered_at = self.requests.answered_at
+        if answered_at is None:
+            return
+        usual_start = answered_at + _RECAP_DELAY_SECONDS
+        earliest_start = usual_start if usual_start <= ended_at else answered_at
+        self.events.append(e.Refreshed(earliest_start))
+
+    def _read_command(self, text: str, at: float) -> None:
+        if text.startswith(slash_commands.NAME_TAG):
+            self._command = slash_commands.typed_command(text, at)
+            if self._command and self._command.name == slash_commands.EXIT:  # its output may never be written
                 self.events.append(e.Exited(at))
-            return
-        if not text.startswith("<local-command-stdout>"):
-            return
-        command, self._command, said = self._command, "", text[:300].lower()
-        if command == "/exit":
-            self.events.append(e.Exited(at))
-        elif any(word in said for word in ("kept ", "cancel", "dismiss", "interrupted", "not found")):
-            return
-        elif command == "/model":
-            model = model_in_text(said) if "set model" in said else None
-            self.events.append(e.ModelSwitched(at, model) if model else e.Doubted(at, e.Reason.MODEL_CHANGED))
-        elif command == "/recap":
-            self.events.append(e.Refreshed(self._command_at))
-        elif (
-            command == "/login"
-            or (command == "/fast" and "off" not in said)
-            or (command == "/effort" and not effort_keeps_cache(self._model))
-            or (command == "/mcp" and not is_recent_client(self.version))
-        ):
-            self.events.append(e.Doubted(at, e.Reason.SETTINGS_CHANGED))
+        elif text.startswith(slash_commands.OUTPUT_TAG) and self._command:
+            effect = slash_commands.effect_of(self._command, text, at, model=self.requests.model, version=self.version)
+            self._command = None
+            if effect:
+                self.events.append(effect)
 
+    def _open_turn(self, opened: e.Opened) -> None:
+        self._command = None
+        self.requests.turn_opened(opened.origin)
+        self.events.append(opened)
 
-def _last_context(usage: Usage) -> int:
-    """With several iterations the top-level counts can be their sum, which overstates the conversation."""
-    last = next((step for step in reversed(usage.iterations or ()) if step.type in (None, "message")), usage)
-    return (last.input_tokens or 0) + (last.cache_read_input_tokens or 0) + (last.cache_creation_input_tokens or 0)
+    def _locate(self, cwd: str, entrypoint: str | None) -> None:
+        self._is_located = True
+        self._entrypoint = entrypoint
+        self.events.append(e.Located(cwd, is_headless(entrypoint)))

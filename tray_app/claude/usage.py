@@ -20,7 +20,7 @@ def first_cached_tokens(usage: Usage) -> int:
 
 def last_context_tokens(usage: Usage) -> int:
     """The size of the conversation as the request left it, which is what the next request builds on."""
-    last = _passes(usage)[-1]
+    last = _passes(usage)[-1] if usage.iterations else usage
     return (last.input_tokens or 0) + (last.cache_read_input_tokens or 0) + (last.cache_creation_input_tokens or 0)
 
 

@@ -4,11 +4,16 @@ import json
 import os
 import sys
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
 if TYPE_CHECKING:
     from typing import Any
 
+STDOUT = 1
+UNKNOWN_PID = 0  # as in the timer file
 _SHELLS = (b"sh", b"bash", b"dash", b"zsh", b"fish", b"env")
+# In /proc/PID/stat, counted from the field after the program's name
+_PARENT_FIELD = 1
+_START_TICKS_FIELD = 19
 
 
 def parse_payload(data: bytes) -> "dict[str, Any]":
@@ -19,60 +24,81 @@ def parse_payload(data: bytes) -> "dict[str, Any]":
 
 
 def client_pid() -> int:
-    """0 if unknown. Our parent may be a shell that is about to exit, which would look like a dead session."""
+    """The client's process id, or `UNKNOWN_PID`."""
     given = os.environ.get("CLAUDE_PID", "")
     if given.isdecimal():
         return int(given)
     if sys.platform != "linux":
-        return 0
-    pid = os.getppid()
+        return UNKNOWN_PID
     try:
-        while True:
-            name, fields = _process_status(pid)
-            if name not in _SHELLS:
-                return pid
-            pid = int(fields[1])
+        return _first_ancestor_that_is_no_shell()
     except OSError:
-        return 0
+        return UNKNOWN_PID
+
+
+def _first_ancestor_that_is_no_shell() -> int:
+    """Our parent may be a shell that is about to exit, which would look like a dead session."""
+    pid = os.getppid()
+    name, fields = _process_status(pid)
+    while name in _SHELLS:
+        pid = int(fields[_PARENT_FIELD])
+        name, fields = _process_status(pid)
+    return pid
 
 
 def start_ticks(pid: int) -> str:
-    """On Linux, what tells the process from a later one with its id."""
+    """When the process began, which tells it from a later one with its id. Empty except on Linux."""
     try:
-        return _process_status(pid)[1][19].decode()
+        _, fields = _process_status(pid)
     except OSError:
         return ""
+    return fields[_START_TICKS_FIELD].decode()
 
 
 def _process_status(pid: int) -> tuple[bytes, list[bytes]]:
+    """The program's name, and the fields after it."""
     with open(f"/proc/{pid}/stat", "rb") as file:
-        head, _, fields = file.read().rpartition(b")")
-    return head.partition(b"(")[2], fields.split()
+        pid_and_name, _, fields = file.read().rpartition(b")")
+    _, _, name = pid_and_name.partition(b"(")
+    return name, fields.split()
 
 
 def pid_domain() -> str:
-    """In the registry's form, so that a tray outside this container or WSL leaves our process ids alone."""
+    """Where our process ids are valid, so that a tray outside this container or WSL leaves them alone."""
     try:
         return "linux:" + os.readlink("/proc/self/ns/pid")
     except OSError:
         return sys.platform + ":"
 
 
+def entrypoint() -> str | None:
+    """The kind of client: "cli" in a terminal, "sdk-cli" for `-p`, and so on."""
+    return os.environ.get("CLAUDE_CODE_ENTRYPOINT")
+
+
 def is_attended() -> bool:
-    scripted = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
-    return not scripted and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "").lower() not in ("0", "false")
+    is_scripted = (entrypoint() or "").startswith("sdk")
+    says_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "").lower() in ("0", "false")
+    return not is_scripted and not says_unattended
+
+
+def puts_blocked_prompt_back() -> bool:
+    """Whether a blocked prompt returns to the input box. Only the terminal client is known to do that."""
+    return entrypoint() in (None, "cli")
 
 
 def say(stream: int, text: str) -> None:
-    """UTF-8 whatever the code page."""
+    """Writes the text in UTF-8, whatever the code page."""
     with open(stream, "wb", closefd=False) as file:
         file.write(text.encode("utf-8", "replace"))
 
 
 def prepare_to_load_core() -> None:
-    """For a process that will be gone in a moment and keeps someone waiting."""
+    """Makes importing the engine quicker, for a process that keeps Claude Code waiting and exits in a moment."""
     import gc
 
+    # Imports make many objects and free few, so the collector would only search through them again and again.
     gc.disable()
-    # msgspec uses typing_extensions only if it is there, and loading it takes a fifth of our time.
+    # msgspec imports typing_extensions if that is installed, and needs it for none of our types.
+    # None in sys.modules makes the import fail at once, as it would without the package.
     sys.modules.setdefault("typing_extensions", None)  # type: ignore[arg-type]

@@ -1,133 +1,144 @@
-"""Follows one transcript by reading its tail, what is appended, and a bounded piece of its head."""
+"""Follows one transcript by reading its end, what is appended, and a bounded piece of its head."""
 
 import math
 import os
 import re
-from collections.abc import Iterator
 from typing import BinaryIO
 
+from tray_app.claude.dating import STEP_SECONDS, UNDATED
 from tray_app.claude.lines import RecordReader, skip_line
 from tray_app.claude.records import MAX_LINE_BYTES
-from tray_app.claude.transcript import CLOCK_SKEW_SECONDS, Conversation, is_recent_client
+from tray_app.claude.transcript import Conversation
 from tray_app.core import events as e
 from tray_app.files.timestamps import timestamp
+from tray_app.sources.head import head_events, shared_prefix
 
-MAX_TAIL_BYTES = 64 * 2**20
+_MIB = 2**20
+MAX_TAIL_BYTES = 64 * _MIB
 _FIRST_WINDOW_BYTES = 4096
-_HEAD_BYTES = 2**19
-_TITLE_BYTES = 4096
-# Past this, the search for an earlier TTL ends: the session records none.
-_TTL_SEARCH_BYTES = 4 * 2**20
-# System prompt and tools reach about 40k tokens. A first request that read more was continuing a conversation.
-_MOST_SHARED_TOKENS = 50_000
+_WINDOW_GROWTH = 4
+_TTL_SEARCH_BYTES = 4 * _MIB  # a session with no TTL in this much is taken to record none
+_COMPARED_BYTES = 512  # of what has been read, to tell a file that has grown from one that was rewritten
+_FILE_CLOCK_SKEW_SECONDS = 60
+_RECORD_TIMESTAMP = rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"'
 
 
 class Tail:
+    """Gives a transcript's events: the latest ones with `start`, and from then on the new ones with `appended`."""
+
     def __init__(self, path: str, wake_prefixes: tuple[str, ...] = ()) -> None:
         self.path = path
-        self._wake_prefixes = wake_prefixes
         self.problem: str | None = None
+        self._wake_prefixes = wake_prefixes
         self._reader = RecordReader()
         self._conversation = Conversation(wake_prefixes)
         self._last_bytes = b""
-        self._seen_first_request = False
+        self._knows_shared_prefix = False
 
-    def start(self, now: float, active_since: float, back_to: float = math.inf) -> list[e.Event] | None:
-        """Events from the last request before `back_to` on, or None if nothing happened since `active_since`."""
+    def start(self, now: float, active_since: float | None = None, back_to: float = math.inf) -> list[e.Event] | None:
+        """Events from the last request before `back_to` on, or None if nothing happened since `active_since`.
+
+        It reads a window at the end of the file, and widens it until it holds enough.
+        """
         with open(self.path, "rb") as file:
-            size, window = os.fstat(file.fileno()).st_size, _FIRST_WINDOW_BYTES
-            file.seek(max(0, size - window))
-            if active_since > 0 and _all_before(file.read(window), active_since):
+            size = os.fstat(file.fileno()).st_size
+            if active_since and _clearly_ended_before(active_since, file, size):
                 return None
+            window = _FIRST_WINDOW_BYTES
             while True:
-                start = max(0, size - window)
-                file.seek(start)
-                if start:
-                    skip_line(file)
-                self._reader, self._conversation = RecordReader(file.tell()), Conversation(self._wake_prefixes)
-                events, found = self._read(file, now), self._conversation
-                if 0 < found.latest_at < active_since:
+                events = self._read_afresh(file, max(0, size - window), now)
+                if active_since and UNDATED < self._conversation.dating.latest_at < active_since:
                     return None
-                # With its records and the file itself in the future, nothing says when it was really written.
-                if found.saw_future and os.fstat(file.fileno()).st_mtime > now + 60:
-                    events.append(e.Doubted(found.latest_at + 0.001, e.Reason.CLOCK_SKEW))
-                if not start:
+                if window >= size:
                     return self._with_shared_prefix(events)
-                complete = found.start_known and (found.ttl_seconds or window >= _TTL_SEARCH_BYTES)
-                answered = [event.answered_at for event in events if isinstance(event, e.Request)]
-                if (complete and min(answered) < back_to) or window >= MAX_TAIL_BYTES:
-                    if not answered:
-                        self.problem = f"no reply in its last {MAX_TAIL_BYTES >> 20} MiB"
-                    self._seen_first_request = True
-                    return _head_events(file, any(isinstance(event, e.Titled) for event in events)) + events
-                window *= 4
+                if self._holds_enough(events, window, back_to) or window >= MAX_TAIL_BYTES:
+                    return self._with_head(events, file)
+                window *= _WINDOW_GROWTH
 
     def appended(self, now: float) -> list[e.Event] | None:
         """Events from the new bytes, or None if the file has to be started afresh."""
         with open(self.path, "rb") as file:
-            offset = self._reader.offset
-            file.seek(offset - len(self._last_bytes))
-            rewritten = file.read(len(self._last_bytes)) != self._last_bytes
-            if rewritten or os.fstat(file.fileno()).st_size - offset > MAX_TAIL_BYTES:
+            was_rewritten = self._bytes_before_offset(file) != self._last_bytes
+            new_bytes = os.fstat(file.fileno()).st_size - self._reader.offset
+            if was_rewritten or new_bytes > MAX_TAIL_BYTES:
                 return None
-            return self._with_shared_prefix(self._read(file, now))
+            return self._with_shared_prefix(self._read_on(file, now))
 
-    def _read(self, file: BinaryIO, now: float) -> list[e.Event]:
-        conversation, reader = self._conversation, self._reader
-        conversation.latest_allowed = now + CLOCK_SKEW_SECONDS
-        conversation.written_at = min(os.fstat(file.fileno()).st_mtime, now)
-        for record in reader.records(file):
+    def _read_afresh(self, file: BinaryIO, offset: int, now: float) -> list[e.Event]:
+        file.seek(offset)
+        if offset > 0:
+            skip_line(file)
+        self._reader = RecordReader(file.tell())
+        self._conversation = Conversation(self._wake_prefixes)
+        events = self._read_on(file, now)
+        # With its records and the file itself in the future, nothing says when it was really written.
+        dating = self._conversation.dating
+        if dating.saw_future and os.fstat(file.fileno()).st_mtime > now + _FILE_CLOCK_SKEW_SECONDS:
+            events.append(e.Doubted(dating.latest_at + STEP_SECONDS, e.Reason.CLOCK_SKEW))
+        return events
+
+    def _read_on(self, file: BinaryIO, now: float) -> list[e.Event]:
+        conversation = self._conversation
+        conversation.dating.set_present(now, file_modified_at=os.fstat(file.fileno()).st_mtime)
+        for record in self._reader.records(file):
             if not record.isSidechain:
                 conversation.read(record)
-        if any(isinstance(event, e.Request) for event in conversation.events):
-            self.problem = None
+        events = conversation.take_events()
+        self._update_problem(events)
+        self._last_bytes = self._bytes_before_offset(file)
+        return events
+
+    def _bytes_before_offset(self, file: BinaryIO) -> bytes:
+        count = min(self._reader.offset, _COMPARED_BYTES)
+        file.seek(self._reader.offset - count)
+        return file.read(count)
+
+    def _update_problem(self, events: list[e.Event]) -> None:
+        """A problem stands until a later reply has been read."""
+        reader = self._reader
         if reader.unreadable_replies:
             self.problem = "a reply is not in a form that warmtray knows"
-        elif reader.unreadable_lines and not conversation.latest_at:
+            reader.unreadable_replies = 0
+        elif reader.unreadable_lines and self._conversation.dating.latest_at == UNDATED:
             self.problem = "it is not JSON lines in UTF-8"
         elif reader.oversized_lines:
-            self.problem = f"a line over {MAX_LINE_BYTES >> 20} MiB was skipped"
-        self._last_bytes = file.read(reader.offset - file.seek(max(0, reader.offset - 512)))
-        reader.unreadable_replies = 0
-        return conversation.take_events()
+            self.problem = f"a line over {MAX_LINE_BYTES // _MIB} MiB was skipped"
+        elif self.problem and _first_request(events):
+            self.problem = None
+
+    def _holds_enough(self, events: list[e.Event], window: int, back_to: float) -> bool:
+        """Whether the window shows the last request's start and TTL, and a reply from before `back_to`."""
+        requests = self._conversation.requests
+        if not requests.start_known:
+            return False
+        if requests.ttl_seconds is None and window < _TTL_SEARCH_BYTES:
+            return False
+        return any(isinstance(event, e.Request) and event.answered_at < back_to for event in events)
+
+    def _with_head(self, events: list[e.Event], file: BinaryIO) -> list[e.Event]:
+        if _first_request(events) is None:
+            self.problem = f"no reply in its last {MAX_TAIL_BYTES // _MIB} MiB"
+        self._knows_shared_prefix = True
+        has_title = any(isinstance(event, e.Titled) for event in events)
+        return head_events(file, has_title=has_title) + events
 
     def _with_shared_prefix(self, events: list[e.Event]) -> list[e.Event]:
-        if not self._seen_first_request and (first := next((x for x in events if isinstance(x, e.Request)), None)):
-            self._seen_first_request = True
-            events.append(_shared_prefix(first, self._conversation))
+        """For a file that is read from its start: its first request shows what other sessions keep warm."""
+        if not self._knows_shared_prefix and (first := _first_request(events)):
+            self._knows_shared_prefix = True
+            events.append(shared_prefix(first, self._conversation.version))
         return events
 
 
-def _all_before(data: bytes, instant: float) -> bool:
+def _first_request(events: list[e.Event]) -> e.Request | None:
+    for event in events:
+        if isinstance(event, e.Request):
+            return event
+    return None
+
+
+def _clearly_ended_before(instant: float, file: BinaryIO, size: int) -> bool:
     """A quick look, for the many old files that a copy or a restore has given a new date. False if in doubt."""
-    times = re.findall(rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"', data)
-    return bool(times) and max(times) < timestamp(instant).encode()
-
-
-def _head_events(file: BinaryIO, has_title: bool) -> list[e.Event]:
-    """Where the session was launched, an early title, and what its first request found already cached."""
-    conversation, found, has_request = Conversation(), list[e.Event](), False
-
-    def worth_decoding(lines: Iterator[bytes]) -> Iterator[bytes]:
-        for line in lines:
-            if not has_request or (len(line) < _TITLE_BYTES and (b'Title"' in line or b'"agentName"' in line)):
-                yield line
-            if (has_title and has_request) or file.tell() > _HEAD_BYTES:
-                return
-
-    for record in RecordReader().records(file, _HEAD_BYTES, worth_decoding):
-        if not record.isSidechain:
-            conversation.read(record)
-        for event in conversation.take_events():
-            if isinstance(event, e.Located | e.Titled):
-                found.append(event)
-                has_title |= isinstance(event, e.Titled)
-            elif isinstance(event, e.Request) and not has_request:
-                found.append(_shared_prefix(event, conversation))
-                has_request = True
-    return found
-
-
-def _shared_prefix(first: e.Request, conversation: Conversation) -> e.SharedPrefix:
-    is_shared = is_recent_client(conversation.version) and first.read_tokens <= _MOST_SHARED_TOKENS
-    return e.SharedPrefix(first.read_tokens if is_shared else 0)
+    file.seek(max(0, size - _FIRST_WINDOW_BYTES))
+    timestamps = re.findall(_RECORD_TIMESTAMP, file.read(_FIRST_WINDOW_BYTES))
+    return bool(timestamps) and max(timestamps) < timestamp(instant).encode()
