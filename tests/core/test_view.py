@@ -95,3 +95,8 @@ def test_the_view_changes_when_a_snooze_ends():
 def test_namesakes_get_as_much_of_their_paths_as_tells_them_apart():
     projects = [Project("/x/src/app", "app"), Project("C:\\y\\src\\app", "app"), Project("/x/lib", "lib")]
     assert list(labels(projects).values()) == ["app (x/src)", "app (y/src)", "lib"]
+
+
+def test_what_has_not_happened_is_none_in_a_row():
+    shown = row(T, session("a"))
+    assert [shown.active_at, shown.last_reply_at, shown.turn_ended_at, shown.ttl_dropped_at] == [None] * 4

@@ -52,6 +52,7 @@ def build_row(
     stored: ViewInputs,
     settings: Settings,
     prices: Prices,
+    *,
     now: float,
 ) -> Row:
     """All that is shown of one session. `find_project` takes its folder and a name to fall back on."""
@@ -81,10 +82,10 @@ def build_row(
         candidate=keeping.candidate,
         hold=keeping.hold,
         idle_compaction_at=keeping.idle_compaction_at,
-        active_at=standing.active_at or 0,
-        last_reply_at=activity.turn_finished_at(session) or 0,
-        turn_ended_at=session.finished_at or 0,
-        ttl_dropped_at=session.ttl_dropped_at or 0,
+        active_at=standing.active_at,
+        last_reply_at=activity.turn_finished_at(session),
+        turn_ended_at=session.finished_at,
+        ttl_dropped_at=session.ttl_dropped_at,
         changes_at=next_after(now, changes),
     )
 

@@ -63,11 +63,10 @@ class Row(Struct, frozen=True, gc=False):
     candidate: Candidate  # for keeping warm
     hold: HoldStatus | None
     idle_compaction_at: float | None
-    # These four are 0 for never.
-    active_at: float
-    last_reply_at: float  # if that reply finished a turn
-    turn_ended_at: float  # later than that, after a slow Stop hook
-    ttl_dropped_at: float
+    active_at: float | None  # None if it has done nothing yet, and then it is in no view
+    last_reply_at: float | None  # None unless that reply finished a turn
+    turn_ended_at: float | None  # later than that, after a slow Stop hook
+    ttl_dropped_at: float | None
     changes_at: float
 
     @property
@@ -190,7 +189,7 @@ def _order(row: Row) -> tuple[bool, float, str]:
     elif row.in_flight:
         place = -math.inf
     else:
-        cold_at = row.cache.expires_at or row.active_at
+        cold_at = row.cache.expires_at or row.active_at or -math.inf
         place = -cold_at
     return is_cold, place, row.session_id
 
