@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tray_app.present import cards
+from tray_app.present.cards import Card
 
 T = 1_790_000_000
 
@@ -86,7 +86,7 @@ def test_nothing_is_in_flight_until_the_last_parallel_tool_has_finished(claude):
 )
 def test_colours_and_rounding(claude, ttl, left, look, text):
     row = claude.session().turn(T, ttl=ttl).row(now := T + ttl - left)
-    assert (row.look, cards.time_left(row, now)) == (look, text)
+    assert (row.look, Card(row).time_left(now)) == (look, text)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from tests.support.tools import posix_only
 from tests.support.values import RATES, request
 from tray_app.core.pricing import Rates
-from tray_app.present import cards
+from tray_app.present.cards import Card
 from tray_app.storage.config import Config
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC).timestamp()
@@ -100,7 +100,7 @@ def test_the_config_overrides_a_price_or_adds_a_model(claude):
 
 def test_an_unknown_model_shows_its_tokens_and_no_price(claude):
     row = claude.session().turn(NOW, model="claude-opus-9").row(NOW + 1)
-    assert cards.stake(row) == "300k tokens (price unknown)"
+    assert Card(row).stake == "300k tokens (price unknown)"
 
 
 @posix_only  # genai-prices does not load under Wine
