@@ -101,7 +101,7 @@ def test_a_prompt_from_a_script_does_not_end_the_hold(claude):
     claude.config(wake_prefixes=["[bot]"])
     session = held(claude).prompt(T + 100, "[bot] the build has finished")
     session.reply(T + 101, session.cached + 100)
-    ask(session, 3200)
+    assert ask(session, 3200).ping
     assert session.id in UserState(claude.paths).holds.value.sessions
 
 

@@ -8,7 +8,6 @@ import pytest
 from tests.proxy.programs import journal, warms_beside_the_control, warms_when_stopped
 from tests.support.holds import hold
 from tests.support.tools import until
-from tray_app.storage.user_state import UserState
 
 
 def test_a_side_request_is_no_sub_agent_and_plain_idleness_needs_a_hold(start, api, claude):
@@ -66,17 +65,16 @@ def test_hold_for_subagents_covers_a_proxied_session_whose_agents_are_silent(sta
     assert warms_when_stopped(api, claude) == 1
 
 
-@pytest.mark.parametrize(("prompt", "is_held"), [("[bot] build finished", True), ("go on", False)])
-def test_a_persons_prompt_ends_a_hold_and_a_scripts_does_not(start, api, claude, prompt, is_held):
+@pytest.mark.parametrize(("prompt", "warms"), [("[bot] build finished", 1), ("go on", 0)])
+def test_a_persons_prompt_ends_a_hold_and_a_scripts_does_not(start, api, claude, prompt, warms):
     claude.config(wake_prefixes=["[bot]"], hold_max_pings=1)
     now = time.time()
     hold(claude, now=now - 60)
-    claude.session(session_id="s1").prompt(now - 10, prompt).reply(now - 9, 200_000)
+    claude.session(session_id="s1").prompt(now - 10, prompt).reply(now - 9, 50_000)
     run = start()
     run.send()
     run.begin_control()
-    warms_beside_the_control(api, claude)
-    assert ("s1" in UserState(claude.paths).holds.value.sessions) == is_held
+    assert warms_beside_the_control(api, claude) == warms
 
 
 def test_a_prefix_that_a_changed_setting_has_put_out_of_use_is_not_warmed(start, api, claude):
