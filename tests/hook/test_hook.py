@@ -58,6 +58,12 @@ def test_bad_input_exits_0_silently_and_writes_nothing(home, stdin):
     assert (done.stdout, done.stderr, [path for path in home.rglob("*") if path.is_file()]) == ("", "", [])
 
 
+def test_a_payload_with_a_byte_order_mark_is_read(claude):
+    session = claude.session()
+    run("warmtray-hook", stdin="\ufeff" + json.dumps(session.payload("Stop")))
+    assert claude.read_timer(session.id)["stopped"] is True
+
+
 def test_a_folder_that_cannot_be_written_is_no_error(claude):
     claude.write("state", b"a file")
     assert hook(claude.session(), "Stop") == {}

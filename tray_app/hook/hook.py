@@ -2,6 +2,7 @@
 
 Claude Code waits for it, shows its errors and blocks the prompt if it exits with 2, so it stays
 small, says nothing unless it means to, and exits with 0 whatever happens.
+What only some events need is imported where it is used.
 """
 
 import json
@@ -14,7 +15,6 @@ from tray_app.claude.timer_file import Timer, TimerEdit, load_timer, note_refres
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
 from tray_app.hook import client
-from tray_app.storage.config_location import config_path
 
 TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
 if TYPE_CHECKING:
@@ -71,6 +71,8 @@ class _Call:
 
     def config_value(self, key: str) -> object:
         """A value as it stands in the config file. Loading and checking the whole config would take too long."""
+        from tray_app.storage.config_location import config_path
+
         return load_object(config_path(self.claude_dir)).get(key)
 
 
