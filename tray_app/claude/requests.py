@@ -88,8 +88,9 @@ class Requests(Struct, array_like=True, gc=False):
         """Whether a line of this request's reply has been read."""
         return request_id in self._replies
 
-    def answered(self, request_id: str, record: Record, message: Message, usage: Usage, at: float) -> Request:
+    def answered(self, request_id: str, record: Record, message: Message, at: float) -> Request:
         """The request as far as it is known, with this line of its reply."""
+        usage = message.usage or Usage()
         reply = self._replies.get(request_id)
         if reply is None:
             reply = self._begin_reply(request_id, record, at)

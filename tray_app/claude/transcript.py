@@ -83,7 +83,7 @@ class Conversation(Struct, gc=False):
             if self._command and not self.requests.has_begun(request_id):
                 # A command that gets a reply in place of an output was a prompt.
                 self._open_turn(e.Opened(self.requests.start_of(record) or UNDATED, e.Origin.PERSON))
-            self.events.append(self.requests.answered(request_id, record, message, message.usage, at))
+            self.events.append(self.requests.answered(request_id, record, message, at))
             self.version = record.version
 
     def _read_clients_own_reply(self, record: Record, at: float) -> None:

@@ -193,7 +193,8 @@ class Engine:
         a_day_ago = now - HISTORY_SECONDS
         self.view(now)  # brings the rows up to date
         for session_id, row in self._rows.items():
-            if row.active_at < a_day_ago and not row.listed:
+            is_quiet = row.active_at is None or row.active_at < a_day_ago
+            if is_quiet and not row.listed:
                 self._tracker.forget(session_id)
         for claude_dir in self.claude_dirs:
             remove_old_state_files(claude_dir, before=a_day_ago, is_in_use=self._tracker.uses)
