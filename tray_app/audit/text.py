@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from rich.cells import set_cell_size
-
 from tray_app.audit.report import Loss, Report, WakeTotals
 from tray_app.core.ledger import Day
 from tray_app.present import wording
+from tray_app.present.widths import cut_to_width, pad_right
 from tray_app.present.wording import plural, sanitise_line, tokens
 
 _MOST_ROWS = 3  # of each list
@@ -147,7 +146,7 @@ def _forecast(report: Report) -> Iterator[str]:
 
 
 def _row(name: str, usd: float | None, detail: str) -> str:
-    padded_name = set_cell_size(sanitise_line(name, _NAME_WIDTH), _NAME_WIDTH)
+    padded_name = pad_right(cut_to_width(sanitise_line(name, _NAME_WIDTH), _NAME_WIDTH), _NAME_WIDTH)
     return f"{padded_name} {money(usd):>{_MONEY_WIDTH}}  {detail}"
 
 

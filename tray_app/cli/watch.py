@@ -41,7 +41,7 @@ class _TakesPrefixes(click.Command):
 @click.option("--init-config", is_flag=True, help="Write a starting config, unless there is one, and exit.")
 @click.option("--cold-ttl", type=click.IntRange(0), help="Seconds for which a cold session stays.  [default: 600]")
 @with_paths
-def watch(
+def watch(  # noqa: PLR0913  (one for each flag)
     paths: Paths,
     *,
     ttl: int | None,

@@ -6,10 +6,11 @@ from contextlib import suppress
 import psutil
 
 import tray_app
+from tray_app.audit import background
 from tray_app.storage.paths import Paths
 from tray_app.storage.tray_lock import running_tray_pid
 
-_OUR_PROGRAMS = frozenset(("warmtray", "warmtray.exe", tray_app.__name__))
+_OUR_PROGRAMS = frozenset(("warmtray", "warmtray.exe", tray_app.__name__, background.__name__))
 _PATIENCE_SECONDS = 5
 
 

@@ -264,7 +264,3 @@ def _end_of_path(path: str) -> str:
 
 def stake(row: Row) -> str | None:
     return Card(row).stake
-
-
-def line(row: Row, now: float) -> str:
-    return Card(row).line(now)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from tray_app.core.view import Row, View
 from tray_app.host import children
 from tray_app.notify.notifier import ChannelError
-from tray_app.present import cards
+from tray_app.present.cards import Card
 from tray_app.terminal.displays import NO_SESSIONS, lead_first
 
 _TMUX = ("tmux", "-u")  # UTF-8, whatever the locale
@@ -161,7 +161,7 @@ def _bar_while_in_force(plan_id: str) -> str:
 
 
 def _bar_text(rows: Sequence[Row], at: float) -> str:
-    text = " | ".join(cards.line(row, at) for row in rows) or NO_SESSIONS
+    text = " | ".join(Card(row).line(at) for row in rows) or NO_SESSIONS
     # tmux passes it through strftime, and then through its own # formats.
     return text.replace("#", "##").replace("%", "%%")
 
