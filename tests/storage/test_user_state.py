@@ -44,7 +44,7 @@ def test_a_file_that_cannot_be_read_is_named_and_kept(claude, content):
     path.write_text(content)
     user_state = UserState(claude.paths)
     assert "mutes.json" in user_state.problems[0]
-    user_state.set_muted(Project("/a", "a"), True)
+    user_state.set_muted(Project("/a", "a"), muted=True)
     assert path.with_suffix(".json.unreadable").read_text() == content
 
 
@@ -53,7 +53,7 @@ def test_a_mute_holds_in_memory_when_the_disk_refuses(claude, home, monkeypatch)
     monkeypatch.setenv("WARMTRAY_HOME", str(home / "file" / "below"))
     user_state = UserState(claude.paths)
     with pytest.raises(OSError):
-        user_state.set_muted(Project("/a", "a"), True)
+        user_state.set_muted(Project("/a", "a"), muted=True)
     user_state.reload()
     assert user_state.mutes.value.projects == {"/a"}
 
@@ -65,7 +65,7 @@ from tray_app.core.projects import Project
 from tray_app.storage.paths import Paths
 from tray_app.storage.user_state import UserState
 for number in range(int(sys.argv[2])):
-    UserState(Paths.find()).set_muted(Project(f"/{sys.argv[1]}/{number}", ""), True)
+    UserState(Paths.find()).set_muted(Project(f"/{sys.argv[1]}/{number}", ""), muted=True)
 """
 
 

@@ -41,7 +41,7 @@ class Transcript:
         block = {"tool_use_id": "toolu_1", "type": "tool_result", "content": text}
         return self.record("user", at, {"role": "user", "content": [block]}, **fields)
 
-    def reply(
+    def reply(  # noqa: PLR0913  (each is optional)
         self, at, tokens=300_000, ttl=3600, *, read=None, model=MODEL, tool=None, id=None, output=40, usage=(), **fields
     ):
         """By default it reads back what the last reply left."""

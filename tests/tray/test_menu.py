@@ -53,7 +53,7 @@ def test_gnomes_menu_is_two_levels_deep_at_most(claude):
 def test_muted_sessions_do_not_crowd_the_others_out(claude):
     bots = [claude.session("bots").turn(T - 600) for _ in range(20)]
     mine = claude.session("mine").turn(T)
-    UserState(claude.paths).set_muted(bots[0].row(T).project, True)
+    UserState(claude.paths).set_muted(bots[0].row(T).project, muted=True)
     assert f"session:{mine.id}" in [item.key for item in frame(claude).menu(compact=True)]
 
 
@@ -61,10 +61,10 @@ def test_the_icon_follows_the_soonest_unmuted_session(claude):
     assert frame(claude).icon.shape is IconKind.EMPTY
     soon, late = claude.session("soon").turn(T - 240, ttl=300), claude.session("late").turn(T)
     assert (frame(claude).icon[:2], frame(claude).label) == ((IconKind.SECONDS, 30), "0:30")
-    UserState(claude.paths).set_muted(soon.row(T).project, True)
+    UserState(claude.paths).set_muted(soon.row(T).project, muted=True)
     assert frame(claude).icon[:2] == (IconKind.GREEN, 59)
     assert frame(claude).tooltip == "late: 59 min left\n300k tokens ($2.34) would be sent again"
-    UserState(claude.paths).set_muted(late.row(T + 1).project, True)
+    UserState(claude.paths).set_muted(late.row(T + 1).project, muted=True)
     assert frame(claude).icon.shape is IconKind.MUTED
 
 

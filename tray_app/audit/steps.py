@@ -11,11 +11,12 @@ from msgspec.structs import replace
 
 from tray_app.audit.skim import skim
 from tray_app.audit.summary import PAUSE_SECONDS
+from tray_app.claude.dating import seconds
 from tray_app.claude.layout import calls_path, is_agent_file
 from tray_app.claude.lines import RecordReader
 from tray_app.claude.model_calls import CallReader, ModelCall
 from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, decode_record
-from tray_app.claude.transcript import Conversation, seconds
+from tray_app.claude.transcript import Conversation
 from tray_app.core import events as e
 from tray_app.core.ttl import FIVE_MINUTES
 

@@ -8,13 +8,11 @@ from msgspec import Struct, field
 
 from tray_app.claude import slash_commands
 from tray_app.claude.clients import is_headless
-from tray_app.claude.dating import UNDATED, Dating, seconds
+from tray_app.claude.dating import UNDATED, Dating
 from tray_app.claude.records import Record, text_of, tool_results_in
 from tray_app.claude.requests import Requests
 from tray_app.claude.turn_origin import turn_opened_by
 from tray_app.core import events as e
-
-__all__ = ["Conversation", "seconds"]
 
 _CLIENTS_OWN_MODEL = "<synthetic>"  # the model of a reply that the client wrote itself
 _RESUME_FILLER = "No response requested."

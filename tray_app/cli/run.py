@@ -101,7 +101,7 @@ def _joined_at_dashes(before: list[str], after: list[str]) -> list[str]:
 @click.option("--bin", "program", default="claude", envvar=_variables("BIN"), help="The Claude Code program.")
 @click.argument("claude_args", nargs=-1, type=click.UNPROCESSED)
 @with_paths
-def run(
+def run(  # noqa: PLR0913  (one for each flag)
     paths: Paths,
     *,
     idle: float | None,

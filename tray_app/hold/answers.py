@@ -105,9 +105,8 @@ def _read_session(paths: Paths, user_state: UserState, question: Question, now: 
     config = Config(paths.config)
     wake_prefixes = config.settings.wake_prefixes
     end_hold_if_prompted(user_state.holds, session_id, question.transcript, now, wake_prefixes=wake_prefixes)
-    engine = Engine.for_session(
-        paths, session_id, question.transcript, pid=None, now=now, user_state=user_state, config=config
-    )
+    engine = Engine(paths, config, user_state)
+    engine.read_session(session_id, question.transcript, now)
     # Whatever its file says, a mod that asks is running.
     engine.learn(session_id, replace(question.status.as_event(), ask_at=now, failure=None))
     return engine

@@ -7,7 +7,8 @@ from tray_app.core.session import Session
 from tray_app.core.settings import LARGE_TOKENS
 from tray_app.core.view import Row
 from tray_app.hook.client import client_pid
-from tray_app.present import cards, wording
+from tray_app.present import wording
+from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
 from tray_app.storage.config import Config
 from tray_app.storage.paths import Paths
@@ -56,11 +57,11 @@ def _expired_at(row: Row, session: Session) -> float | None:
 
 
 def _note(row: Row, idle_seconds: float) -> dict[str, str]:
-    return {"systemMessage": f"{_lead(idle_seconds)} This prompt is sending {cards.stake(row)} again. {_ADVICE}"}
+    return {"systemMessage": f"{_lead(idle_seconds)} This prompt is sending {Card(row).stake} again. {_ADVICE}"}
 
 
 def _block(row: Row, idle_seconds: float) -> dict[str, str]:
-    warning = f"{_lead(idle_seconds)} This prompt would send {cards.stake(row)} again. {_ADVICE}"
+    warning = f"{_lead(idle_seconds)} This prompt would send {Card(row).stake} again. {_ADVICE}"
     return {"decision": "block", "reason": f"{warning} Press Enter to send it anyway."}
 
 

@@ -6,6 +6,7 @@ from tray_app.claude.layout import MOD_PREFIX, state_path
 from tray_app.claude.model_calls import calls_path
 from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
+from tray_app.storage.config import Config
 from tray_app.storage.names import HOLDS, LEDGER
 from tray_app.storage.paths import Paths
 from tray_app.storage.user_state import UserState
@@ -26,7 +27,9 @@ def warming_files(paths: Paths, session_id: str, transcript: str) -> list[str]:
 
 def coming_texts(paths: Paths, session_id: str, transcript: str, pid: int, now: float) -> list[tuple[float, str]]:
     """Each text with the instant until which it is true."""
-    row = Engine.for_session(paths, session_id, transcript, pid, now, UserState(paths)).row(session_id, now)
+    engine = Engine(paths, Config(paths.config), UserState(paths))
+    engine.read_session(session_id, transcript, now, pid=pid)
+    row = engine.row(session_id, now)
     if row is None:
         return [(now + _AHEAD_SECONDS, "")]
     card = Card(row)

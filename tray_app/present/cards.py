@@ -260,7 +260,3 @@ def _end_of_path(path: str) -> str:
     if len(path) > _MOST_FOLDER_CHARACTERS:
         path = "…" + path[1 - _MOST_FOLDER_CHARACTERS :]
     return sanitise_line(path, _MOST_FOLDER_CHARACTERS)
-
-
-def stake(row: Row) -> str | None:
-    return Card(row).stake

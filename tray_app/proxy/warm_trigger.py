@@ -100,7 +100,9 @@ class WarmTrigger:
         transcript = self._transcript or ""
         wake_prefixes = self.config.settings.wake_prefixes
         end_hold_if_prompted(self.user_state.holds, self._session_id, transcript, now, wake_prefixes=wake_prefixes)
-        return Engine.for_session(self._paths, self._session_id, transcript, pid=None, now=now, config=self.config)
+        engine = Engine(self._paths, self.config, user_state=None)
+        engine.read_session(self._session_id, transcript, now)
+        return engine
 
     def _terms(self, session: Session, replay: Replay, now: float, *, waits_for_agent: bool) -> Terms | None:
         """A hold's terms for as long as it needs pings, and otherwise the flags' while a sub-agent works."""

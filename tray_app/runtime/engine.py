@@ -67,22 +67,6 @@ class Engine:
         engine.scan(now)
         return engine
 
-    @classmethod
-    def for_session(
-        cls,
-        paths: Paths,
-        session_id: str,
-        transcript: str,
-        pid: int | None,
-        now: float,
-        user_state: UserState | None = None,
-        config: Config | None = None,
-    ) -> "Engine":
-        """A new engine after `read_session`."""
-        engine = cls(paths, config or Config(paths.config), user_state)
-        engine.read_session(session_id, transcript, now, pid=pid)
-        return engine
-
     # What it knows
 
     @property

@@ -55,7 +55,7 @@ class UserState:
         for store in (self.mutes, self.holds, self.ledger, self.today):
             store.reload()
 
-    def set_muted(self, project: Project, muted: bool) -> None:
+    def set_muted(self, project: Project, *, muted: bool) -> None:
         def change(mutes: Mutes) -> Mutes:
             if muted:
                 return replace(mutes, projects=mutes.projects | {project.root})
