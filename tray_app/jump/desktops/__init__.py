@@ -1,0 +1,1 @@
+"""The last step of a jump: desktops, which list windows and raise one."""

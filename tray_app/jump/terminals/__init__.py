@@ -1,0 +1,1 @@
+"""The second step of a jump: terminals, and how each is asked for a tab."""
