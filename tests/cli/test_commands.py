@@ -69,7 +69,7 @@ def test_watch_prints_the_documented_lines(claude):
     claude.expiring(3000, project="busy", tool="Bash")
     done = warmtray("watch", "--once", "--disp=stdout")
     assert re.fullmatch(r"🟢 33:\d\d \$1\.15 myapp\n🔥 HOT busy\n❄️ COLD gone\n", done.stdout)
-    assert "3 bells at 60 s left" in done.stderr
+    assert "a sound at 60 s left" in done.stderr
 
 
 def test_watch_flags_beat_the_config_and_ttl_is_only_for_sessions_with_none(claude):
@@ -111,7 +111,7 @@ def test_bells_ring_once_across_watchers_and_restarts(claude, spawn, home):
 
     assert all(map(has_ticked, [watch(), watch()])) and has_ticked(watch())
     said = (home / "err").read_bytes()
-    assert (said.count(b"\a"), said.count(b"minutes. hurry")) == (2, 1)
+    assert (said.count(b"\a"), said.count(b"hurry. After that")) == (2, 1)
 
 
 @posix_only
@@ -122,7 +122,7 @@ def test_with_no_desktop_the_reminder_is_pushed_at_once(claude, spawn):
         tray = spawn("warmtray", stderr=subprocess.PIPE)
         assert b"No tray" in tray.stderr.readline()
         sent = until(lambda: server.requests)[0].data.decode()
-    assert "myapp" in sent and "300k tokens ($2.34)" in sent and "PRIVATE" not in sent
+    assert "myapp" in sent and "$2.34 more (300k tokens)" in sent and "PRIVATE" not in sent
     assert "already running" in warmtray().stderr
 
 
@@ -145,6 +145,14 @@ def test_mute_and_unmute_never_take_one_project_for_another(claude, home):
     warmtray("unmute", "web/pkg")
     warmtray("unmute", "~/old/api")
     assert UserState(claude.paths).mutes.value.projects == {str(home / "web")}
+
+
+def test_unmute_by_name_lifts_the_mute_of_a_folder_above_too(claude, home):
+    (home / "work" / "sub").mkdir(parents=True)
+    warmtray("mute", home / "work" / "sub")
+    warmtray("mute", home / "work")
+    warmtray("unmute", "sub")
+    assert not UserState(claude.paths).mutes.value.projects
 
 
 def test_an_empty_report_names_the_cause(claude):

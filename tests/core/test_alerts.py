@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.support.values import request, session, view
+from tests.support.values import MODEL, request, session, view
 from tray_app.core import events as e
 from tray_app.core.alerts import Circumstances, due_alerts
 from tray_app.core.projects import Mutes
@@ -13,6 +13,7 @@ from tray_app.core.view import ViewInputs
 from tray_app.present.messages import compose
 
 T = 1_790_000_000
+UNPRICED = "claude-opus-9-9"
 PUSH = ("json://127.0.0.1",)
 
 
@@ -65,32 +66,89 @@ def titled(title, at=T):
     return session(title, request(at), e.Titled(title, by_person=False), e.Located("/projects/myapp", headless=False))
 
 
+def waiting(at):
+    return replace(process(e.Activity.WAITING, at), waiting_for=e.WaitingFor.APPROVAL)
+
+
 def process(activity, at):
     return e.Process(pid=1, alive=True, started_at=T - 99, activity=activity, activity_at=at)
 
 
-def test_a_large_one_hour_session_is_reminded_at_ten_minutes_and_at_one():
-    heard = Listener(answered()).story(T + 1, T + 4000)
-    assert heard == [(3000, "notify"), (3000, "sound"), (3540, "notify"), (3540, "sound")]
+@pytest.mark.parametrize(("ttl", "warned_at"), [(3600, 3000), (300, 240)])
+def test_an_expiry_gets_one_notification_with_one_soft_sound(ttl, warned_at):
+    assert Listener(answered(ttl=ttl)).story(T + 1, T + 4000) == [(warned_at, "notify"), (warned_at, "sound")]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "ttl", "model", "warns"),
+    [
+        (65_000, 3600, MODEL, True),  # $0.51
+        (63_000, 3600, MODEL, False),
+        (100_000, 3600, UNPRICED, True),
+        (99_000, 3600, UNPRICED, False),
+        (53_000, 300, MODEL, True),  # $0.25
+        (51_000, 300, MODEL, False),
+        (1000, 300, UNPRICED, True),
+    ],
+)
+def test_only_sessions_that_are_worth_it_warn(tokens, ttl, model, warns):
+    assert bool(Listener(answered(T, tokens, ttl, model=model)).story(T + 1, T + 4000)) == warns
 
 
 @pytest.mark.parametrize(("tokens", "warns_of_summary"), [(150_000, False), (200_000, True)])
-def test_the_reminder_names_project_minutes_tokens_and_cost(tokens, warns_of_summary):
-    message = compose(Listener(answered(tokens=tokens)).alerts(T + 3000)[:1], T + 3000)
-    assert message.title == "myapp: cache expires in 10 minutes"
-    assert f"{tokens // 1000}k tokens (${tokens * 7.8e-6:.2f})" in message.body
+def test_a_warning_leads_with_the_session_and_a_time_of_day(tokens, warns_of_summary):
+    listener = Listener(titled("Search ranking"))
+    listener.then(request(T + 1, tokens))
+    message = compose(listener.alerts(T + 3001)[:1], T + 3001)
+    assert message.title == "Search ranking (myapp): reply by 15:13"
+    assert f"your next prompt costs ${tokens * 7.8e-6:.2f} more ({tokens // 1000}k tokens)" in message.body
     assert ("summarise" in message.body) == warns_of_summary
 
 
-def test_a_five_minute_session_escalates():
+def test_escalating_gives_the_ladder():
     ticks = [(second, "countdown") for second in range(290, 300)]
     steps = [(1, "bell1"), (240, "notify"), (240, "bell3"), (270, "bell5")]
-    assert Listener(answered(ttl=300)).story(T + 1, T + 400) == steps + ticks
+    assert Listener(answered(ttl=300), alerts="escalating").story(T + 1, T + 400) == steps + ticks
+    heard = Listener(answered(), alerts="escalating").story(T + 1, T + 4000)
+    assert heard == [(3000, "notify"), (3000, "sound"), (3540, "notify"), (3540, "sound")]
 
 
-@pytest.mark.parametrize(("tokens", "ttl"), [(99_000, 3600), (40_000, 300)])
-def test_small_sessions_are_silent(tokens, ttl):
-    assert Listener(answered(T, tokens, ttl)).story(T + 1, T + 4000) == []
+def test_a_session_that_waits_for_two_minutes_raises_one_silent_notification_however_small_or_cold():
+    listener = Listener(session("myapp", request(T, 1000, 300, tools=("Bash",)), waiting(T + 400)))
+    assert listener.story(T + 401, T + 90_000) == [(520, "notify")]
+    listener.then(waiting(T + 90_000))
+    (alert,) = listener.alerts(T + 90_120)
+    assert compose([alert], T + 90_120).title == "myapp: needs approval"
+
+
+def test_a_wait_that_is_answered_in_time_raises_nothing():
+    listener = Listener(session("myapp", request(T, tools=("Bash",)), waiting(T + 1)))
+    assert listener.story(T + 2, T + 120) == []
+    listener.then(process(e.Activity.WORKING, T + 120))
+    assert listener.story(T + 120, T + 900) == []
+
+
+def test_a_warning_says_that_the_session_is_waiting():
+    alerts = Listener(session("myapp", request(T, tools=("AskUserQuestion",))), alerts=()).alerts(T + 3000)
+    assert compose(alerts[:1], T + 3000).body.startswith("It asked a question.")
+
+
+def test_a_session_that_is_done_is_silent_until_a_persons_next_prompt():
+    listener = Listener(answered())
+    listener.inputs = ViewInputs(mutes=Mutes(dismissed={"myapp": T + 5}))
+    listener.then(e.Opened(T + 10, e.Origin.TASK), request(T + 10))
+    assert listener.story(T + 11, T + 4000) == []
+    listener.then(e.Opened(T + 5000, e.Origin.PERSON), request(T + 5000))
+    assert listener.story(T + 5001, T + 9000) == [(8000, "notify"), (8000, "sound")]
+
+
+def test_a_hold_for_sub_agents_that_cannot_work_is_announced_once_however_long_they_run():
+    listener = Listener(answered(tokens=10_000), hold_for_subagents=True)
+    heard = []
+    for at in range(T + 30, T + 9000, 300):
+        listener.then(request(at, 10_000), e.Timer(at, stopped=True, background_agents=1, held_for_agents=True))
+        heard += listener.hears(at + 1)
+    assert heard == ["hold_stopped"]
 
 
 def test_with_sound_off_only_notifications_are_left():
@@ -103,29 +161,31 @@ def test_a_threshold_that_is_not_below_the_ttl_never_fires():
 
 def test_an_unknown_amount_alerts():
     lone = session("lone", e.Timer(T, stopped=True), e.Stopped(T, finished=True))
-    assert Listener(lone).hears(T + 236) == ["notify", "bell3"]
+    assert Listener(lone).hears(T + 236) == ["notify", "sound"]
 
 
 def test_a_long_tool_gets_the_notification_and_no_sound_until_the_person_is_needed():
     listener = Listener(answered(ttl=300, tools=("Bash",)))
     assert listener.hears(T + 241) == ["notify"]
     listener.then(process(e.Activity.WAITING, T + 245))
-    assert listener.hears(T + 246) == ["bell3"]
+    assert listener.hears(T + 246) == ["sound"]
 
 
 def test_the_last_two_steps_are_for_the_soonest_session_only():
-    listener = Listener(answered(T + 2, ttl=300, name="second"), answered(T, ttl=300, name="first"))
+    listener = Listener(
+        answered(T + 2, ttl=300, name="second"), answered(T, ttl=300, name="first"), alerts="escalating"
+    )
     listener.alerts(T + 250)
     assert [alert.row.session_id for alert in listener.alerts(T + 275)] == ["first"]
 
 
 def test_after_sleep_only_the_most_urgent_true_alert_fires():
-    assert Listener(answered(ttl=300)).hears(T + 280) == ["notify", "bell5"]
+    assert Listener(answered(ttl=300), alerts="escalating").hears(T + 280) == ["notify", "bell5"]
     assert Listener(answered(ttl=300)).hears(T + 301) == []
 
 
 def test_a_turn_that_ended_before_launch_is_not_greeted():
-    assert Listener(answered(ttl=300), started_at=T + 2).hears(T + 2) == []
+    assert Listener(answered(ttl=300), started_at=T + 2, alerts="escalating").hears(T + 2) == []
 
 
 @pytest.mark.parametrize(
@@ -150,7 +210,7 @@ def test_the_stop_hook_arriving_before_the_reply_raises_no_false_alarm():
 
 @pytest.mark.parametrize(("has_registry", "heard"), [(True, [[], ["bell1"]]), (False, [["bell1"], []])])
 def test_a_slow_stop_hook_neither_loses_nor_repeats_the_chime(has_registry, heard):
-    listener = Listener(answered(ttl=300))
+    listener = Listener(answered(ttl=300), alerts="escalating")
     if has_registry:
         listener.then(process(e.Activity.WORKING, T))
     during = listener.hears(T + 1)
@@ -210,7 +270,7 @@ def test_no_push_follows_a_reminder_that_was_switched_off():
 def test_alerts_due_together_make_one_message():
     alerts = Listener(*(answered(name=f"app{number}") for number in range(8))).alerts(T + 3000)
     message = compose([alert for alert in alerts if alert.channel == "desktop"], T + 3000)
-    assert message.title == "8 caches expire soon"
+    assert message.title == "8 sessions: reply by 15:13"
     assert "and 3 more" in message.body.splitlines()
 
 
@@ -220,13 +280,23 @@ def test_a_config_of_plain_bells_keeps_the_reminder():
     assert Listener(answered(), alerts=(), reminder=False).story(T + 1, T + 4000) == []
 
 
-@pytest.mark.parametrize(("has_desktop", "pushed_at"), [(True, 3060), (False, 3000)])
-def test_a_push_follows_the_reminder_once(has_desktop, pushed_at):
-    heard = Listener(answered(), has_desktop=has_desktop, push=PUSH).story(T + 1, T + 4000)
+@pytest.mark.parametrize(
+    ("ttl", "options", "pushed_at"),
+    [
+        (3600, {}, 3060),
+        (3600, {"has_desktop": False}, 3000),
+        (300, {}, 240),
+        (300, {"alerts": "escalating"}, 240),
+        (300, {"alerts": (AlertRule(200, "notify"),)}, 100),
+        (3600, {"alerts": (AlertRule(1200, "bell"),)}, 2460),
+    ],
+)
+def test_a_push_follows_any_warning_once_and_in_time_to_act(ttl, options, pushed_at):
+    heard = Listener(answered(ttl=ttl), push=PUSH, **options).story(T + 1, T + 4000)
     assert [at for at, what in heard if what == "push"] == [pushed_at]
 
 
 def test_a_push_carries_no_title():
     notification, *_, push = Listener(titled("SECRET-TITLE"), has_desktop=False, push=PUSH).alerts(T + 3000)
-    assert "SECRET-TITLE" in compose([notification], T + 3000).body
+    assert "SECRET-TITLE" in compose([notification], T + 3000).title
     assert "SECRET-TITLE" not in str(compose([push], T + 3000))

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.support.claude import Claude
-from tests.support.tools import run, script, status, until, warmtray
+from tests.support.tools import require, run, script, status, until, warmtray
 
 ICON, FIRST_PROJECT_ROW = (15, 15), (100, 73)
 
@@ -54,7 +54,7 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
     loudest = desktop.record_sound()
     claude.expiring(3000)
     tray = start_tray(desktop, spawn)
-    until(lambda: desktop.has_row("Lost today"))  # which takes longer than any alert at launch
+    until(lambda: os.path.exists(claude.paths.state("today.json")))  # the audit takes longer than any alert at launch
     assert (desktop.notifications(), loudest()) == (0, 0)  # no greeting
     session = claude.expiring(601, project="a<b>c")
     until(desktop.notifications)
@@ -73,15 +73,31 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
     assert until(desktop.notifications) == 1
 
 
-@pytest.mark.parametrize(("has_mod", "outcome"), [(False, "muted"), (True, "held")])
-def test_the_reminders_first_button_keeps_warm_or_mutes(claude, desktop, spawn, has_mod, outcome):
-    session = claude.expiring(590)
-    if has_mod:
-        session.with_mod()
+@pytest.mark.parametrize(("button", "outcome"), [("Done", "dismissed"), ("Keep warm", "held"), ("Mute", "muted")])
+def test_a_warnings_buttons_do_what_they_say(claude, desktop, spawn, home, button, outcome):
+    claude.expiring(590).with_mod()
+    (home / "button").write_text(button)
     start_tray(desktop, spawn)
     until(desktop.notifications)
     run("dunstctl", "context")
     until(lambda: status()[0][outcome])
+
+
+def test_a_click_on_a_warning_brings_up_the_sessions_window_and_mutes_nothing(claude, desktop, spawn, home):
+    require("xterm")
+    for name in ("session", "other"):
+        shell = f"echo $$ > {name}.pid; cat > {name}.txt"
+        spawn("xterm", "-T", name, "-geometry", "60x20+0+200", "-e", "sh", "-c", shell)
+        until(lambda name=name: name in run("xdotool", "getactivewindow", "getwindowname", code=None).stdout)
+    pid = int(until(lambda: (home / "session.txt").exists() and (home / "session.pid").read_text()))
+    claude.expiring(590).registry(pid, "idle", time.time() - 3000)
+    start_tray(desktop, spawn)
+    until(desktop.notifications)
+    run("dunstctl", "action")  # what a click on the body does
+    until(lambda: "session" in run("xdotool", "getactivewindow", "getwindowname", code=None).stdout)
+    desktop.pointer("type", "carry on\n")
+    until(lambda: (home / "session.txt").read_text() == "carry on\n")
+    assert not status()[0]["muted"]
 
 
 def test_it_outlives_a_late_panel_a_restarted_panel_and_a_lost_bus(claude, bare_desktop, spawn):
@@ -104,7 +120,7 @@ def test_it_outlives_a_late_panel_a_restarted_panel_and_a_lost_bus(claude, bare_
     until(desktop.notifications)
 
 
-def test_it_follows_a_folder_that_comes_late_or_again_the_config_and_todays_loss(claude, desktop, spawn):
+def test_it_follows_a_folder_that_comes_late_or_again_and_the_config(claude, desktop, spawn):
     start_tray(desktop, spawn)
     for minutes in (47, 30):
         shutil.rmtree(claude.path, ignore_errors=True)
@@ -112,7 +128,6 @@ def test_it_follows_a_folder_that_comes_late_or_again_the_config_and_todays_loss
         until(lambda expected=f"{minutes}m": desktop.label() == expected)
         session.turn(time.time() - 2)
         until(lambda: desktop.label() == "59m")
-    until(lambda: desktop.has_row("Lost today: $0.00"))
     desktop.choose("Sound: on")
     until(lambda: desktop.has_row("Sound: off"))
     claude.config(cold_ttl="long")
@@ -127,7 +142,7 @@ def test_the_tray_serves_every_folder_that_was_installed_into(claude, desktop, h
     try:
         warmtray("install", "--yes", env={"CLAUDE_CONFIG_DIR": str(work.path)})
         until(lambda: desktop.item() and desktop.has_row("private") and desktop.has_row("office"))
-        until(lambda: desktop.has_row("Lost today: $1.44"))
+        until(lambda: desktop.has_row("cold restarts today: $1.44"))
         assert str(work.path) not in (home / ".config/autostart/warmtray.desktop").read_text()
     finally:
         warmtray("uninstall", "--yes")
@@ -135,9 +150,9 @@ def test_the_tray_serves_every_folder_that_was_installed_into(claude, desktop, h
 
 def test_the_demo_touches_nothing_of_the_users(desktop, spawn, home):
     demo = spawn("warmtray", "demo", stdout=subprocess.DEVNULL)
-    until(lambda: desktop.item() and desktop.has_row("storefront"))
-    desktop.choose("storefront")
-    until(lambda: desktop.has_row("storefront — muted"))
+    until(lambda: desktop.item() and desktop.has_row("needs approval"))
+    desktop.choose("shop — click")
+    until(lambda: desktop.has_row("shop — muted"))
     demo.terminate()
     assert demo.wait(10) == 0
     assert not list(home.rglob("warmtray*")) and not (home / ".claude").exists()

@@ -23,7 +23,7 @@ def test_the_tray_runs_and_delivers_a_reminder(claude, spawn, screenshots):
     claude.expiring(590)
     tray = spawn(sys.executable, "-m", "tray_app", stderr=subprocess.PIPE)
     until(lambda: Path(claude.paths.state("sent-alerts.json")).exists(), 60)
-    time.sleep(4)
+    until(lambda: Path(claude.paths.state("today.json")).exists(), 60)  # the audit comes seconds after the reminder
     ImageGrab.grab().save(screenshots / "native-reminder.png")
     assert tray.poll() is None and running_tray_pid(claude.paths)
     assert not Path(claude.paths.log("warmtray.log")).exists()

@@ -3,6 +3,7 @@ import os
 import plistlib
 import re
 import shlex
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -342,3 +343,23 @@ def test_git_bash_is_found_beside_git(home, git):
 def test_without_git_a_bash_in_the_project_is_not_taken_for_git_bash(home):
     script(home / "bin/bash.exe", "")
     assert git_bash(str(home / "no-git.exe")) is None
+
+
+@posix_only
+def test_on_a_terminal_it_offers_the_status_line_and_keeping_warm_once(claude):
+    def install(answers):
+        keyboard, terminal = os.openpty()
+        os.write(keyboard, answers)
+        done = subprocess.run(
+            ["warmtray", "install", "--no-autostart"], stdin=terminal, capture_output=True, timeout=60
+        )
+        os.close(keyboard)
+        os.close(terminal)
+        assert done.returncode == 0
+        return done.stdout.decode()
+
+    asked = install(b"y\ny\ny\nn\n")
+    settings = json.loads((claude.path / "settings.json").read_text())
+    assert "status line?" in asked and "warmtray-statusline" in settings["statusLine"]["command"]
+    assert "keeping caches warm?" in asked and settings["enabledPlugins"]
+    assert "?" not in install(b"")

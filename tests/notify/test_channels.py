@@ -61,14 +61,14 @@ def test_simpleaudio_is_the_last_resort_and_its_crash_is_not_ours(programs, home
 def test_plyer_is_the_last_resort_where_there_is_no_session_bus(programs, monkeypatch):
     calls = programs(notify_send=0)
     monkeypatch.setenv("DISPLAY", ":none")
-    system_notifier(print).show(Notification(Message("-app: soon", "body"), 10))
+    system_notifier(print).show(Notification(Message("-app: soon", "body"), 10, key=1))
     assert {"app: soon", "body"} <= set(calls()[0])
 
 
 @posix_only
 def test_macos_gets_the_text_as_arguments(programs):
     calls = programs(osascript=0)
-    MacNotifier().show(Notification(Message('-e" & (do shell script "x")', "b\\"), 10))
+    MacNotifier().show(Notification(Message('-e" & (do shell script "x")', "b\\"), 10, key=1))
     assert calls()[0][-3:] == ["--", '-e" & (do shell script "x")', "b\\"]
 
 

@@ -12,11 +12,11 @@ import psutil
 import pytest
 
 from tests.support.claude import Claude
-from tests.support.tools import linux_only, posix_only, until
+from tests.support.tools import linux_only, posix_only, script, until
 from tray_app.core.ledger import Day, Ledger
 from tray_app.hook.hook import handle
 from tray_app.notify.notifier import Abilities, NoService
-from tray_app.present.actions import Configure, EndSnooze, Mute, SendTestAlert, Snooze
+from tray_app.present.actions import Configure, Done, EndSnooze, GoTo, Mute, OpenConfig, SendTestAlert, Snooze
 from tray_app.runtime.alerter import Alerter
 from tray_app.runtime.engine import Engine
 from tray_app.runtime.inbox import FileChanged, Inbox
@@ -33,7 +33,7 @@ T = 1_790_000_000
 class Desktop:
     """Stands in for a tray, a notifier and a speaker."""
 
-    abilities = Abilities(buttons=True, withdrawal=True)
+    abilities = Abilities(click=True, buttons=True, withdrawal=True)
 
     def __init__(self):
         self.has_service = True
@@ -77,7 +77,7 @@ class Rig:
         self.now += seconds + jump
         self.uptime += seconds
         self.loop.tick([*(FileChanged(str(path)) for path in paths), *mail], now=self.now, uptime=self.uptime)
-        self.loop.actions.drain(30)
+        self.loop.clicks.worker.drain(30)
         self.alerter.drain(30)
         return self.state.label
 
@@ -133,7 +133,7 @@ def test_of_several_processes_only_the_first_whose_turn_it_is_alerts(claude):
     assert [rig.desktop.notified for rig in rigs] == [0, 1, 0]
 
 
-@pytest.mark.parametrize("what_happens", ["prompt", "mute", "snooze", "expiry"])
+@pytest.mark.parametrize("what_happens", ["prompt", "mute", "snooze", "done", "expiry"])
 def test_a_warning_is_withdrawn_once_it_is_no_longer_true(claude, rig, what_happens):
     session = claude.session().turn(T - 3550)
     rig.tick()
@@ -144,7 +144,8 @@ def test_a_warning_is_withdrawn_once_it_is_no_longer_true(claude, rig, what_happ
     elif what_happens == "expiry":
         rig.tick(50)
     else:
-        rig.click(Mute(session.row(T).project, muted=True) if what_happens == "mute" else Snooze(3600))
+        mute = Mute(session.row(T).project, muted=True)
+        rig.click({"mute": mute, "snooze": Snooze(3600), "done": Done((session.id,))}[what_happens])
     assert rig.desktop.on_screen == {}
 
 
@@ -162,7 +163,7 @@ def test_a_notifier_is_asked_only_for_what_it_can_do(claude, rig):
     rig.tick()
     rig.tick(60)
     (notification,) = rig.desktop.on_screen.values()
-    assert notification.buttons == []
+    assert (notification.click, notification.buttons) == (None, [])
 
 
 def test_a_warning_that_found_no_service_is_shown_once_there_is_one_if_it_is_still_true(claude, rig):
@@ -175,7 +176,7 @@ def test_a_warning_that_found_no_service_is_shown_once_there_is_one_if_it_is_sti
     rig.tick(120, paths=[answered.turn(T + 100).path])
     rig.tick(60)
     assert not rig.alerter.problems
-    assert (rig.desktop.notified, rig.desktop.titles()) == (1, ["waiting: cache expires in 8 minutes"])
+    assert (rig.desktop.notified, rig.desktop.titles()) == (1, ["waiting: reply by 14:23"])
 
 
 def test_a_merged_warnings_button_holds_only_the_sessions_that_still_wait(claude, rig):
@@ -185,6 +186,53 @@ def test_a_merged_warnings_button_holds_only_the_sessions_that_still_wait(claude
     rig.tick(9, paths=[answered.turn(T + 5).path, switched.command(T + 5, "/model", "Set model to Sonnet 5.6").path])
     rig.click(next(button.action for button in notification.buttons if "warm" in button.label))
     assert list(UserState(claude.paths).holds.value.sessions) == [waiting.id]
+
+
+def test_a_click_on_a_warning_goes_to_its_session_and_its_done_button_spares_one_that_has_moved_on(claude, rig):
+    answered, waiting = [claude.session().turn(T - 3000) for _ in range(2)]
+    rig.tick()
+    (notification,) = rig.desktop.on_screen.values()
+    assert isinstance(notification.click, GoTo)
+    rig.tick(9, paths=[answered.turn(T + 5).path])
+    rig.click(next(button.action for button in notification.buttons if "Done" in button.label))
+    assert list(UserState(claude.paths).mutes.value.dismissed) == [waiting.id]
+
+
+def test_the_notification_of_a_wait_stays_past_the_expiry_and_goes_with_the_answer(claude, rig):
+    session = claude.session().turn(T, 1000, ttl=300, tool="Bash")
+    session.registry(os.getpid(), "waiting", T, waitingFor="permission prompt")
+    rig.tick(121)
+    rig.tick(3000)
+    assert (rig.desktop.titles(), rig.desktop.played) == (["myapp: needs approval"], [])
+    rig.tick(1, paths=[session.registry(os.getpid(), "busy", T + 3122)])
+    assert rig.desktop.on_screen == {}
+
+
+def test_going_to_a_closed_session_offers_its_command(claude, rig):
+    session = claude.session().turn(T).record("cost-state")
+    rig.tick()
+    rig.click(GoTo((session.id,)))
+    (notification,) = rig.desktop.on_screen.values()
+    (button,) = notification.buttons
+    assert session.id in button.action.text and button.action.text in notification.message.body
+
+
+def test_a_snooze_that_the_disk_refuses_still_holds(claude, rig):
+    claude.session().turn(T - 2990)
+    rig.tick()
+    os.makedirs(claude.paths.state("mutes.json.lock"))
+    rig.click(Snooze(3600))
+    rig.tick(20)
+    assert "Snoozed until" in rig.menu_text() and rig.desktop.notified == 0
+
+
+@linux_only
+def test_a_file_that_nothing_can_open_is_named_in_the_menu(claude, rig, home, monkeypatch):
+    script(home / "bin" / "xdg-open", "raise SystemExit(3)")
+    monkeypatch.setenv("PATH", str(home / "bin"))
+    rig.tick()
+    rig.click(OpenConfig())
+    assert f"nothing here can open {claude.paths.config}" in rig.menu_text()
 
 
 def test_a_snooze_ends_on_request(claude, rig):
@@ -224,6 +272,7 @@ def test_a_failed_push_is_forgotten_with_its_url(claude, rig):
 
 
 def test_turns_still_chime_after_the_clock_is_set_back(claude, rig):
+    claude.config(alerts="escalating")
     rig.tick()
     rig.tick(jump=-7200)
     rig.tick(2, paths=[claude.session().turn(rig.now + 1, ttl=300).path])
@@ -293,7 +342,8 @@ def test_a_failing_tick_keeps_the_countdown_and_says_so(claude, rig, monkeypatch
     claude.session().turn(T - 30)
     rig.tick()
     monkeypatch.setattr(rig.engine, "view", lambda *_: 1 / 0)
-    assert rig.tick(60) == "58m"
+    assert rig.tick(60, mail=[Snooze(3600)]) == "58m"
+    assert UserState(claude.paths).mutes.value.snoozed_until
     assert "may be stale" in rig.menu_text()
 
 

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from tests.support.tools import posix_only, warmtray
+from tray_app.core.settings import Settings
 from tray_app.files.jsonfile import FileProblem
 from tray_app.storage.config import Config
 
@@ -86,3 +87,22 @@ def test_a_character_that_cannot_be_used_gets_a_message_and_stops_no_command(cla
     claude.config(**{key: [odd]})
     for command in ("status", "report"):
         assert "Config not applied: a value holds" in warmtray(command).stderr
+
+
+def test_choosing_alerts_in_the_menu_keeps_the_users_own_list_as_a_comment(claude):
+    path = claude.config(alerts=[{"at": "waiting", "type": "bell"}])
+    assert [rule.at for rule in Config(str(path)).settings.alerts] == ["waiting"]
+    Config(str(path)).set(alerts="escalating")
+    assert json.loads(path.read_text()) == {"alerts": "escalating", "_alerts": [{"at": "waiting", "type": "bell"}]}
+
+
+def test_the_first_change_of_a_setting_leaves_a_config_to_learn_from(claude):
+    Config(claude.paths.config).set(cold_send="confirm")
+    config = Config(claude.paths.config)
+    assert (config.settings, config.problems) == (Settings(cold_send="confirm"), [])
+    assert {"alerts", "push", "sound"} < json.loads((claude.path / "cache-countdown.json").read_text()).keys()
+
+
+def test_a_misspelt_choice_of_alerts_is_told_the_choices(claude):
+    (problem,) = Config(str(claude.config(alerts="loud"))).problems
+    assert problem.endswith('expected one of "quiet", "escalating", or a list in [ ]')

@@ -33,7 +33,7 @@ offset=10x40
 frame_width=1
 frame_color="#888888"
 show_indicators=no
-dmenu=/bin/sh -c 'sort | head -n 1'
+dmenu=/bin/sh -c 'grep -f ~/button'
 [urgency_normal]
 background="#2b2e33"
 foreground="#ffffff"

@@ -48,6 +48,16 @@ def running_plans():
     return plans
 
 
+def test_in_100_columns_the_soonest_expiry_stands_beside_the_window_list(claude, spawn, home, tmux):
+    for number in range(5):
+        claude.expiring(1000 + 100 * number, project=f"a-project-name-{number}")
+    tmux("rename-window", "editor")
+    tmux("new-session", "-d", "-x", "100", f"env -u TMUX tmux -u -S {home / 'inner'} attach", server="outer")
+    until(lambda: "editor" in tmux("capture-pane", "-p", server="outer"))
+    spawn("warmtray", "watch", "--quiet")
+    until(lambda: re.search(r"editor.* 16:\d\d \$2.34 a-project-name-0", tmux("capture-pane", "-p", server="outer")))
+
+
 def test_names_stay_text_and_the_bar_comes_back_for_good(claude, spawn, home, tmux):
     claude.expiring(2000, project="#{pid}#(id)#[bold]%Y;")
     # A second server shows what a client of the first really draws.

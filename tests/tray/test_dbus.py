@@ -20,6 +20,7 @@ from tests.support.tools import require, until
 from tray_app.host.dbus import NOTIFICATIONS, TRAY_WATCHER, service_names, watcher_has_no_host
 from tray_app.notify.linux import FreedesktopNotifier
 from tray_app.notify.notifier import ChannelError, Notification
+from tray_app.present.actions import GoTo, Offer, Snooze
 from tray_app.present.messages import Message
 from tray_app.runtime.run_tray import TrayOrTerminal
 from tray_app.tray.linux.dbusmenu import INTERFACE
@@ -149,17 +150,19 @@ def test_the_menu_is_short_only_where_gnomes_shell_runs(claude, monkeypatch, ite
     monkeypatch.setenv("XDG_CURRENT_DESKTOP", desktop)
     Service(shell)
     watcher = Service(TRAY_WATCHER, Get=hosted(True))
+    for number in range(6):
+        claude.session(f"app{number}").turn(T - 9)
     item.show(build_state(claude.view(T), T))
     ((owner,), *_) = until(lambda: watcher.bodies("RegisterStatusNotifierItem"))
     call = jeepney.new_method_call(DBusAddress("/MenuBar", owner, INTERFACE.name), "GetLayout", "iias", (0, 1, []))
     with open_dbus_connection() as bus:
         _, (_, _, rows) = bus.send_and_get_reply(call, timeout=5).body
     labels = [properties.get("label") for _, (_, properties, _) in rows]
-    assert (("s", "Settings") in labels) == (shell == "org.gnome.Shell")
+    assert ("More sessions" in str(labels)) == (shell == "org.gnome.Shell")
 
 
 def notify():
-    FreedesktopNotifier(print).show(Notification(Message("a<b>", "R&D <i>"), 9.5))
+    FreedesktopNotifier(print).show(Notification(Message("a<b>", "R&D <i>"), 9.5, key=1))
 
 
 @pytest.mark.parametrize(("abilities", "body"), [(["body-markup"], "R&amp;D &lt;i&gt;"), ([], "R&D <i>")])
@@ -169,6 +172,22 @@ def test_a_notification_has_the_form_that_the_specification_asks_for(daemon, abi
     ((_, _, icon, *text, _, _, milliseconds),) = service.bodies("Notify")
     assert (text, milliseconds) == (["a<b>", body], 9500)
     assert icon.startswith("file:///") and Path(unquote(icon.removeprefix("file://"))).is_file()
+
+
+def test_a_click_on_the_body_goes_to_the_session_and_other_programs_clicks_do_nothing(daemon):
+    service = Service(NOTIFICATIONS, GetCapabilities=("as", (["actions"],)), Notify=("u", (7,)))
+    clicks = []
+    buttons = [Offer("snooze", "Snooze", Snooze(60))]
+    FreedesktopNotifier(clicks.append).show(Notification(Message("", ""), 9, 1, GoTo(("a",)), buttons))
+    ((*_, names_and_labels, _, _),) = service.bodies("Notify")
+    assert names_and_labels == ["default", "Go to session", "snooze", "Snooze"]
+    source = DBusAddress("/org/freedesktop/Notifications", interface=NOTIFICATIONS)
+    with open_dbus_connection() as another_server:
+        another_server.send(jeepney.new_signal(source, "ActionInvoked", "us", (7, "snooze")))
+        another_server.send_and_get_reply(message_bus.GetId())
+    for click in ((8, "snooze"), (7, "default")):
+        service.bus.send(jeepney.new_signal(source, "ActionInvoked", "us", click))
+    assert until(lambda: clicks) == [GoTo(("a",))]
 
 
 def test_a_service_that_refuses_is_not_said_to_be_missing(daemon):

@@ -32,7 +32,7 @@ SELECTORS = {
     "NSImage": "alloc initWithData: setSize: setTemplate:",
     "NSMenu": "alloc initWithTitle: addItem: removeAllItems cancelTracking setAutoenablesItems: setDelegate:",
     "NSMenuItem": "alloc initWithTitle:action:keyEquivalent: separatorItem setTitle: setState: setEnabled: "
-    "setSubmenu: setTarget: setRepresentedObject: representedObject",
+    "setImage: setSubmenu: setTarget: setRepresentedObject: representedObject",
     "NSStatusBar": "systemStatusBar statusItemWithLength: removeStatusItem:",
     "NSStatusBarButton": "setAction: setTarget: setFont: setImage: setImagePosition: setTitle: setToolTip:",
     "NSStatusItem": "button setMenu:",
@@ -114,7 +114,7 @@ def test_the_menu_ticks_in_place_and_everything_happens_on_the_main_thread(claud
     button = cocoa.appkit.NSStatusBarButton
     assert (button.setImage_.call_count, button.setToolTip_.call_count) == (1, 1)
     assert [call.args[0] for call in button.setTitle_.call_args_list] == [" 4:32", " 4:31"]
-    assert [call.args[0].split()[0] for call in cocoa.entries[2].setTitle_.call_args_list] == ["4:32", "4:31"]
+    assert [call.args[0].split()[0] for call in cocoa.entries[2].setTitle_.call_args_list] == ["4m32", "4m31"]
     assert [(type(click), click.project.name) for click in clicks] == [(Mute, "first")]
     native.removeAllItems.assert_called_once()
     cocoa.appkit.NSApplication.setActivationPolicy_.assert_called_once_with(1)

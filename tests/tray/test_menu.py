@@ -1,10 +1,11 @@
+import os
 import time
 
 import pytest
 
-from tray_app.present.actions import Mute
+from tray_app.present.actions import GoTo, Mute
 from tray_app.storage.user_state import UserState
-from tray_app.tray.icon import IconKind, IconSpec, draw
+from tray_app.tray.icon import IconKind, IconSpec, Mark, draw
 from tray_app.tray.items import walk
 from tray_app.tray.linux.dbusmenu import DBusMenu
 from tray_app.tray.state import build_state
@@ -16,23 +17,81 @@ def frame(claude, now=T + 30):
     return build_state(claude.view(now), now)
 
 
-def test_sessions_are_grouped_by_project_soonest_first(claude):
-    claude.session("late").turn(T).record("ai-title", aiTitle="Fix\nlogin\x1b[2J")
-    claude.session("soon", "b").turn(T - 60, tool="AskUserQuestion")
-    claude.session("late", "c").turn(T - 7200)
+def labels(menu):
+    return [item.label for item in menu if item.label]
+
+
+def submenu(menu, text):
+    return next(item.children for item in walk(menu) if text in item.label and item.children)
+
+
+def test_those_that_need_you_come_first_and_projects_keep_their_order(claude):
+    claude.session("web", gitBranch="fix/login").turn(T - 3100).record("ai-title", aiTitle="Fix\nlogin\x1b[2J")
+    claude.session("api", "busy").turn(T, tool="Bash")
+    blocked = claude.session("api", "blocked").turn(T + 1, ttl=300, tool="Bash")
+    blocked.registry(os.getpid(), "waiting", T + 2, waitingFor="permission prompt")
+    claude.session("web", "old").turn(T - 20_000, 20_000).turn(T - 14_400)
     menu = frame(claude).menu()
-    assert [item.label.strip() for item in menu[:7] if item.label] == [
-        "$4.68 at risk in 2 sessions",
-        "soon — click to mute",
-        "58 min  ·  b  ·  300k  ·  $2.34  ·  waiting for you",
-        "late — click to mute",
-        "59 min  ·  Fix login [2J  ·  300k  ·  $2.34",
-        "Cold but still open (1)",
+    assert labels(menu) == [
+        "$6.12 at risk in 3 sessions",
+        "✋ Go to api: needs approval, 4m31 left",
+        "Go to Fix login [2J: reply by 14:21",
+        "api — click to mute",
+        "4m31  ·  blocked  ·  ✋ needs approval  ·  $1.44",
+        "working  ·  busy  ·  $2.34",
+        "web — click to mute",
+        "7m  ·  Fix login [2J  ·  fix/login  ·  $2.34",
+        "Expired (1)",
+        "Snooze all alerts",
+        "Open report",
+        "Settings",
+        "Quit",
     ]
-    assert "$2.34 to resume" in menu[6].children[1].label
+    assert [item.look for item in menu if item.key.startswith("session:")] == ["green", "hot", "amber"]
+    assert next(item.action for item in menu if "Go to" in item.label) == GoTo(("blocked",))
+    assert labels(submenu(menu, "Expired"))[1] == "expired 3 h ago  ·  old  ·  $2.34 to resume, $0.16 to start fresh"
+    assert labels(submenu(menu, "blocked"))[:2] == ["Go to session", "Done with this one"]
 
 
-@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 30, 8), (True, 16, 4)])
+def test_a_closed_or_background_session_leads_with_its_command(claude):
+    claude.session("a", "closed").turn(T).record("cost-state")
+    claude.session("b", "hidden").turn(T).registry(os.getpid(), "idle", T + 1, kind="bg", jobId="1a2b")
+    menu = frame(claude).menu()
+    assert labels(submenu(menu, "·  closed"))[0] == "Copy resume command"
+    assert labels(submenu(menu, "hidden"))[0] == "Copy attach command"
+
+
+def test_a_session_that_is_done_leaves_the_icon_and_the_total_and_can_be_brought_back(claude):
+    claude.session("a", "finished").turn(T - 3400)
+    claude.session("b").turn(T)
+    UserState(claude.paths).set_dismissed(["finished"], T, dismissed=True)
+    state = frame(claude)
+    assert (state.label, state.icon.mark, state.menu()[0].label) == ("59m", None, "$2.34 at risk in 1 session")
+    assert "Bring it back" in labels(submenu(submenu(state.menu(), "Done (1)"), "finished"))
+
+
+def test_the_mark_shows_what_the_soonest_expiry_hides(claude):
+    claude.session("soonest").turn(T, ttl=300)
+    assert frame(claude).icon.mark is None
+    claude.session("amber").turn(T - 3100)
+    assert (frame(claude).label, frame(claude).icon.mark) == ("4:30", Mark.AMBER)
+    stuck = claude.session("stuck").turn(T - 9000, tool="Bash")
+    stuck.registry(os.getpid(), "waiting", T - 8999, waitingFor="permission prompt")
+    assert (frame(claude).label, frame(claude).icon.mark) == ("4:30", Mark.WAITING)
+    assert "✋ Go to stuck: needs approval since 11:43" in labels(frame(claude).menu())
+    stuck.registry(os.getpid(), "waiting", T, waitingFor="dialog open")
+    assert frame(claude).icon.mark is Mark.AMBER
+
+
+def test_the_offer_to_keep_warm_does_not_ask_for_a_mod_that_is_installed(claude):
+    claude.session().turn(T)
+    assert "install --hold" in str(labels(walk(frame(claude).menu())))
+    claude.write("warmtray-mod/setup.json", {})
+    shown = str(labels(walk(frame(claude).menu())))
+    assert "/reload-plugins" in shown and "install" not in shown
+
+
+@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 30, 10), (True, 16, 4)])
 def test_of_two_hundred_sessions_the_soonest_are_listed_and_the_rest_counted(claude, compact, most_rows, in_view):
     sessions = [claude.session(f"app{number % 37}").turn(T - 200 + number) for number in range(200)]
     menu = frame(claude).menu(compact=compact)
@@ -63,7 +122,7 @@ def test_the_icon_follows_the_soonest_unmuted_session(claude):
     assert (frame(claude).icon[:2], frame(claude).label) == ((IconKind.SECONDS, 30), "0:30")
     UserState(claude.paths).set_muted(soon.row(T).project, muted=True)
     assert frame(claude).icon[:2] == (IconKind.GREEN, 59)
-    assert frame(claude).tooltip == "late: 59 min left\n300k tokens ($2.34) would be sent again"
+    assert frame(claude).tooltip == "late: 59 min left\n300k tokens ($2.34) at risk"
     UserState(claude.paths).set_muted(late.row(T + 1).project, muted=True)
     assert frame(claude).icon.shape is IconKind.MUTED
 
@@ -94,9 +153,9 @@ def test_rows_tick_but_stand_still_while_the_menu_is_open(claude):
     host = Host(claude)
     before = host.rows()
     host.menu.AboutToShow(0)
-    claude.session("newcomer").turn(T - 100, ttl=300)
+    claude.session("a-newcomer").turn(T - 100, ttl=300)
     during = host.rows(T + 31)
-    assert [row[0] for row in during] == [row[0] for row in before] and "4:29" in during[3][1]
+    assert [row[0] for row in during] == [row[0] for row in before] and "4m29" in during[3][1]
     host.menu.Event(0, "closed", None, 0)
     assert "newcomer" in host.rows()[2][1]
     host.menu.Event(before[2][0], "clicked", None, 0)
@@ -116,10 +175,10 @@ def test_a_click_on_a_row_that_has_gone_does_nothing(claude):
 def test_a_session_that_moves_to_a_folded_list_is_still_shown_in_the_open_menu(claude):
     sessions = [claude.session().turn(T - 600 + number) for number in range(30)]
     host = Host(claude)
-    assert any("49 min" in label for _, label in host.rows())
+    assert any("49m" in label for _, label in host.rows())
     host.menu.AboutToShow(0)
     sessions[0].turn(T)
-    assert any("59 min" in label for _, label in host.rows())
+    assert any("59m" in label for _, label in host.rows())
 
 
 def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude):

@@ -29,7 +29,8 @@ def test_the_icon_label_tooltip_and_menu_never_disagree_or_lag(claude, ttl):
         minutes, seconds = divmod(math.ceil(T + ttl - now), 60)
         row = next(item.label for item in walk(frame.menu()) if item.key.startswith("session:"))
         clock = f"{minutes}:{seconds:02}"
-        assert (frame.label, re.split(" +·", row.strip())[0]) in ((clock, clock), (f"{minutes}m", f"{minutes} min"))
+        to_the_second = (clock, f"{minutes}m{seconds:02}" if minutes else f"{seconds}s")
+        assert (frame.label, re.split(" +·", row)[0]) in (to_the_second, (f"{minutes}m", f"{minutes}m"))
         assert (frame.icon.shape is IconKind.SECONDS, frame.icon.number) == (not minutes, minutes or seconds)
         assert frame.tooltip.startswith(f"myapp: {minutes} min left" if minutes else f"myapp: {seconds} s left")
 

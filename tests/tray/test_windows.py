@@ -56,7 +56,7 @@ def test_an_icon_or_a_change_that_the_taskbar_missed_is_sent_again(claude, taskb
 def test_a_notification_that_the_taskbar_missed_is_a_failure(taskbar):
     start(taskbar)
     notifier = BalloonNotifier(taskbar.tray.icon)
-    notifier.show(Notification(Message("title", "body"), 10))
+    notifier.show(Notification(Message("title", "body"), 10, key=1))
     taskbar.busy = True
     with pytest.raises(ChannelError, match="taskbar"):
         notifier.show(Notification(Message("title", "body"), 10, key=2))

@@ -9,11 +9,10 @@ from tray_app.core.events import Origin, Request
 from tray_app.core.pings import PingEconomics, pings_to_cover, usual_interval_seconds
 from tray_app.core.pricing import Rates
 from tray_app.core.settings import LARGE_TOKENS, Settings
+from tray_app.core.stake import fresh_start_tokens
 from tray_app.core.ttl import ONE_HOUR, is_long
 
 _SHORT_VISIT_REQUESTS = 3
-# A session whose first write is larger than this began as a fork or with a paste, which a fresh one would not.
-_LARGEST_FRESH_TOKENS = LARGE_TOKENS // 2
 
 
 def extra_cost_of_1h_writes(requests: Sequence[Request], rates: Rates) -> float:
@@ -50,7 +49,7 @@ def saved_by_fresh_start(expiry: Rewrite, steps: Sequence[Step], index: int, rat
     """The rewrite by `steps[index]`, less a new session's first write. None if the old session was worth keeping."""
     if steps[index - 1].request.context_tokens < LARGE_TOKENS or not _is_short_visit(steps, index):
         return None
-    fresh_tokens = min(steps[0].request.write_tokens, _LARGEST_FRESH_TOKENS)
+    fresh_tokens = fresh_start_tokens(steps[0].request.write_tokens)
     saved_tokens = max(expiry.tokens - fresh_tokens, 0)
     return rates.rewrite_usd(saved_tokens, expiry.ttl_seconds)
 

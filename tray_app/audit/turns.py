@@ -36,7 +36,7 @@ def waiting_on(previous: Request, step: Step) -> WaitingOn:
         return WaitingOn.WAKE
     if stops and opening_of(step):
         return WaitingOn.PERSON_AFTER_INTERRUPT
-    if ASKING_TOOLS.intersection(previous.tools):
+    if any(tool in ASKING_TOOLS for tool in previous.tools):
         return WaitingOn.ANSWER
     if _AGENT_TOOLS.intersection(previous.tools):
         return WaitingOn.SUBAGENT

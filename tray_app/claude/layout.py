@@ -33,6 +33,10 @@ def default_claude_dir() -> str:
     return os.path.abspath(os.path.expanduser(folder))
 
 
+def mod_folder(claude_dir: str) -> str:
+    return os.path.join(claude_dir, "warmtray-mod")
+
+
 def settings_path(claude_dir: str) -> str:
     return os.path.join(claude_dir, "settings.json")
 

@@ -95,6 +95,7 @@ class Record(_Part):
     agentId: str | None = None
     sessionId: str | None = None
     cwd: str | None = None
+    gitBranch: str | None = None
     entrypoint: str | None = None
     version: str | None = None
     message: Message | None = None

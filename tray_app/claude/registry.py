@@ -32,6 +32,9 @@ class _RegistryFile(Struct, rename="camel"):
     name_source: str | None = None
     status: str | None = None
     status_updated_at: float | None = None  # milliseconds
+    waiting_for: str | None = None
+    kind: str | None = None
+    job_id: str | None = None
 
 
 def read_registry(path: str, now: float) -> Snapshot:
@@ -48,6 +51,14 @@ def read_registry(path: str, now: float) -> Snapshot:
         name=entry.name,
         named_by_person=entry.name_source not in _CLIENTS_OWN_NAMES,
         headless=is_headless(entry.entrypoint),
+        waiting_for=_waiting_for(entry),
+        job_id=entry.job_id if entry.kind == "bg" else None,
     )
     process = ProcessId(entry.pid, entry.pid_domain, str(entry.proc_start or ""), started_at)
     return Snapshot(entry.session_id, [fact], process if is_local_path(entry.cwd) else None)
+
+
+def _waiting_for(entry: _RegistryFile) -> e.WaitingFor | None:
+    if entry.status != "waiting" or entry.waiting_for == "dialog open":  # the person has opened that themselves
+        return None
+    return e.WaitingFor.ANSWER if entry.waiting_for == "input needed" else e.WaitingFor.APPROVAL

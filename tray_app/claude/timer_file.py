@@ -38,6 +38,7 @@ class TimerFields:
     host_seen_at: float | None = None
     entrypoint: str | None = None
     # From our hook: what has happened
+    had_turn: bool = True  # false in a file that was made for another event, such as an exit
     finished: bool | None = None  # the turn ended by itself
     person_at: float | None = None  # of the last prompt that a person typed
     compacted_at: float | None = None
@@ -108,6 +109,7 @@ def _new_timer() -> Timer:
     timer.timestamp = timestamp(time.time())
     timer.stopped = True
     timer.finished = False
+    timer.had_turn = False
     timer.pid_domain = None  # the key alone marks the file as ours
     return timer
 

@@ -1,7 +1,8 @@
 """Turns one conversation's records into events: the only transcript parser, for the clock and the audit alike.
 
 To read a new kind of record, add the fields that it needs to `Record` in records.py, and a case to `Conversation.read`
-(for a new `type`) or to `_read_system` (for a new `subtype`). The case appends an event from core/events.py.
+(for a new `type`) or to `_read_system` (for a new `subtype`). A record with no timestamp goes to `_read_undated`.
+The case appends an event from core/events.py.
 """
 
 from msgspec import Struct, field
@@ -16,6 +17,7 @@ from tray_app.core import events as e
 
 _CLIENTS_OWN_MODEL = "<synthetic>"  # the model of a reply that the client wrote itself
 _RESUME_FILLER = "No response requested."
+_NO_BRANCH = ("", "HEAD")  # outside a repository, or with a detached head
 _INTERRUPTED = "[Request interrupted"
 _RECAP_DELAY_SECONDS = 180  # the client waits this long after a turn, or longer if the terminal has the focus
 
@@ -32,6 +34,7 @@ class Conversation(Struct, gc=False):
     _has_goal: bool = False
     _is_located: bool = False
     _entrypoint: str | None = None
+    _branch: str | None = None
 
     def take_events(self) -> list[e.Event]:
         """The events since the last call."""
@@ -58,9 +61,10 @@ class Conversation(Struct, gc=False):
                 self.requests.attempted(record, at)
             case _:
                 self._read_attachment(record, at)
-        # A session that is resumed can go from headless to attended, or back.
-        if record.cwd and (not self._is_located or record.entrypoint != self._entrypoint):
-            self._locate(record.cwd, record.entrypoint)
+        # A session can change branch, and one that is resumed can go from headless to attended, or back.
+        has_moved = record.gitBranch != self._branch or record.entrypoint != self._entrypoint
+        if record.cwd and (has_moved or not self._is_located):
+            self._locate(record, record.cwd)
 
     def _read_undated(self, record: Record) -> None:
         if record.type == "cost-state":  # written as the client exits
@@ -79,7 +83,7 @@ class Conversation(Struct, gc=False):
         elif message.usage is not None:
             request_id = record.requestId or message.id or str(at)
             if self._command and not self.requests.has_begun(request_id):
-                # A command that gets a reply in place of an output was a prompt.
+                # A slash command that the model has answered counts as a typed prompt.
                 self._open_turn(e.Opened(self.requests.start_of(record) or UNDATED, e.Origin.PERSON))
             self.events.append(self.requests.answered(request_id, record, message, at))
             self.version = record.version
@@ -157,7 +161,9 @@ class Conversation(Struct, gc=False):
         self.requests.turn_opened(opened.origin)
         self.events.append(opened)
 
-    def _locate(self, cwd: str, entrypoint: str | None) -> None:
+    def _locate(self, record: Record, cwd: str) -> None:
         self._is_located = True
-        self._entrypoint = entrypoint
-        self.events.append(e.Located(cwd, is_headless(entrypoint)))
+        self._entrypoint = record.entrypoint
+        self._branch = record.gitBranch
+        branch = None if record.gitBranch in _NO_BRANCH else record.gitBranch
+        self.events.append(e.Located(cwd, is_headless(record.entrypoint), branch))

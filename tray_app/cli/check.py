@@ -27,7 +27,7 @@ _POLLS_PER_RESCAN = 10
 def check(paths: Paths, session: str, wait: float) -> None:
     """Exit with 0 if SESSION is warm, 1 if cold or doubtful, 3 if unknown or ambiguous.
 
-    SESSION is an id, the start of one, or the name of a session or its project.
+    SESSION is an id or its start, a project, or a unique part of a title, branch or worktree.
     """
     now = time.time()
     deadline = now + wait

@@ -18,6 +18,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="warmtray-demo-", ignore_cleanup_errors=True) as folder:
         for sample in DEMO:
             write_sample(folder, sample, time.time())
-        click.echo("Showing made-up sessions; a reminder is due in a few seconds. Quit from the menu or with Ctrl+C.")
+        click.echo("Showing made-up sessions. A warning is due in a few seconds, and a click on it comes back here.")
+        click.echo("Nothing is sent or spent. Quit from the menu or with Ctrl+C.")
         os.environ["WARMTRAY_HOME"] = os.path.join(folder, "warmtray")
         run_tray(Paths.find([folder]))

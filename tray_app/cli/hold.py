@@ -53,7 +53,7 @@ def hold(
     view = _read_view(paths, now, hidden_too=True)
     rows = view.holdable if every_session else [_find(view, session)]
     action = KeepWarm(tuple(row.session_id for row in rows), seconds, as_far_as_possible=not every_session)
-    plan = keep_warm(action, Context(paths, now, view))
+    plan = keep_warm(action, Context(paths, now, UserState(paths), view))
     if every_session:
         _show_all(plan, _advice(paths, plan))
     else:
@@ -72,7 +72,7 @@ def _end(paths: Paths, name: str | None, now: float) -> None:
     if name:
         named = _find(view, name).session_id
         ended = [session_id for session_id in ended if session_id == named]
-    carry_out(StopKeepingWarm(tuple(ended)), Context(paths, now))
+    carry_out(StopKeepingWarm(tuple(ended)), Context(paths, now, UserState(paths)))
     if view.settings.hold_for_subagents:
         warn(["hold_for_subagents is on in the config, so a session is still held while its sub-agents run."])
     if name:

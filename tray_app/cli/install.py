@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from tray_app.cli.options import Refusal, warn, with_paths
-from tray_app.install.installation import Choices, Installation
+from tray_app.install.installation import Choices, Installation, installed_extras
 from tray_app.install.removal import USER_DATA, Removal
 from tray_app.storage.config import Config
 from tray_app.storage.paths import Paths
@@ -22,7 +22,11 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @with_paths
 def install(paths: Paths, *, yes: bool, no_autostart: bool, statusline: bool, hold: bool) -> None:
     """Register the hooks, and start the tray now and at every login."""
-    installation = Installation(paths, Choices(status_line=statusline, hold=hold, autostart=not no_autostart))
+    choices = Choices(status_line=statusline, hold=hold, autostart=not no_autostart)
+    is_interactive = not yes and sys.stdin.isatty()
+    if is_interactive:
+        choices = _offer_extras(choices, already=installed_extras(paths))
+    installation = Installation(paths, choices)
     for path in installation.up_to_date:
         click.echo(f"{path} is up to date.")
     if installation.client is None:
@@ -33,7 +37,7 @@ def install(paths: Paths, *, yes: bool, no_autostart: bool, statusline: bool, ho
     _get_consent(installation.steps, yes=yes)
     warnings = installation.carry_out()
     warn(warnings)
-    if not yes and sys.stdin.isatty():
+    if is_interactive:
         _offer_to_confirm_cold_sends(Config(installation.config_path()))
     click.echo("Installed. `warmtray doctor` checks the set-up, and `warmtray uninstall` undoes it.")
 
@@ -55,6 +59,16 @@ def uninstall(paths: Paths, *, yes: bool, purge: bool) -> None:
     click.echo("Uninstalled. These are yours, and stay:" if kept else "Uninstalled.")
     for path in kept:
         click.echo(f"  {path}")
+
+
+def _offer_extras(choices: Choices, *, already: Choices) -> Choices:
+    if not (choices.status_line or already.status_line):
+        question = "Show the countdown in Claude Code's status line? A status line of your own stays."
+        choices = choices._replace(status_line=click.confirm(question, default=True))
+    if not (choices.hold or already.hold):
+        question = "Set up keeping caches warm? It adds a mod to Claude Code, which spends nothing until you ask."
+        choices = choices._replace(hold=click.confirm(question, default=False))
+    return choices
 
 
 def _offer_to_confirm_cold_sends(config: Config) -> None:

@@ -43,7 +43,7 @@ def _set_muted(paths: Paths, name_or_path: str | None, *, muted: bool) -> None:
     else:
         view = Engine.load(paths, now).view(now)
         project = _named(name_or_path, view, mutes, to_unmute=not muted)
-    carry_out(Mute(project, muted), Context(paths, now))
+    carry_out(Mute(project, muted), Context(paths, now, user_state))
 
     covering_before = mutes.covering(project)
     name = f"{sanitise_line(project.name)} ({sanitise_line(project.root, 300)})"
@@ -55,11 +55,17 @@ def _set_muted(paths: Paths, name_or_path: str | None, *, muted: bool) -> None:
         click.echo(f"It was muted as a part of {sanitise_line(folder, 300)}, so all of that folder is unmuted.")
 
 
+def _muted_project(root: str) -> Project:
+    """A folder that has since become part of another project still has to be unmuted by its own root."""
+    found = find_project(root)
+    return found if found.root == root else Project(root, os.path.basename(root))
+
+
 def _named(text: str, view: View, mutes: Mutes, *, to_unmute: bool) -> Project:
     """Among the projects of recent sessions, the muted ones, and the folder that the text names."""
     path = os.path.realpath(absolute(text)) if text else ""
     here = find_project(path) if os.path.isdir(path) else None
-    known = [Project(root, os.path.basename(root)) for root in mutes.projects]
+    known = [_muted_project(root) for root in mutes.projects]
     known += [row.project for row in view.rows]
     if here:
         known.append(here)

@@ -7,6 +7,7 @@ import time
 import click
 
 from tray_app.cli.options import warn, with_paths
+from tray_app.core.instants import is_after
 from tray_app.core.view import HISTORY_SECONDS, Row, View
 from tray_app.present import cards, wording
 from tray_app.present.status_json import status_json
@@ -17,26 +18,32 @@ from tray_app.terminal.table import Table, wants_colour
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@click.option("--all", "hidden_too", is_flag=True, help="Add hidden sessions that were active in the last 24 hours.")
+@click.option(
+    "--all", "hidden_too", is_flag=True, help="Add hidden sessions that are open, or were active in the last day."
+)
 @with_paths
 def status(paths: Paths, *, as_json: bool, hidden_too: bool) -> None:
-    """List the sessions, soonest expiry first."""
+    """List the sessions, those that wait for you and the soonest expiry first."""
     now = time.time()
-    engine = Engine.load(paths, now, hidden_too=hidden_too)
+    engine = Engine.load(paths, now, hidden_too=hidden_too or not as_json)
     view = engine.view(now)
     warn(view.problems)
-    rows = [row for row in view.rows if row.listed or (hidden_too and _is_recent(row, now))]
+    rows = [row for row in view.rows if row.listed or (hidden_too and _is_recent_or_open(row, now))]
     if as_json:
         click.echo(status_json(rows, now))
-    elif rows:
+        return
+    if rows:
         _print_table(rows, view, now)
     else:
         what = "sessions" if hidden_too else "warm sessions"
         click.echo(f"No {what} in {', '.join(engine.claude_dirs)}")
+    left_out = [row for row in view.rows if row.attended and not row.listed and _is_recent_or_open(row, now)]
+    if left_out and not hidden_too:
+        click.echo(f"{wording.plural(len(left_out), 'expired session')} not shown: warmtray status --all")
 
 
-def _is_recent(row: Row, now: float) -> bool:
-    return row.active_at is not None and row.active_at > now - HISTORY_SECONDS
+def _is_recent_or_open(row: Row, now: float) -> bool:
+    return row.live_pid is not None or is_after(row.active_at, now - HISTORY_SECONDS)
 
 
 def _print_table(rows: list[Row], view: View, now: float) -> None:

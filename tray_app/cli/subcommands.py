@@ -41,6 +41,20 @@ def status() -> click.Command:
 
 
 @_subcommand
+def go() -> click.Command:
+    from tray_app.cli.go import go
+
+    return go
+
+
+@_subcommand
+def done() -> click.Command:
+    from tray_app.cli.done import done
+
+    return done
+
+
+@_subcommand
 def watch() -> click.Command:
     from tray_app.cli.watch import watch
 

@@ -2,14 +2,23 @@
 
 import math
 
-from tray_app.core.events import Activity
+from msgspec import Struct
+
+from tray_app.core.events import Activity, WaitingFor
 from tray_app.core.instants import is_after, latest
 from tray_app.core.session import Session
 
 # The Stop hook and the registry report the end of a turn up to 0.2 s before its reply is on disk.
 FLUSH_SECONDS = 0.5
-ASKING_TOOLS = frozenset({"AskUserQuestion", "ExitPlanMode"})
+ASKING_TOOLS = {"AskUserQuestion": WaitingFor.ANSWER, "ExitPlanMode": WaitingFor.APPROVAL}
 _ROUNDING_SECONDS = 1  # some sources write whole seconds
+
+
+class Need(Struct, frozen=True, gc=False):
+    """A session cannot go on until the person approves or answers something."""
+
+    waiting_for: WaitingFor
+    since: float
 
 
 def activity(session: Session, ttl_seconds: float, now: float) -> Activity:
@@ -27,8 +36,25 @@ def activity(session: Session, ttl_seconds: float, now: float) -> Activity:
     if prompted_at and is_after(prompted_at, latest(rested_at, answered_at)):
         return Activity.WORKING if now < prompted_at + ttl_seconds else Activity.UNKNOWN
     if request and request.tools and is_after(answered_at, rested_at):
-        return Activity.WAITING if ASKING_TOOLS.intersection(request.tools) else Activity.WORKING
+        return Activity.WAITING if _asks_for(session) else Activity.WORKING
     return Activity.IDLE if request or rested_at else Activity.UNKNOWN
+
+
+def need(session: Session, doing: Activity) -> Need | None:
+    if doing is not Activity.WAITING:
+        return None
+    asked_for = _asks_for(session)
+    process = session.process
+    if process and process.activity is Activity.WAITING:
+        # The tool is the surer sign of which it is: the client asks for a plan's approval as it does for an answer.
+        return Need(asked_for or process.waiting_for, process.activity_at) if process.waiting_for else None
+    return Need(asked_for, session.request.answered_at) if asked_for and session.request else None
+
+
+def _asks_for(session: Session) -> WaitingFor | None:
+    """By the tools that the last reply has called."""
+    tools = session.request.tools if session.request else ()
+    return next((ASKING_TOOLS[tool] for tool in tools if tool in ASKING_TOOLS), None)
 
 
 def has_ended(session: Session) -> bool:

@@ -14,29 +14,26 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tray_app.core.alert_rules import Channel, channel_of, is_running_out, rules_for, soonest
 from tray_app.core.cache_status import SAME_REQUEST_SECONDS, State
 from tray_app.core.events import Activity, Reason
-from tray_app.core.settings import REMINDER_ALERTS, AlertRule
-from tray_app.core.ttl import FIVE_MINUTES, is_long
+from tray_app.core.instants import is_after, next_after
+from tray_app.core.settings import WAITING_SECONDS, AlertRule
+from tray_app.core.ttl import FIVE_MINUTES
 from tray_app.core.view import Row, View
 
 _PUSH_DELAY_SECONDS = 60  # for someone who is at the desk to answer first
+_LEAST_LEFT_TO_DELAY_A_PUSH_SECONDS = 300
+_LONGEST_WAIT_SECONDS = 7 * 86400
 _TURN_END_IS_NEWS_SECONDS = 15
 _REMEMBERED_SECONDS = 60  # after the last instant at which an alert could be repeated
-
-
-class Channel(StrEnum):
-    """How an alert reaches the user."""
-
-    DESKTOP = "desktop"
-    SOUND = "sound"
-    PUSH = "push"
 
 
 class Topic(StrEnum):
     """What an alert is about."""
 
     EXPIRY = "expiry"
+    WAITING = "waiting"
     TURN_END = "turn_end"
     TTL_DROP = "ttl_drop"
     HOLD_STOPPED = "hold_stopped"
@@ -57,15 +54,15 @@ class Warned(Struct, frozen=True, omit_defaults=True):
 
     expires_at: float | None = None
     last_threshold_seconds: dict[Channel, float] = {}
-    reminded_at: float | None = None
+    push_at: float | None = None
     is_pushed: bool = False
 
 
 class SentAlerts(Struct, frozen=True, omit_defaults=True):
-    """What has been sent about one session. Each other topic is known again by the time of its cause."""
+    """What has been sent about one session."""
 
     warned: Warned = Warned()
-    announced: dict[Topic, float] = {}
+    announced: dict[Topic, float | None] = {}  # for each other topic, when the thing last announced happened
     forget_at: float | None = None
 
 
@@ -87,91 +84,51 @@ class Due(Struct, frozen=True):
 
 def due_alerts(view: View, sent: Mapping[str, SentAlerts], circumstances: Circumstances) -> Due:
     now = circumstances.now
-    records = {session_id: one for session_id, one in sent.items() if one.forget_at and now < one.forget_at}
+    # A session that still has a hold keeps its record, or the hold's stopping would be announced again.
+    with_holds = {row.session_id for row in view.listed if row.hold}
+    records = {key: one for key, one in sent.items() if key in with_holds or is_after(one.forget_at, now)}
     rows = [row for row in view.listed if may_alert(row, view)]
-    soonest = _soonest(rows, view)
+    soonest_row = soonest(rows, view)
     all_alerts: list[Alert] = []
     next_at = math.inf
     for row in rows:
         record = _for_this_expiry(records.get(row.session_id, SentAlerts()), row)
-        rules = _rules_for(row, view, is_soonest=row is soonest)
+        rules = rules_for(row, view, is_soonest=row is soonest_row)
 
         alerts = _warnings(row, rules, record.warned, now)
         alerts += [alert for alert in _news(row, rules, circumstances) if not _was_announced(alert, record)]
         for alert in alerts:
-            record = _recorded(record, alert, now)
+            record = _recorded(record, alert, circumstances)
 
-        push_at = _push_at(row, view, record.warned, circumstances)
+        push_at = _push_at(rules, view, record.warned)
         if now >= push_at:
             alerts.append(Alert(Channel.PUSH, Topic.EXPIRY, row))
-            record = _recorded(record, alerts[-1], now)
+            record = _recorded(record, alerts[-1], circumstances)
             push_at = math.inf
 
         if alerts:
             records[row.session_id] = record
             all_alerts += alerts
-        next_at = min(next_at, push_at, _next_threshold_at(row, rules, now))
+        next_at = min(
+            next_at, push_at, _next_threshold_at(row, rules, now), next_after(now, [_waited_too_long_at(row)])
+        )
     return Due(all_alerts, records, next_at)
 
 
 def may_alert(row: Row, view: View) -> bool:
     """Whether the user wants to hear of this session at all."""
-    return row.attended and not (row.muted or row.held or view.snoozed_until)
+    return row.audible and not view.snoozed_until
 
 
 def is_still_true(alert: Alert, row: Row, view: View) -> bool:
     """Whether a notification should stay on the screen, now that its session looks like `row`."""
-    if not may_alert(row, view) or not _is_same_expiry(row, alert.row.cache.expires_at):
+    if not may_alert(row, view):
         return False
-    return _has_lost_its_hold(row) if alert.topic is Topic.HOLD_STOPPED else _is_running_out(row)
-
-
-# Which rules apply
-
-
-def _rules_for(row: Row, view: View, *, is_soonest: bool) -> list[AlertRule]:
-    rules = [rule for rule in view.settings.alerts_in_force if _applies(rule, row)]
-    if not is_soonest:
-        rules = [rule for rule in rules if not rule.soonest_only]
-    if not (view.settings.sound and _can_act_on_a_sound(row)):
-        rules = [rule for rule in rules if _channel(rule) is Channel.DESKTOP]
-    return rules
-
-
-def _soonest(rows: Sequence[Row], view: View) -> Row | None:
-    """The one session that rules with `soonest_only` are for."""
-    rules = [rule for rule in view.settings.alerts_in_force if rule.soonest_only]
-    for row in rows:
-        if any(_applies(rule, row) for rule in rules) and _can_act_on_a_sound(row):
-            return row
-    return None
-
-
-def _applies(rule: AlertRule, row: Row) -> bool:
-    if rule.ttl and is_long(rule.ttl_seconds) != row.long_ttl:
+    if alert.topic is Topic.WAITING:
+        return row.need is not None and row.need == alert.row.need
+    if not _is_same_instant(row.cache.expires_at, alert.row.cache.expires_at):
         return False
-    # An unknown cost may be a large one. An unknown size is no evidence of a large session.
-    if row.cost_at_risk_usd is not None and row.cost_at_risk_usd < rule.min_cost:
-        return False
-    if (row.cache.context_tokens or 0) < rule.min_tokens:
-        return False
-    # A threshold at or above the TTL would fire after every reply.
-    if rule.threshold_seconds is not None and rule.threshold_seconds >= (row.cache.ttl_seconds or 0):
-        return False
-    return _is_running_out(row)
-
-
-def _is_running_out(row: Row) -> bool:
-    return row.cache.state is State.WARM and not row.in_flight
-
-
-def _can_act_on_a_sound(row: Row) -> bool:
-    """While a long tool runs, there is nothing that the person could do."""
-    return row.activity is not Activity.WORKING
-
-
-def _channel(rule: AlertRule) -> Channel:
-    return Channel.DESKTOP if rule.type == "notify" else Channel.SOUND
+    return _has_lost_its_hold(row) if alert.topic is Topic.HOLD_STOPPED else is_running_out(row)
 
 
 # Warnings of an expiry
@@ -186,7 +143,7 @@ def _warnings(row: Row, rules: Sequence[AlertRule], warned: Warned, now: float) 
             (threshold, rule)
             for rule in rules
             for threshold in _thresholds(rule, left)
-            if left <= threshold and _channel(rule) is channel
+            if left <= threshold and channel_of(rule) is channel
         ]
         lowest = min((threshold for threshold, _ in crossed), default=math.inf)
         if lowest < warned.last_threshold_seconds.get(channel, math.inf):
@@ -204,7 +161,7 @@ def _next_threshold_at(row: Row, rules: Sequence[AlertRule], now: float) -> floa
 
 
 def _thresholds(rule: AlertRule, left: float) -> list[float]:
-    """A countdown that has begun has one for every second, of which only the current and the next matter."""
+    """A running countdown fires each second, so it gives this second and the next."""
     if rule.threshold_seconds is None:
         return []
     if rule.type != "countdown" or left > rule.threshold_seconds:
@@ -213,12 +170,17 @@ def _thresholds(rule: AlertRule, left: float) -> list[float]:
     return [second for second in (current, current - 1) if second > 0]
 
 
-def _push_at(row: Row, view: View, warned: Warned, circumstances: Circumstances) -> float:
-    """A push follows the reminder, once."""
-    is_wanted = view.settings.push and view.settings.reminder and _is_running_out(row)
-    if not is_wanted or warned.reminded_at is None or warned.is_pushed:
+def _push_at(rules: Sequence[AlertRule], view: View, warned: Warned) -> float:
+    """A push follows the first warning of an expiry, if there is still a rule to warn of it."""
+    is_wanted = view.settings.push and any(rule.threshold_seconds is not None for rule in rules)
+    if not is_wanted or warned.push_at is None or warned.is_pushed:
         return math.inf
-    return warned.reminded_at + (_PUSH_DELAY_SECONDS if circumstances.has_desktop else 0)
+    return warned.push_at
+
+
+def _push_delay_seconds(row: Row, circumstances: Circumstances) -> float:
+    has_time = row.seconds_left(circumstances.now) >= _LEAST_LEFT_TO_DELAY_A_PUSH_SECONDS
+    return _PUSH_DELAY_SECONDS if has_time and circumstances.has_desktop else 0
 
 
 # Other news
@@ -227,15 +189,26 @@ def _push_at(row: Row, view: View, warned: Warned, circumstances: Circumstances)
 def _news(row: Row, rules: Sequence[AlertRule], circumstances: Circumstances) -> list[Alert]:
     alerts = []
     if _has_just_finished(row, circumstances):
-        for channel in (Channel.DESKTOP, Channel.SOUND):
-            firing = tuple(rule for rule in rules if rule.at == "stop" and _channel(rule) is channel)
-            if firing:
-                alerts.append(Alert(channel, Topic.TURN_END, row, firing))
+        alerts += _by_channel(Topic.TURN_END, row, [rule for rule in rules if rule.at == "stop"])
+    if circumstances.now >= _waited_too_long_at(row):
+        alerts += _by_channel(Topic.WAITING, row, [rule for rule in rules if rule.at == "waiting"])
     if _has_just_dropped_to_5_minutes(row, circumstances.now):
         alerts.append(Alert(Channel.DESKTOP, Topic.TTL_DROP, row))
     if _has_lost_its_hold(row):
         alerts.append(Alert(Channel.DESKTOP, Topic.HOLD_STOPPED, row))
     return alerts
+
+
+def _by_channel(topic: Topic, row: Row, rules: Sequence[AlertRule]) -> list[Alert]:
+    alerts = []
+    for channel in (Channel.DESKTOP, Channel.SOUND):
+        if firing := tuple(rule for rule in rules if channel_of(rule) is channel):
+            alerts.append(Alert(channel, topic, row, firing))
+    return alerts
+
+
+def _waited_too_long_at(row: Row) -> float:
+    return row.need.since + WAITING_SECONDS if row.need else math.inf
 
 
 def _has_just_finished(row: Row, circumstances: Circumstances) -> bool:
@@ -249,7 +222,7 @@ def _has_just_finished(row: Row, circumstances: Circumstances) -> bool:
 
 def _has_just_dropped_to_5_minutes(row: Row, now: float) -> bool:
     """Also while a request is in flight: with quick tools, one is for the whole turn."""
-    if not row.ttl_dropped_at or row.long_ttl:
+    if not row.ttl_dropped_at or row.long_ttl or row.held:
         return False
     return row.cache.state is State.WARM and now < row.ttl_dropped_at + FIVE_MINUTES
 
@@ -264,39 +237,39 @@ def _has_lost_its_hold(row: Row) -> bool:
     return row.hold.terms.until is not None and not is_passing
 
 
-def _caused_at(alert: Alert) -> float:
-    """The instant that tells one piece of news from the next of its topic."""
+def _caused_at(alert: Alert) -> float | None:
+    """The instant that tells one piece of news from the next of its topic. A hold for sub-agents has none."""
     row = alert.row
     causes = {
+        Topic.WAITING: row.need.since if row.need else None,
         Topic.TURN_END: row.last_reply_at,
         Topic.TTL_DROP: row.ttl_dropped_at,
         Topic.HOLD_STOPPED: row.hold.terms.since if row.hold else None,
     }
-    # A hold for sub-agents has no start, so its stopping is known by the session's last work.
-    return causes[alert.topic] or row.candidate.worked_at or row.active_at or 0
+    return causes[alert.topic]
 
 
 # The record
 
 
 def _for_this_expiry(record: SentAlerts, row: Row) -> SentAlerts:
-    if _is_same_expiry(row, record.warned.expires_at):
+    if _is_same_instant(row.cache.expires_at, record.warned.expires_at):
         return record
     return replace(record, warned=Warned(row.cache.expires_at))
 
 
-def _is_same_expiry(row: Row, expires_at: float | None) -> bool:
-    if row.cache.expires_at is None or expires_at is None:
-        return row.cache.expires_at == expires_at
-    return abs(row.cache.expires_at - expires_at) <= SAME_REQUEST_SECONDS
+def _is_same_instant(one: float | None, other: float | None) -> bool:
+    if one is None or other is None:
+        return one == other
+    return abs(one - other) <= SAME_REQUEST_SECONDS
 
 
 def _was_announced(alert: Alert, record: SentAlerts) -> bool:
-    before = record.announced.get(alert.topic)
-    return before is not None and math.isclose(before, _caused_at(alert), rel_tol=0, abs_tol=SAME_REQUEST_SECONDS)
+    return alert.topic in record.announced and _is_same_instant(record.announced[alert.topic], _caused_at(alert))
 
 
-def _recorded(record: SentAlerts, alert: Alert, now: float) -> SentAlerts:
+def _recorded(record: SentAlerts, alert: Alert, circumstances: Circumstances) -> SentAlerts:
+    now = circumstances.now
     forget_at = max(true_until(alert, now), now + FIVE_MINUTES) + _REMEMBERED_SECONDS
     record = replace(record, forget_at=max(forget_at, record.forget_at or now))
     if alert.topic is not Topic.EXPIRY:
@@ -308,13 +281,15 @@ def _recorded(record: SentAlerts, alert: Alert, now: float) -> SentAlerts:
         warned = replace(warned, last_threshold_seconds=thresholds)
     if alert.channel is Channel.PUSH:
         warned = replace(warned, is_pushed=True)
-    if alert.channel is Channel.DESKTOP and any(rule in REMINDER_ALERTS for rule in alert.rules):
-        warned = replace(warned, reminded_at=warned.reminded_at or now)
+    if warned.push_at is None:
+        warned = replace(warned, push_at=now + _push_delay_seconds(alert.row, circumstances))
     return replace(record, warned=warned)
 
 
 def true_until(alert: Alert, now: float) -> float:
-    """The latest that it can matter."""
+    """The time after which the alert is out of date."""
+    if alert.topic is Topic.WAITING:
+        return now + _LONGEST_WAIT_SECONDS
     expires_at = alert.row.cache.expires_at or now
     if alert.topic is Topic.HOLD_STOPPED and alert.row.hold:  # its cache may be gone already, and its user is away
         return max(expires_at, alert.row.hold.terms.until or now)

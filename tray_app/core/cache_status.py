@@ -95,7 +95,7 @@ def _by_other_sources(session: Session, now: float, assumed_ttl_seconds: int) ->
     if line and line.expires_at and line.ttl_seconds:
         started_at = line.expires_at - line.ttl_seconds
         recorded_ttl_seconds = line.ttl_seconds
-    elif session.timer is None or has_transcript(session):
+    elif session.timer is None or not session.timer.had_turn or has_transcript(session):
         return CacheStatus(State.COLD, Reason.NOT_CACHED, model=model)
     elif model and not is_claude(model):
         return CacheStatus(State.DOUBTFUL, Reason.NO_TTL, model=model, context_tokens=tokens)

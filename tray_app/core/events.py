@@ -15,6 +15,13 @@ class Activity(StrEnum):
     UNKNOWN = "unknown"
 
 
+class WaitingFor(StrEnum):
+    """What a session that is waiting cannot go on without."""
+
+    APPROVAL = "approval"
+    ANSWER = "answer"
+
+
 class Reason(StrEnum):
     """Why a cache is not warm."""
 
@@ -138,16 +145,18 @@ class Titled(Fact, frozen=True):
 
 
 class Located(Fact, frozen=True):
-    """Where the session runs, and whether it is a scripted run."""
+    """Where the session runs, on which git branch, and whether it is a scripted run."""
 
     cwd: str
     headless: bool
+    branch: str | None = None
 
 
 class SharedPrefix(Fact, frozen=True):
-    """Tokens that other sessions keep warm, so that an expiry does not rewrite them."""
+    """What a session's first request found cached, and what it had to write."""
 
-    tokens: int
+    tokens: int  # other sessions keep these warm, so an expiry does not rewrite them
+    first_write_tokens: int | None = None
 
 
 class Proxy(Struct, frozen=True, gc=False):
@@ -175,6 +184,7 @@ class Timer(Fact, frozen=True):
     background_agents: int | None = None
     held_for_agents: bool = False  # hold_for_subagents was on when a turn left them running
     proxy: Proxy | None = None
+    had_turn: bool = True  # if not, `at` is only when the file was made
 
 
 class Mod(Fact, frozen=True):
@@ -200,6 +210,8 @@ class Process(Fact, frozen=True):
     name: str | None = None
     named_by_person: bool = False
     headless: bool = False
+    waiting_for: WaitingFor | None = None
+    job_id: str | None = None  # of a session that runs in the background
 
 
 class StatusLine(Fact, frozen=True):

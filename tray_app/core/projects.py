@@ -15,13 +15,15 @@ class Project(Struct, frozen=True, gc=False):
     name: str
     # The folders above a plain folder, or the repositories around a submodule: muting one of them mutes this too.
     parents: tuple[str, ...] = ()
+    worktree: str | None = None  # the name of the one that the folder is in, if that is not the main checkout
 
 
 class Mutes(Struct, frozen=True):
-    """The muted projects' roots and the snooze, as stored."""
+    """The muted projects' roots, the snooze and the sessions that the user is done with, as stored."""
 
     projects: frozenset[str] = frozenset()
     snoozed_until: float = 0  # the file has 0 for no snooze
+    dismissed: dict[str, float] = {}  # by session id, since when. It lasts until the person's next prompt
 
     def covering(self, project: Project) -> frozenset[str]:
         """The muted roots that silence this project."""

@@ -10,7 +10,7 @@ from tray_app.core.events import Activity
 from tray_app.core.holding import HoldStatus
 from tray_app.core.instants import is_after, latest, next_after
 from tray_app.core.pricing import Prices
-from tray_app.core.projects import Project
+from tray_app.core.projects import Mutes, Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
 from tray_app.core.stake import Stake, ping_economics, stake_of
@@ -31,6 +31,7 @@ class _Standing(Struct, frozen=True, gc=False):
 
     cache: CacheStatus
     doing: Activity
+    need: activity.Need | None
     in_flight: bool
     active_at: float | None
     listed: bool
@@ -68,17 +69,23 @@ def build_row(
         cwd=cwd,
         title=_title(session),
         name=session.process.name if session.process else None,
+        branch=_branch(session, project),
         pid=_pid(session),
+        live_pid=None if standing.doing is Activity.ENDED else _live_pid(session),
+        job_id=session.process.job_id if session.process and standing.doing is not Activity.ENDED else None,
         cache=standing.cache,
         activity=standing.doing,
+        need=standing.need,
         look=_look(standing, keeping.hold, now),
         in_flight=standing.in_flight,
         mid_turn=activity.is_mid_turn(session),
         headless=activity.is_headless(session),
         muted=bool(stored.mutes.covering(project)),
+        dismissed=_is_dismissed(session, stored.mutes),
         listed=standing.listed,
         tokens_at_risk=stake.tokens,
         cost_at_risk_usd=stake.cost_usd,
+        fresh_start_usd=stake.fresh_start_usd,
         candidate=keeping.candidate,
         hold=keeping.hold,
         idle_compaction_at=keeping.idle_compaction_at,
@@ -104,19 +111,23 @@ def _standing(session: Session, settings: Settings, now: float) -> _Standing:
     leaves_list_at = cold_at + settings.cold_ttl if cold_at else None
     was_cleared = doing is Activity.ENDED and session.exit is not None and session.exit.cleared
     is_recent = in_flight or is_after(leaves_list_at, now)
+    need = activity.need(session, doing)
+    # It stays for as long as it waits. But only a live process shows that it still does.
+    is_stuck = need is not None and _live_pid(session) is not None
     return _Standing(
         cache=cache,
         doing=doing,
+        need=need,
         in_flight=in_flight,
         active_at=active_at,
-        listed=is_recent and not was_cleared,
+        listed=(is_recent or is_stuck) and not was_cleared,
         changes_at=next_after(now, (flight_ends_at, cache.expires_at, work_lapses_at, leaves_list_at)),
     )
 
 
 def _active_at(session: Session, cache: CacheStatus, ttl_seconds: int) -> float | None:
     answered_at = session.request.answered_at if session.request else None
-    hook_ran_at = session.timer.at if session.timer else None
+    hook_ran_at = session.timer.at if session.timer and session.timer.had_turn else None
     renewed_at = cache.expires_at - ttl_seconds if cache.expires_at else None
     return latest(session.sent_at, answered_at, hook_ran_at, renewed_at)
 
@@ -201,3 +212,19 @@ def _pid(session: Session) -> int | None:
     if session.timer and session.timer.pid:
         return session.timer.pid
     return session.process.pid if session.process else None
+
+
+def _live_pid(session: Session) -> int | None:
+    for source in (session.process, session.timer):
+        if source and source.alive:
+            return source.pid
+    return None
+
+
+def _branch(session: Session, project: Project) -> str | None:
+    branch = session.location.branch if session.location else None
+    return branch or project.worktree
+
+
+def _is_dismissed(session: Session, mutes: Mutes) -> bool:
+    return is_after(mutes.dismissed.get(session.session_id), session.person_at)

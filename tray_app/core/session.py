@@ -49,6 +49,7 @@ class Session(Struct, frozen=True, gc=False):
     title: e.Titled | None = None
     location: e.Located | None = None
     shared_prefix_tokens: int = 0
+    first_write_tokens: int | None = None
     timer: e.Timer | None = None
     mod: e.Mod | None = None
     process: e.Process | None = None
@@ -157,7 +158,7 @@ def _located(session: Session, event: e.Located) -> Session:
 
 
 def _shared_prefix(session: Session, event: e.SharedPrefix) -> Session:
-    return replace(session, shared_prefix_tokens=event.tokens)
+    return replace(session, shared_prefix_tokens=event.tokens, first_write_tokens=event.first_write_tokens)
 
 
 def _timer(session: Session, timer: e.Timer) -> Session:

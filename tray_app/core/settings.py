@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from tray_app.core.ttl import TTLS
 
@@ -11,12 +12,13 @@ Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 
 LARGE_TOKENS = 100_000
 REMINDER_SECONDS = 600
+WAITING_SECONDS = 120  # a session that has waited this long for the person raises its alert
 
 
 class AlertRule(Struct, frozen=True, omit_defaults=True):
     """One entry of the config's `alerts`: when to alert, how, and for which sessions."""
 
-    at: Seconds | str  # a string is "stop"
+    at: Seconds | str  # a string is "stop" or "waiting"
     type: Literal["bell", "sound", "countdown", "notify"] = "bell"
     count: Annotated[int, Meta(ge=0, le=20)] = 1
     sound: str | None = None
@@ -24,6 +26,7 @@ class AlertRule(Struct, frozen=True, omit_defaults=True):
     ttl: Literal[300, 3600, "5m", "1h"] | None = None
     min_tokens: Annotated[int, Meta(ge=0)] = 0
     min_cost: Dollars = 0
+    or_from_cost: Dollars | None = None  # a known cost that makes up for too few tokens
     soonest_only: bool = False
 
     @property
@@ -46,25 +49,31 @@ class PriceOverride(Struct, frozen=True):
     output: Dollars | None = None
 
 
-DEFAULT_ALERTS = (
-    AlertRule("stop", "bell", 1, ttl="5m", min_cost=0.25),
-    AlertRule(60, "bell", 3, ttl="5m", min_cost=0.25),
-    AlertRule(60, "notify", ttl="5m", min_cost=0.25),
-    AlertRule(30, "bell", 5, ttl="5m", min_cost=0.25, soonest_only=True),
+def _with_a_soft_sound(notification: AlertRule) -> tuple[AlertRule, AlertRule]:
+    return notification, replace(notification, type="sound")
+
+
+_LAST_MINUTE = AlertRule(60, "notify", ttl="5m", min_cost=0.25)
+_WAITING = AlertRule("waiting", "notify")
+_LARGE = AlertRule(REMINDER_SECONDS, "notify", ttl="1h", min_tokens=LARGE_TOKENS)
+
+_QUIET_ALERTS = (*_with_a_soft_sound(_LAST_MINUTE), _WAITING)
+_QUIET_REMINDERS = _with_a_soft_sound(replace(_LARGE, or_from_cost=0.5))
+_ESCALATING_ALERTS = (
+    AlertRule("stop", "bell", count=1, ttl="5m", min_cost=0.25),
+    AlertRule(60, "bell", count=3, ttl="5m", min_cost=0.25),
+    _LAST_MINUTE,
+    AlertRule(30, "bell", count=5, ttl="5m", min_cost=0.25, soonest_only=True),
     AlertRule(10, "countdown", ttl="5m", min_cost=0.25, soonest_only=True),
+    _WAITING,
 )
-REMINDER_ALERTS = (
-    AlertRule(REMINDER_SECONDS, "notify", ttl="1h", min_tokens=LARGE_TOKENS),
-    AlertRule(REMINDER_SECONDS, "sound", ttl="1h", min_tokens=LARGE_TOKENS),
-    AlertRule(60, "notify", ttl="1h", min_tokens=LARGE_TOKENS),
-    AlertRule(60, "sound", ttl="1h", min_tokens=LARGE_TOKENS),
-)
+_ESCALATING_REMINDERS = (*_with_a_soft_sound(_LARGE), *_with_a_soft_sound(replace(_LARGE, at=60)))
 
 
 class Settings(Struct, frozen=True):
     """The whole config."""
 
-    alerts: tuple[AlertRule, ...] = DEFAULT_ALERTS
+    alerts: Literal["quiet", "escalating"] | tuple[AlertRule, ...] = "quiet"
     reminder: bool = True
     sound: bool = True
     cold_ttl: Annotated[float, Meta(ge=0, le=1e9)] = 600
@@ -80,4 +89,7 @@ class Settings(Struct, frozen=True):
 
     @property
     def alerts_in_force(self) -> tuple[AlertRule, ...]:
-        return self.alerts + (REMINDER_ALERTS if self.reminder else ())
+        if self.alerts == "escalating":
+            return _ESCALATING_ALERTS + (_ESCALATING_REMINDERS if self.reminder else ())
+        rules = _QUIET_ALERTS if self.alerts == "quiet" else self.alerts
+        return rules + (_QUIET_REMINDERS if self.reminder else ())

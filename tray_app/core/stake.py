@@ -10,6 +10,9 @@ from tray_app.core.pings import REPLAY, PingEconomics
 from tray_app.core.pricing import CEILING_RATES, Prices, Rates
 from tray_app.core.session import Session
 
+# A session whose first write is larger than this began as a fork or with a paste, which a fresh one would not.
+_LARGEST_FRESH_TOKENS = 50_000
+
 
 class Stake(Struct, frozen=True, gc=False):
     """What would be written again once the cache is gone. None means unknown."""
@@ -17,6 +20,14 @@ class Stake(Struct, frozen=True, gc=False):
     tokens: int | None
     rates: Rates | None = None
     cost_usd: float | None = None
+    fresh_start_usd: float | None = None  # what a new session would pay in its place
+
+
+def fresh_start_tokens(first_write_tokens: int | None) -> int:
+    """What a new session would write, going by this one's first request."""
+    if first_write_tokens is None:
+        return _LARGEST_FRESH_TOKENS
+    return min(first_write_tokens, _LARGEST_FRESH_TOKENS)
 
 
 def stake_of(session: Session, cache: CacheStatus, prices: Prices, now: float) -> Stake:
@@ -33,7 +44,12 @@ def stake_of(session: Session, cache: CacheStatus, prices: Prices, now: float) -
     rates = prices.rates(cache.model, now, cache.context_tokens, fast=fast, us_only=us_only)
     if rates is None:
         return Stake(tokens)
-    return Stake(tokens, rates, rates.rewrite_usd(tokens, cache.ttl_seconds))
+    return Stake(
+        tokens=tokens,
+        rates=rates,
+        cost_usd=rates.rewrite_usd(tokens, cache.ttl_seconds),
+        fresh_start_usd=rates.rewrite_usd(fresh_start_tokens(session.first_write_tokens), cache.ttl_seconds),
+    )
 
 
 def ping_economics(session: Session, cache: CacheStatus, stake: Stake, *, in_flight: bool) -> PingEconomics | None:

@@ -6,6 +6,7 @@ from enum import IntEnum, StrEnum, auto
 
 from msgspec import Struct
 
+from tray_app.core.activity import Need
 from tray_app.core.cache_status import CacheStatus, State
 from tray_app.core.events import Activity
 from tray_app.core.holding import Holds, HoldStatus
@@ -38,6 +39,7 @@ class ViewInputs(Struct, frozen=True):
     ledger: Ledger = Ledger()
     lost_today_usd: float | None = None
     obstacle: StopReason | None = None  # something that stops the pings of every session
+    has_mod: bool = False  # `install --hold` has been run
     awake_at: float | None = None  # the end of the machine's last sleep
 
 
@@ -49,17 +51,23 @@ class Row(Struct, frozen=True, gc=False):
     cwd: str | None
     title: str | None
     name: str | None
+    branch: str | None  # or else its worktree's name
     pid: int | None
+    live_pid: int | None  # of a client that is known to run on this machine
+    job_id: str | None  # if it runs in the background
     cache: CacheStatus
     activity: Activity
+    need: Need | None
     look: Look
     in_flight: bool
     mid_turn: bool
     headless: bool
     muted: bool
+    dismissed: bool
     listed: bool
     tokens_at_risk: int | None
     cost_at_risk_usd: float | None
+    fresh_start_usd: float | None
     candidate: Candidate  # for keeping warm
     hold: HoldStatus | None
     idle_compaction_at: float | None
@@ -73,6 +81,20 @@ class Row(Struct, frozen=True, gc=False):
     def attended(self) -> bool:
         """Whether a person may come back to it."""
         return not self.headless and self.activity is not Activity.ENDED
+
+    @property
+    def wanted(self) -> bool:
+        """Whether the person means to come back to it."""
+        return self.attended and not self.dismissed
+
+    @property
+    def audible(self) -> bool:
+        """Whether it counts for the icon and the alerts."""
+        return self.wanted and not self.muted
+
+    @property
+    def urgent(self) -> bool:
+        return self.look in (Look.AMBER, Look.RED)
 
     @property
     def held(self) -> bool:
@@ -131,17 +153,27 @@ class View(Struct, frozen=True):
     ledger: Ledger
     warming_today: Day
     lost_today_usd: float | None
+    has_mod: bool
     problems: tuple[str, ...]
     changes_at: float
 
     @property
     def at_risk(self) -> list[Row]:
-        return [row for row in self.listed if row.attended and row.cache.state is not State.COLD]
+        return [row for row in self.listed if row.wanted and row.cache.state is not State.COLD]
 
     @property
     def holdable(self) -> list[Row]:
         """The sessions that have a cache to lose, or are writing one."""
-        return [row for row in self.listed if row.attended and (row.in_flight or row.cache.state is not State.COLD)]
+        return [row for row in self.listed if row.wanted and (row.in_flight or row.cache.state is not State.COLD)]
+
+    @property
+    def needing_you(self) -> list[Row]:
+        """The sessions that wait for the person or are about to expire, the most pressing first."""
+        return by_need(row for row in self.listed if row.audible and (row.need or row.urgent))
+
+    @property
+    def most_pressing(self) -> Row | None:
+        return next(iter(self.needing_you), self.lead)
 
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When to draw again: in step with the lead, and for the other rows at most once a second."""
@@ -162,7 +194,7 @@ def build_view(
     active = [row for row in rows if row.active_at]
     ordered = tuple(sorted(active, key=_order))
     listed = tuple(row for row in ordered if row.listed)
-    audible = [row for row in listed if row.attended and not row.muted]
+    audible = [row for row in listed if row.audible]
     snoozed_until = stored.mutes.snoozed_until if now < stored.mutes.snoozed_until else None
     changes = [row.changes_at for row in ordered]
     if snoozed_until:
@@ -176,9 +208,15 @@ def build_view(
         ledger=stored.ledger,
         warming_today=stored.ledger.day(now),
         lost_today_usd=stored.lost_today_usd,
+        has_mod=stored.has_mod,
         problems=tuple(problems),
         changes_at=min(changes, default=math.inf),
     )
+
+
+def by_need(rows: Iterable[Row]) -> list[Row]:
+    """Those that wait for the person come first. Otherwise the order stays."""
+    return sorted(rows, key=lambda row: row.need is None)
 
 
 def _order(row: Row) -> tuple[bool, float, str]:

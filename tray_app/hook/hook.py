@@ -194,6 +194,7 @@ def _on_model_switch(call: _Call) -> None:
 
 def _begin_turn(timer: Timer, now: float) -> None:
     timer.timestamp = timestamp(now)
+    timer.had_turn = True
     timer.stopped = False
     timer.stopped_at = None
     _forget_agents(timer)
@@ -201,6 +202,7 @@ def _begin_turn(timer: Timer, now: float) -> None:
 
 def _end_turn(timer: Timer, now: float) -> None:
     timer.timestamp = timestamp(now)
+    timer.had_turn = True
     timer.stopped = True
     timer.stopped_at = now
     timer.ended_at = None

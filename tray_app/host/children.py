@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import tray_app
 
 NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+_OPENING_SECONDS = 2
 
 
 def run(
@@ -52,12 +53,25 @@ def own_command(*arguments: str) -> list[str]:
 
 def open_file(path: str, *, as_text: bool = False) -> None:
     """Opens a file in the user's program for it. `as_text` is for .json, for which Windows and macOS have none."""
+    try:
+        has_opened = _open(path, as_text=as_text)
+    except OSError:
+        has_opened = False
+    if not has_opened:
+        raise OSError(f"nothing here can open {path}")
+
+
+def _open(path: str, *, as_text: bool) -> bool:
     if sys.platform == "win32":
-        if as_text:
-            start_detached(["notepad.exe", path])
-        else:
+        if not as_text:
             os.startfile(path)
+            return True
+        command = ["notepad.exe", path]
     elif sys.platform == "darwin":
-        start_detached(["open", "-t", path] if as_text else ["open", path])
+        command = ["open", "-t", path] if as_text else ["open", path]
     else:
-        start_detached(["xdg-open", path])
+        command = ["xdg-open", path]
+    try:
+        return start_detached(command).wait(_OPENING_SECONDS) == 0
+    except subprocess.TimeoutExpired:
+        return True  # it stays for as long as the file is open

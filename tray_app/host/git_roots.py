@@ -19,11 +19,16 @@ def find_project(cwd: str | None, name: str | None = None) -> Project:
         name = name or "unknown"
         return Project(root=name, name=name)
     # Claude Code's own worktrees can be told by their path, even once they are deleted.
-    root, *_ = re.split(_CLAUDE_WORKTREES, cwd)
+    root, *below_worktrees = re.split(_CLAUDE_WORKTREES, cwd)
+    worktree = _first_part(below_worktrees[0]) if below_worktrees else None
     parents: list[str] = []
     if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
-        root, *parents = _root_and_parents(os.path.realpath(root))
-    return Project(root=root, name=name or _last_part(root), parents=tuple(parents))
+        folders = _upwards(os.path.realpath(root))
+        repositories = [one for one in folders if os.path.exists(os.path.join(one, ".git"))]
+        root, *parents = _with_outer_repositories(repositories) if repositories else folders
+        if repositories and repositories[0] != root:
+            worktree = _last_part(repositories[0])
+    return Project(root=root, name=name or _last_part(root), parents=tuple(parents), worktree=worktree)
 
 
 def _can_be_a_path(text: str) -> bool:
@@ -35,18 +40,18 @@ def _can_be_a_path(text: str) -> bool:
     return b"\0" not in encoded and len(text) < _LONGEST_PATH
 
 
-def _root_and_parents(folder: str) -> list[str]:
-    """A repository and those that it is a submodule of, or else a plain folder and the folders above it."""
-    folders = _upwards(folder)
-    repositories = [one for one in folders if os.path.exists(os.path.join(one, ".git"))]
-    if not repositories:
-        return folders
+def _with_outer_repositories(repositories: list[str]) -> list[str]:
+    """The main checkouts of the innermost repository, and of those that it is a submodule of."""
     roots = [_main_checkout(repositories[0])]
     for inner, outer in pairwise(repositories):
         if not _is_submodule(inner, outer):
             break
         roots.append(_main_checkout(outer))
     return roots
+
+
+def _first_part(path: str) -> str:
+    return re.split(_SEPARATOR, path)[0]
 
 
 def _last_part(path: str) -> str:

@@ -9,7 +9,7 @@ from shlex import quote
 
 from msgspec.structs import replace
 
-from tray_app.claude.layout import state_folder, transcripts
+from tray_app.claude.layout import mod_folder, state_folder, transcripts
 from tray_app.core.holding import loaded_mod
 from tray_app.files.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.files.jsonfile import FileProblem
@@ -39,7 +39,7 @@ def findings(paths: Paths) -> Iterator[Finding]:
     yield from _folders(engine)
     yield from _disks([state_folder(paths.claude_dirs[0]), paths.state()])
     yield from _set_up(paths, installed_dirs)
-    if any(os.path.exists(mod.folder_in(folder)) for folder in installed_dirs):
+    if any(os.path.exists(mod_folder(folder)) for folder in installed_dirs):
         yield from _mod_in_sessions(engine)
     yield from _configs(engine.config, installed_dirs)
     yield from diagnose_tray()
@@ -146,13 +146,13 @@ def _hooks(claude_dir: str, client: Version | None) -> Finding:
 
 def _mod(paths: Paths, claude_dir: str, client: Version | None) -> Finding:
     """Holding is optional, so it can only fail for someone who has set it up."""
-    is_wanted = os.path.exists(mod.folder_in(claude_dir))
+    is_wanted = os.path.exists(mod_folder(claude_dir))
     if obstacle := mod.why_it_cannot_load(claude_dir, client):
         cause, remedy = obstacle
         return Finding("Hold", cause, remedy, optional=not is_wanted)
     if not mod.is_current(paths, claude_dir):
         return Finding("Hold", "the mod is from another version or copy of warmtray", "Run `warmtray install` again.")
-    return Finding("Hold", f"the mod is in {mod.folder_in(claude_dir)}")
+    return Finding("Hold", f"the mod is in {mod_folder(claude_dir)}")
 
 
 def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tray_app.claude.layout import mod_folder
 from tray_app.host.children import start_detached
 from tray_app.install import autostart, entries, mod
 from tray_app.install.programs import client_version, tray_command
@@ -21,6 +22,12 @@ class Choices(NamedTuple):
     status_line: bool = False
     hold: bool = False
     autostart: bool = True
+
+
+def installed_extras(paths: Paths) -> Choices:
+    """The optional parts that the first Claude folder has already."""
+    settings = SettingsFile(paths.claude_dirs[0]).read()
+    return Choices(status_line=entries.our_status_line(settings) is not None, hold=entries.holds_sessions(settings))
 
 
 class Installation:
@@ -80,7 +87,7 @@ class Installation:
         is_up_to_date = wanted == present
         if entries.holds_sessions(wanted) and not (is_up_to_date and mod.is_current(self._paths, file.claude_dir)):
             self._folders_to_get_mod.append(file.claude_dir)
-            self.steps.append(f"Put the mod for `warmtray hold` in {mod.folder_in(file.claude_dir)}, and enable it")
+            self.steps.append(f"Put the mod for `warmtray hold` in {mod_folder(file.claude_dir)}, and enable it")
         if is_up_to_date:
             self.up_to_date.append(file.path)
             return

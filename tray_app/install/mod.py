@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from typing import Any, NamedTuple
 
-from tray_app.claude.layout import settings_path, state_folder
+from tray_app.claude.layout import mod_folder, settings_path, state_folder
 from tray_app.claude.settings import managed_settings, merged
 from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
@@ -36,10 +36,6 @@ class Obstacle(NamedTuple):
     remedy: str
 
 
-def folder_in(claude_dir: str) -> str:
-    return os.path.join(claude_dir, "warmtray-mod")
-
-
 def is_current(paths: Paths, claude_dir: str) -> bool:
     """Whether the folder's mod is the one that this copy of warmtray would put there."""
     return all(_content(path) == content for path, content in _files(paths, claude_dir).items())
@@ -52,7 +48,7 @@ def copy_in(paths: Paths, claude_dir: str) -> None:
 
 def load_in_open_sessions(claude_dir: str) -> bool:
     """Has the client load the mod now, and returns whether it did. Sessions that start later need no such help."""
-    if not _plugin_command(claude_dir, "marketplace", "add", folder_in(claude_dir)):
+    if not _plugin_command(claude_dir, "marketplace", "add", mod_folder(claude_dir)):
         return False
     return _plugin_command(claude_dir, "install", PLUGIN)
 
@@ -63,7 +59,7 @@ def remove(claude_dir: str) -> None:
     if MARKETPLACE in load_object(os.path.join(plugins_folder, "known_marketplaces.json")):
         _plugin_command(claude_dir, "uninstall", PLUGIN)
         _plugin_command(claude_dir, "marketplace", "remove", MARKETPLACE)
-    shutil.rmtree(folder_in(claude_dir), ignore_errors=True)
+    shutil.rmtree(mod_folder(claude_dir), ignore_errors=True)
     shutil.rmtree(os.path.join(plugins_folder, "cache", MARKETPLACE), ignore_errors=True)
 
 
@@ -98,7 +94,7 @@ def _obstacle_in_set_up(claude_dir: str) -> Obstacle | None:
     enabled = _member(settings, "enabledPlugins", PLUGIN)
     if enabled is False:
         return Obstacle("the warmtray plugin is disabled", f"Run `claude plugin enable {PLUGIN}`.")
-    command = load_object(os.path.join(folder_in(claude_dir), _SETUP)).get("command")
+    command = load_object(os.path.join(mod_folder(claude_dir), _SETUP)).get("command")
     if not enabled or not command:
         return Obstacle("holding is not set up", "Run `warmtray install --hold`.")
     python = command[0]
@@ -109,7 +105,7 @@ def _obstacle_in_set_up(claude_dir: str) -> Obstacle | None:
 
 def _files(paths: Paths, claude_dir: str) -> dict[str, bytes]:
     """What each of the mod's files should hold, by its path."""
-    folder = folder_in(claude_dir)
+    folder = mod_folder(claude_dir)
     files = {os.path.join(folder, name): _content(bundled("hooks", "mod", name)) for name in _SHIPPED}
     files[os.path.join(folder, _SETUP)] = json.dumps(_setup(paths, claude_dir), indent=2).encode()
     return files

@@ -2,6 +2,7 @@
 
 import os
 
+from tray_app.claude.layout import mod_folder
 from tray_app.install import autostart, mod, own_files
 from tray_app.install.settings_file import SettingsFile
 from tray_app.install.tray_process import stop_tray
@@ -26,8 +27,8 @@ class Removal:
         """What it will do, in words. Raises FileProblem if some settings cannot be changed safely."""
         steps = [f"Take our entries out of {file.path}" for file in self._settings_files if file.has_ours()]
         for folder in self._folders:
-            if os.path.exists(mod.folder_in(folder)):
-                steps.append(f"Delete the mod in {mod.folder_in(folder)}")
+            if os.path.exists(mod_folder(folder)):
+                steps.append(f"Delete the mod in {mod_folder(folder)}")
         if autostart.is_enabled():
             steps.append(f"Remove the login entry {autostart.location()}")
         steps.append("Stop the tray and delete its working files")

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tray_app.claude import layout
 from tray_app.claude.layout import settings_path
 from tray_app.files.atomic import try_to_remove, write_atomic
 from tray_app.files.json_edit import edited
 from tray_app.files.jsonfile import FileProblem, JsonObject, read_object
-from tray_app.install import entries, mod
+from tray_app.install import entries
 from tray_app.install.programs import Version
 
 
@@ -44,7 +45,7 @@ class SettingsFile:
         values = self.read()
         with self._naming_the_file():
             wants_mod = hold or entries.holds_sessions(values)
-            mod_folder = mod.folder_in(self.claude_dir) if wants_mod else None
+            mod_folder = layout.mod_folder(self.claude_dir) if wants_mod else None
             return entries.with_ours(values, client, status_line=status_line, mod_folder=mod_folder)
 
     def install(self, client: Version | None, *, status_line: bool, hold: bool) -> None:

@@ -19,13 +19,15 @@ from tray_app.host import dbus
 from tray_app.host.dbus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
 from tray_app.notify.last_resort import show_with_plyer
 from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, NoService, Notification
-from tray_app.present.actions import Action
+from tray_app.present.actions import Action, GoTo, Offer
 from tray_app.present.findings import Finding
 
 _PATH = "/org/freedesktop/Notifications"
 _TIMEOUT_SECONDS = 5
 _HINTS = {"urgency": ("y", 1), "suppress-sound": ("b", True)}  # normal urgency; sounds are ours to play
 _REPLACES_NONE = 0
+_BODY = "default"  # the name under which a click on the body is reported
+_MOST_REMEMBERED = 200  # nobody withdraws the notifications that go away by themselves
 
 
 class _Answer(Struct):
@@ -42,7 +44,7 @@ class _Shown(Struct):
 class FreedesktopNotifier:
     """Speaks to whichever notification server the session bus has, and hears its buttons."""
 
-    abilities = Abilities(buttons=True, withdrawal=True)
+    abilities = Abilities(click=True, buttons=True, withdrawal=True)
 
     def __init__(self, post: Callable[[Action], None]) -> None:
         self._post = post
@@ -62,21 +64,23 @@ class FreedesktopNotifier:
         (capabilities,) = self._call(NOTIFICATIONS, "GetCapabilities").results
         body = html.escape(message.body, quote=False) if "body-markup" in capabilities else message.body
 
-        actions = {}
+        offers = list(notification.buttons)
+        if notification.click:
+            # It must come with any button: without it, dunst takes a click on the body for a lone button's.
+            label = "Go to session" if isinstance(notification.click, GoTo) else ""
+            offers.insert(0, Offer(_BODY, label, notification.click))
         names_and_labels = []
-        for button in notification.buttons:
-            if button.action and "actions" in capabilities:
-                # Every program hears every click, and ids start again with the server, so the names are ours alone.
-                name = f"warmtray-{os.getpid()}-{notification.key}-{button.key}"
-                actions[name] = button.action
-                names_and_labels += [name, button.label]
+        if "actions" in capabilities:
+            names_and_labels = [part for offer in offers for part in (offer.key, offer.label)]
 
         icon = Path(bundled("assets", "warmtray.png")).as_uri()
         milliseconds = max(1, int(notification.seconds * 1000))
         arguments = ("warmtray", _REPLACES_NONE, icon, message.title, body, names_and_labels, _HINTS, milliseconds)
         answer = self._call(NOTIFICATIONS, "Notify", "susssasa{sv}i", arguments)
-        if notification.key is not None:
-            self._shown[notification.key] = _Shown(answer.server, answer.results[0], actions)
+        actions = {offer.key: offer.action for offer in offers if offer.action}
+        self._shown[notification.key] = _Shown(answer.server, answer.results[0], actions)
+        if len(self._shown) > _MOST_REMEMBERED:
+            del self._shown[next(iter(self._shown))]
 
     def withdraw(self, key: int) -> None:
         shown = self._shown.pop(key, None)
@@ -128,8 +132,10 @@ class FreedesktopNotifier:
 
     def _listen(self) -> None:
         while True:
-            match self._clicks.get().body:
-                case (int(), str(name)):
-                    for shown in list(self._shown.values()):
-                        if name in shown.actions:
-                            self._post(shown.actions[name])
+            signal = self._clicks.get()
+            # Every program hears every click, and ids start again with each server.
+            server = signal.header.fields.get(HeaderFields.sender)
+            for shown in list(self._shown.values()):
+                for name, action in shown.actions.items():
+                    if (server, signal.body) == (shown.server, (shown.server_id, name)):
+                        self._post(action)

@@ -6,7 +6,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from tray_app.core.settings import AlertRule
-from tray_app.present.actions import Offer
+from tray_app.present.actions import Action, Offer
 from tray_app.present.findings import Finding
 from tray_app.present.messages import Message
 
@@ -26,13 +26,15 @@ class Notification(Struct, frozen=True):
 
     message: Message
     seconds: float
-    key: int | None = None  # to withdraw it by
+    key: int  # to withdraw it by
+    click: Action | None = None  # on its body
     buttons: Sequence[Offer] = ()
 
 
 class Abilities(Struct, frozen=True):
     """What a notifier can do besides showing text. It is asked for nothing else."""
 
+    click: bool = False
     buttons: bool = False
     withdrawal: bool = False
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from tray_app.notify.last_resort import MOST_BODY_UNITS, MOST_TITLE_UNITS, show_with_plyer
 from tray_app.notify.notifier import SUBJECT, Abilities, Notification
+from tray_app.present.actions import Action
 from tray_app.present.findings import Finding
 from tray_app.present.widths import cut_utf16
 
@@ -15,6 +16,7 @@ class BalloonIcon(Protocol):
     """The part of the Windows tray that balloons come from."""
 
     appeared: threading.Event
+    balloon_click: Action | None
 
     def notify(self, message: str, title: str) -> None: ...
 
@@ -24,7 +26,7 @@ class BalloonIcon(Protocol):
 class BalloonNotifier:
     """An icon shows one balloon at a time. A process with no icon, such as `watch`, uses the last resort."""
 
-    abilities = Abilities(withdrawal=True)
+    abilities = Abilities(click=True, withdrawal=True)
 
     def __init__(self, icon: BalloonIcon | None) -> None:
         self._icon = icon
@@ -37,6 +39,7 @@ class BalloonNotifier:
         message = notification.message
         if self._icon and self._icon.appeared.wait(_ICON_PATIENCE_SECONDS):
             self._showing_key = notification.key
+            self._icon.balloon_click = notification.click
             self._icon.notify(cut_utf16(message.body, MOST_BODY_UNITS), cut_utf16(message.title, MOST_TITLE_UNITS))
         else:
             show_with_plyer(message)

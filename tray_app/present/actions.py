@@ -11,6 +11,7 @@ from enum import Enum, auto
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tray_app.core.events import Activity
 from tray_app.core.holding import Hold
 from tray_app.core.plans import Plan, plan_away
 from tray_app.core.projects import Project
@@ -24,6 +25,37 @@ _BUTTON_SECONDS = 3600
 
 class Action(Struct, frozen=True):
     """Something that a click or a command asks for."""
+
+
+class GoTo(Action, frozen=True):
+    """Brings up whichever of these sessions most needs the person."""
+
+    session_ids: tuple[str, ...]
+
+
+class Done(Action, frozen=True):
+    """Takes sessions out of the alerts, the icon and the total until their next prompt, and ends their holds."""
+
+    session_ids: tuple[str, ...]
+    offered_at: float | None = None  # as for KeepWarm
+
+
+class BringBack(Action, frozen=True):
+    """Undoes Done."""
+
+    session_id: str
+
+
+class CopyOpeningCommand(Action, frozen=True):
+    """Copies the command that opens a closed or background session."""
+
+    session_id: str
+
+
+class Copy(Action, frozen=True):
+    """Puts text on the clipboard."""
+
+    text: str
 
 
 class Mute(Action, frozen=True):
@@ -112,9 +144,42 @@ def keep_warm_offer(plan: Plan) -> Offer:
     return Offer(f"hold:{seconds}", f"Keep {label}", KeepWarm(session_ids, seconds))
 
 
+def go_to(rows: Sequence[Row]) -> GoTo:
+    """What a click on the body of a notification does. It is the one action that neither silences nor spends."""
+    return GoTo(_ids(rows))
+
+
 def held_on_request(rows: Sequence[Row]) -> tuple[str, ...]:
     """Their ids. A session that is held only for its sub-agents has no hold to stop."""
     return tuple(row.session_id for row in rows if row.hold and row.hold.terms.since is not None)
+
+
+def _go(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    (row,) = rows
+    if row.activity is Activity.ENDED or row.job_id:
+        return []  # it has no window
+    return [Offer("go", "Go to session", go_to(rows))]
+
+
+def _copy_opening_command(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    (row,) = rows
+    if row.job_id:
+        return [Offer("copy", "Copy attach command", CopyOpeningCommand(row.session_id))]
+    if row.live_pid is None:
+        return [Offer("copy", "Copy resume command", CopyOpeningCommand(row.session_id))]
+    return []
+
+
+def _done_or_bring_back(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    (row,) = rows
+    if row.dismissed:
+        return [Offer("bring back", "Bring it back", BringBack(row.session_id))]
+    return [Offer("done", "Done with this one", Done(_ids(rows)))] if row.attended else []
+
+
+def _done_button(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    label = "Done" if len(rows) == 1 else f"Done with all {len(rows)}"
+    return [Offer("done", label, Done(_ids(rows), offered_at=now))]
 
 
 def _keep_warm_or_stop(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
@@ -123,10 +188,11 @@ def _keep_warm_or_stop(rows: Sequence[Row], view: View, now: float) -> list[Offe
     if held := held_on_request(rows):
         return [Offer("release", "Stop keeping warm", StopKeepingWarm(held))]
     has_cache = row.in_flight or row.counting or row.candidate.economics
-    if not (row.attended and has_cache) or row.cache.reason:
+    if not (row.wanted and has_cache) or row.cache.reason:
         return []
     if row.candidate.obstacle is StopReason.NO_MOD:
-        return [Offer("hold:not", "Keeping warm needs the mod: warmtray install --hold")]
+        step = "type /reload-plugins in it" if view.has_mod else "run warmtray install --hold"
+        return [Offer("hold:not", f"To keep it warm, first {step}")]
 
     safe_until = min(row.cache.expires_at or now, row.idle_compaction_at or math.inf)
     lengths_that_need_a_hold = [seconds for seconds in HOLD_LENGTHS_SECONDS if now + seconds > safe_until]
@@ -142,7 +208,7 @@ def _keep_warm_or_stop(rows: Sequence[Row], view: View, now: float) -> list[Offe
 
 
 def _keep_warm_for_an_hour(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
-    plan = plan_away(rows, view, Hold(now, now + _BUTTON_SECONDS))
+    plan = plan_away([row for row in rows if not row.held], view, Hold(now, now + _BUTTON_SECONDS))
     if not plan.kept:
         return []
     offer = keep_warm_offer(plan)
@@ -151,14 +217,21 @@ def _keep_warm_for_an_hour(rows: Sequence[Row], view: View, now: float) -> list[
 
 
 def _silence(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
-    projects = {row.project for row in rows}
-    if len(projects) > 1:
+    if len({row.project.root for row in rows}) > 1:
         return [Offer("snooze", f"Snooze for {wording.duration(_BUTTON_SECONDS)}", Snooze(_BUTTON_SECONDS))]
-    return [Offer("mute", "Mute project", Mute(projects.pop(), muted=True))]
+    return [Offer("mute", "Mute project", Mute(rows[0].project, muted=True))]
+
+
+def _ids(rows: Sequence[Row]) -> tuple[str, ...]:
+    return tuple(row.session_id for row in rows)
 
 
 # In the order in which they are shown.
 _OFFERS: list[tuple[Callable[[Sequence[Row], View, float], list[Offer]], set[Place]]] = [
+    (_go, {Place.MENU}),
+    (_copy_opening_command, {Place.MENU}),
+    (_done_or_bring_back, {Place.MENU}),
+    (_done_button, {Place.NOTIFICATION}),
     (_keep_warm_or_stop, {Place.MENU}),
     (_keep_warm_for_an_hour, {Place.NOTIFICATION}),
     (_silence, {Place.NOTIFICATION}),  # in the menu, each project has a row for this

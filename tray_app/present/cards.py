@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tray_app.core.cache_status import State
-from tray_app.core.events import Activity, Reason
+from tray_app.core.events import Activity, Reason, WaitingFor
 from tray_app.core.view import Look, Row
 from tray_app.present import wording
 from tray_app.present.wording import sanitise_line
@@ -21,7 +21,8 @@ _REASONS = {
     Reason.CLOCK_SKEW: "its transcript is dated in the future",
     Reason.NO_TTL: "this model records no cache lifetime",
 }
-_ACTIVITIES = {Activity.WORKING: "working", Activity.WAITING: "waiting for you", Activity.ENDED: "ended"}
+_ACTIVITIES = {Activity.WORKING: "working", Activity.ENDED: "closed"}
+_NEEDS = {WaitingFor.APPROVAL: "needs approval", WaitingFor.ANSWER: "asked a question"}
 _IN_PLACE_OF_A_TIME = {Look.HOT: "HOT", Look.COLD: "COLD", Look.UNTIMED: "?"}
 _SYMBOLS = {Look.GREEN: "🟢", Look.AMBER: "🟡", Look.RED: "🔴", Look.HOT: "🔥", Look.COLD: "❄️", Look.UNTIMED: "❓"}
 _SECONDS_MATTER_BELOW = 120
@@ -48,6 +49,16 @@ class Card:
         return sanitise_line(self.row.title or self.row.name or "", most) or None
 
     @property
+    def branch(self) -> str | None:
+        return sanitise_line(self.row.branch, 24) if self.row.branch else None
+
+    @property
+    def heading(self) -> str:
+        """Such as "Fix the login (shop)"."""
+        own_name = self.title(32) or self.branch
+        return f"{own_name} ({self.project})" if own_name else self.project
+
+    @property
     def name(self) -> str:
         """Such as "shop (Fix the login)"."""
         return f"{self.project} ({self.title(30) or self.short_id})"
@@ -68,11 +79,17 @@ class Card:
             return f"{minutes}:{seconds:02}{self._doubt}"
         return f"{minutes} min{self._doubt}"
 
-    def time_left_in_words(self, now: float) -> str:
-        seconds = self.row.whole_seconds(now)
-        if seconds < _SECONDS_MATTER_BELOW:
-            return wording.plural(seconds, "second")
-        return wording.plural(seconds // 60, "minute")
+    def short_time(self, now: float) -> str:
+        """For the menu, where 4:36 could be taken for a time of day: "4m36", "47m", "working" or an age."""
+        row = self.row
+        if row.look is Look.HOT:
+            return "working"
+        if row.look is Look.UNTIMED:
+            return "no timer"
+        if row.look is Look.COLD:
+            return f"expired {wording.age(now - row.cache.expires_at)}" if row.cache.expires_at else "not cached"
+        text = wording.short_duration(row.whole_seconds(now), to_the_second=row.shows_seconds)
+        return f"{text} (may be cold: {self._reason})" if row.cache.reason else text
 
     def deadline(self, now: float) -> str:
         """The expiry as a time of day, which stays true for as long as it is on the screen."""
@@ -90,6 +107,10 @@ class Card:
     @property
     def why_not_warm(self) -> str | None:
         return _REASONS[self.row.cache.reason] if self.row.cache.reason else None
+
+    @property
+    def _reason(self) -> str:
+        return str(self.row.cache.reason).replace("_", " ")
 
     @property
     def _doubt(self) -> str:
@@ -117,19 +138,37 @@ class Card:
     @property
     def stake(self) -> str | None:
         """Such as "300k tokens ($2.34)"."""
-        if not self.row.tokens_at_risk:
+        if not self.size:
             return None
-        tokens = f"{wording.tokens(self.row.tokens_at_risk)} tokens"
-        return f"{tokens} ({self.cost})" if self.cost else tokens
+        return f"{self.size} tokens ({self.cost})" if self.cost else f"{self.size} tokens"
+
+    @property
+    def consequence(self) -> str:
+        """Ends the sentence "Your next prompt ..."."""
+        if self.dollars:
+            return f"costs {self.dollars} more ({self.size} tokens)"
+        return f"pays for {self.size} tokens again" if self.size else "pays for the whole conversation again"
+
+    @property
+    def ways_back(self) -> str | None:
+        """For a session that has expired: what resuming costs, beside a fresh start."""
+        row = self.row
+        if row.look is not Look.COLD or self.dollars is None or row.fresh_start_usd is None:
+            return None
+        return f"{self.dollars} to resume, {wording.dollars(row.fresh_start_usd)} to start fresh"
 
     # What is going on
+
+    @property
+    def need(self) -> str | None:
+        return _NEEDS[self.row.need.waiting_for] if self.row.need else None
 
     @property
     def activity(self) -> str | None:
         """None where it is idle, or where HOT says it already."""
         if self.row.look is Look.HOT and self.row.activity is Activity.WORKING:
             return None
-        return _ACTIVITIES.get(self.row.activity)
+        return self.need or _ACTIVITIES.get(self.row.activity)
 
     @property
     def kept_warm(self) -> str | None:
@@ -145,11 +184,13 @@ class Card:
         row = self.row
         notes = []
         if row.cache.reason not in (None, Reason.EXPIRED, Reason.EXITED):  # its time and activity say these
-            notes.append(str(row.cache.reason).replace("_", " "))
+            notes.append(self._reason)
         if self.activity:
             notes.append(self.activity)
         if row.headless:
             notes.append("scripted")
+        if row.dismissed:
+            notes.append("done")
         if row.muted:
             notes.append("muted")
         if self.kept_warm:
@@ -184,33 +225,48 @@ class Card:
         left = self.time_left(now)
         if self.row.counting:
             left = f"{wording.duration(self.row.whole_seconds(now))} left{self._doubt}"
-        text = f"{self.project}: {left}"
+        text = f"{self.heading}: {left}"
         if self.kept_warm:
             return f"{text}, {self.kept_warm}"
-        return f"{text}\n{self.stake} would be sent again" if self.stake else text
+        return f"{text}\n{self.stake} at risk" if self.stake and not self._is_cold else text
+
+    def plea(self, now: float) -> str:
+        """Why it needs the person, and how soon."""
+        row = self.row
+        if row.need is None:
+            return self.reply_by(now)
+        if row.counting and not row.held:
+            return f"{self.need}, {self.short_time(now)} left"
+        return f"{self.need} since {wording.time_and_day(row.need.since, now)}"
+
+    def reply_by(self, now: float) -> str:
+        if self.row.activity is Activity.WORKING:  # a reply would only be queued
+            return f"cache expires at {self.deadline(now)}"
+        return f"reply by {self.deadline(now)}"
 
     def summary(self, now: float) -> list[str]:
         """The pieces of its row in the menu."""
-        cost = self.cost
-        if self._is_cold and self.row.cost_at_risk_usd and not self.row.in_flight:
-            cost = f"{cost} to resume"
-        title = self.title(32) or self.short_id
-        pieces = (self.time_left(now), title, self.size, cost, self.activity, self.kept_warm)
+        title = self.title(36) or self.short_id
+        activity = f"✋ {self.need}" if self.need else self.activity
+        pieces = (self.short_time(now), title, self.branch, activity, self.ways_back or self.cost, self.kept_warm)
         return [piece for piece in pieces if piece]
 
-    def details(self) -> dict[str, str]:
+    def details(self, now: float) -> dict[str, str]:
         """The lines of its submenu, each under a name that stays the same while its text changes."""
         row = self.row
         lines = {}
         if row.title:
             lines["title"] = sanitise_line(row.title, 80)
-        if self.why_not_warm:
+        if self.why_not_warm and row.cache.reason is not Reason.EXPIRED:
             lines["state"] = f"{row.cache.state.capitalize()}: {self.why_not_warm}"
-        if row.cache.expires_at:
-            verb = "Expired" if self._is_cold else "Expires"
-            time = wording.time_of_day(row.cache.expires_at, seconds=True)
-            lines["expiry"] = f"{verb} at {time} (cache lifetime {self.lifetime})"
-        lines |= self._stake_details()
+        if row.cache.expires_at and self._is_cold:
+            lines["expiry"] = f"Expired at {wording.time_and_day(row.cache.expires_at, now)} ({self.lifetime} cache)"
+        elif row.cache.expires_at:
+            lines["expiry"] = (
+                f"Expires at {wording.time_of_day(row.cache.expires_at, seconds=True)} ({self.lifetime} cache)"
+            )
+        if self.size:
+            lines["stake"] = f"Size: {self.size} tokens"
         if row.hold:
             lines["holding"] = self._hold_details()
         if row.cache.model:
@@ -220,16 +276,6 @@ class Card:
         lines["id"] = f"Session: {sanitise_line(row.session_id)}"
         return lines
 
-    def _stake_details(self) -> dict[str, str]:
-        row = self.row
-        if not row.tokens_at_risk:
-            return {}
-        lines = {"stake": f"To send again: {self.stake}" if self._is_cold else f"At risk: {self.stake}"}
-        shared_tokens = (row.cache.context_tokens or 0) - row.tokens_at_risk
-        if shared_tokens:
-            lines["shared"] = f"The other {wording.tokens(shared_tokens)} are shared with other sessions"
-        return lines
-
     def _hold_details(self) -> str:
         hold = self.row.hold
         assert hold
@@ -237,7 +283,7 @@ class Card:
             return f"Not kept warm: {hold.decision.reason}"
         text = self.kept_warm.capitalize()
         if hold.episode.warms:
-            text += f": {wording.plural(hold.episode.warms, 'warm')}, {wording.dollars(hold.episode.spent_usd)}"
+            text += f": {wording.plural(hold.episode.warms, 'ping')}, {wording.dollars(hold.episode.spent_usd)}"
         return text
 
     @property

@@ -47,6 +47,22 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes else f"{int(seconds)} s"
 
 
+def short_duration(seconds: int, *, to_the_second: bool) -> str:
+    """Such as "47m", "4m36" or "42s"."""
+    minutes, rest = divmod(seconds, 60)
+    if not minutes:
+        return f"{rest}s"
+    return f"{minutes}m{rest:02}" if to_the_second else f"{minutes}m"
+
+
+def age(seconds: float) -> str:
+    """Such as "3 h ago", in the largest unit alone."""
+    if seconds < 60:
+        return "just now"
+    unit_seconds = 3600 if seconds >= 3600 else 60
+    return f"{duration(seconds - seconds % unit_seconds)} ago"
+
+
 def lifetime(ttl_seconds: int) -> str:
     return f"{ttl_seconds} s" if ttl_seconds % 60 else duration(ttl_seconds)
 
@@ -56,11 +72,12 @@ def time_of_day(at: float, *, seconds: bool = False) -> str:
 
 
 def time_and_day(at: float, now: float) -> str:
-    """For an instant in the next 24 hours."""
-    is_today = date.fromtimestamp(at) == date.fromtimestamp(now)
-    return time_of_day(at) if is_today else f"{time_of_day(at)} tomorrow"
+    day = date.fromtimestamp(at)
+    days_ahead = (day - date.fromtimestamp(now)).days
+    which_day = {-1: " yesterday", 0: "", 1: " tomorrow"}.get(days_ahead, f" on {day.isoformat()}")
+    return time_of_day(at) + which_day
 
 
 def warming_result(total: Day) -> str:
     amounts = f"{dollars(total.spent_usd)} spent, {dollars(total.saved_usd)} saved, net {dollars(total.net_usd)}"
-    return f"{plural(total.warms, 'warm')}, {amounts}"
+    return f"{plural(total.warms, 'ping')}, {amounts}"

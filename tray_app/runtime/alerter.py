@@ -6,13 +6,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tray_app.core.alerts import Alert, Channel, Circumstances, Due, SentAlerts, Topic, due_alerts
+from tray_app.core.alert_rules import Channel
+from tray_app.core.alerts import Alert, Circumstances, Due, SentAlerts, Topic, due_alerts
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import View
 from tray_app.notify.notifier import Notifier, Speaker
 from tray_app.notify.push import push
+from tray_app.present.actions import Copy, Offer, go_to
 from tray_app.present.messages import Message, compose
+from tray_app.present.wording import sanitise_line
 from tray_app.runtime.notifications import Notifications
 from tray_app.runtime.worker import Worker
 from tray_app.storage.names import SENT_ALERTS
@@ -61,7 +65,7 @@ class Alerter:
         return [worker.problem for worker in self._workers if worker.problem]
 
     def next_alert_at(self, view: View, now: float) -> float:
-        """`now` if one is due."""
+        """When the next alert is due, which may be now. It is worked out once for each view."""
         if view is not self._planned_for:
             due = self._due(view, self._sent.value, now)
             self._planned_for = view
@@ -93,10 +97,14 @@ class Alerter:
         if view.settings.push:
             self._push(view, _TEST, _TEST_PATIENCE_SECONDS)
 
-    def notice(self, message: Message) -> None:
-        """A notification that goes away by itself."""
+    def notice(self, message: Message, *, command: str | None = None) -> None:
+        """A notification that goes away by itself. With a `command`, it shows that and offers to copy it."""
+        buttons = []
+        if command:
+            message = replace(message, body=f"{message.body}\n{sanitise_line(command, 300)}")
+            buttons.append(Offer("copy", "Copy command", Copy(command)))
         self._announce(message)
-        self._notifications.notice(message)
+        self._notifications.notice(message, click=Copy(command) if command else None, buttons=buttons)
 
     def drain(self, timeout: float) -> None:
         for worker in self._workers:
@@ -133,7 +141,7 @@ class Alerter:
 
     def _sound(self, alerts: Sequence[Alert], now: float, *, is_alone: bool) -> None:
         """Of sounds that are due together, only the most urgent plays."""
-        most_urgent = min(alerts, key=_least_urgent_last)
+        most_urgent = min(alerts, key=_sound_priority)
         self._play(most_urgent.rules)
         # A terminal says why it rang, unless a notification is about to.
         if is_alone and not _only_ticks(most_urgent.rules):
@@ -148,7 +156,7 @@ class Alerter:
         message = compose(alerts, now)
         self._announce(message)
         if alerts[0].topic in _PASSING_TOPICS:
-            self._notifications.notice(message)
+            self._notifications.notice(message, click=go_to([alert.row for alert in alerts]))
         else:
             self._notifications.raise_for(alerts, view, now)
 
@@ -161,6 +169,6 @@ def _only_ticks(rules: Sequence[AlertRule]) -> bool:
     return all(rule.type == "countdown" for rule in rules)
 
 
-def _least_urgent_last(alert: Alert) -> tuple[bool, bool]:
-    """A warning goes before a tick, and a tick before the end of a turn."""
-    return alert.topic is Topic.TURN_END, _only_ticks(alert.rules)
+def _sound_priority(alert: Alert) -> tuple[bool, bool]:
+    """The lowest plays: a warning goes before a tick, and a tick before other news."""
+    return alert.topic is not Topic.EXPIRY, _only_ticks(alert.rules)

@@ -88,5 +88,5 @@ class Auditor:
         self._run_audit(self._engine.claude_dirs, path)
         try:
             children.open_file(path)
-        except OSError:
-            raise ChannelError(f"nothing here can open {path}") from None
+        except OSError as error:
+            raise ChannelError(str(error)) from None

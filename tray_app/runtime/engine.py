@@ -57,6 +57,7 @@ class Engine:
         self._row_basis: _RowBasis | None = None
         self._view: View | None = None
         self._awake_at: float | None = None
+        self._has_mod = False
 
     @classmethod
     def load(cls, paths: Paths, now: float, *, hidden_too: bool = True) -> "Engine":
@@ -120,7 +121,7 @@ class Engine:
         """The user's mutes, holds and ledger, with what stands in the way of every ping."""
         stored = self.user_state.value(now) if self.user_state else ViewInputs()
         obstacle = stored.obstacle if self.config.is_applied else StopReason.CONFIG
-        return replace(stored, obstacle=obstacle, awake_at=self._awake_at)
+        return replace(stored, obstacle=obstacle, has_mod=self._has_mod, awake_at=self._awake_at)
 
     def watched_folders(self) -> dict[str, bool]:
         """The folders whose changes matter, each with whether its subfolders count."""
@@ -198,6 +199,8 @@ class Engine:
     def _reload_own_files(self, now: float) -> None:
         if self.user_state:
             self.user_state.reload()
+            self._tracker.prompts_matter_since = self.user_state.mutes.value.dismissed
+        self._has_mod = any(os.path.isdir(layout.mod_folder(folder)) for folder in self.claude_dirs)
         self.config.reload()
         settings = self.config.settings
         claude_dirs = self.paths.all_claude_dirs(settings.claude_dirs)

@@ -6,6 +6,7 @@ import time
 
 from msgspec import Struct
 
+from tray_app.core.projects import Mutes
 from tray_app.present.actions import Action, Quit
 
 _GATHER_SECONDS = 0.02  # one write comes as several file events
@@ -27,11 +28,17 @@ class Fault(Struct, frozen=True):
     text: str
 
 
+class UnsavedMutes(Struct, frozen=True):
+    """The disk has refused a mute or a snooze, which should hold anyway for as long as the tray runs."""
+
+    mutes: Mutes
+
+
 class WakeUp(Struct, frozen=True):
     """Another thread has changed something that the view shows."""
 
 
-Mail = Action | FileChanged | FolderChanged | Fault | WakeUp
+Mail = Action | FileChanged | FolderChanged | Fault | UnsavedMutes | WakeUp
 
 
 class Inbox:

@@ -5,21 +5,18 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
 from tray_app.core.view import View
-from tray_app.files.jsonfile import FileProblem
 from tray_app.present.actions import Action, Quit
 from tray_app.present.display import Display
 from tray_app.runtime.alerter import Alerter
 from tray_app.runtime.auditor import Auditor
+from tray_app.runtime.clicks import Clicks
 from tray_app.runtime.engine import Engine
-from tray_app.runtime.handlers import Context, carry_out
-from tray_app.runtime.inbox import Fault, FileChanged, FolderChanged, Inbox, Mail
+from tray_app.runtime.inbox import Fault, FileChanged, FolderChanged, Inbox, Mail, UnsavedMutes
 from tray_app.runtime.poller import Poller
-from tray_app.runtime.worker import Worker
 
 # Waits are capped because the clock that they run on can stand still while the machine sleeps.
 _LONGEST_WAIT_SECONDS = 5
@@ -28,7 +25,6 @@ _OVERSLEEP_SECONDS = 0.002  # to wake just after an instant, and not just before
 _JUMP_SECONDS = 3
 _FAULT_SHOWN_SECONDS = 60
 _RETRY_SECONDS = 1
-_ACTION_PATIENCE_SECONDS = 60
 
 
 class Loop:
@@ -37,7 +33,7 @@ class Loop:
     def __init__(
         self, engine: Engine, inbox: Inbox, display: Display, alerter: Alerter | None, auditor: Auditor | None = None
     ) -> None:
-        self.actions = Worker("A click", inbox.wake)
+        self.clicks = Clicks(engine.paths, inbox, alerter, auditor)
         self._engine = engine
         self._inbox = inbox
         self._display = display
@@ -62,6 +58,9 @@ class Loop:
 
     def tick(self, mail: Sequence[Mail], *, now: float, uptime: float) -> float:
         """Returns when the next tick is due."""
+        for action in mail:  # first, so that no fault in the work below can lose a click
+            if isinstance(action, Action) and self._view:
+                self.clicks.submit(action, self._view, now)
         try:
             if self._has_clock_jumped(now, uptime):
                 # Times that looked as if they lay in the future need reading again.
@@ -75,7 +74,7 @@ class Loop:
             return self._work_at
 
     def close(self) -> None:
-        self.actions.drain(1)
+        self.clicks.worker.drain(1)
         self._display.close()
         if self._alerter:
             self._alerter.close()
@@ -101,9 +100,6 @@ class Loop:
         if self._alerter:
             view = self._alert(self._alerter, view, now)
             alert_at = self._alerter.next_alert_at(view, now)
-        for action in mail:
-            if isinstance(action, Action):
-                self._hand_on(action, view, now)
         audit_at = self._auditor.keep_current(now) if self._auditor else math.inf
         self._work_at = min(view.changes_at, alert_at, audit_at, self._poller.due_at)
         return view
@@ -116,6 +112,8 @@ class Loop:
                 self._poller.folders_changed()
             elif isinstance(one, Fault):
                 self._faults[one.text] = now + _FAULT_SHOWN_SECONDS
+            elif isinstance(one, UnsavedMutes) and self._engine.user_state:
+                self._engine.user_state.mutes.value = one.mutes
 
     def _alert(self, alerter: Alerter, view: View, now: float) -> View:
         """Sends what is due, and returns the view that it went by."""
@@ -128,21 +126,9 @@ class Loop:
         alerter.review(view, now)
         return view
 
-    def _hand_on(self, action: Action, view: View, now: float) -> None:
-        context = Context(self._engine.paths, now, view=view, alerter=self._alerter, auditor=self._auditor)
-        self.actions.submit(partial(self._carry_out, action, context), _ACTION_PATIENCE_SECONDS)
-
-    def _carry_out(self, action: Action, context: Context) -> None:
-        """Runs on the worker."""
-        try:
-            carry_out(action, context)
-        except (OSError, FileProblem) as error:
-            self._inbox.post(Fault(str(error)))
-        self._inbox.wake()
-
     def _current_view(self, now: float) -> View:
         self._faults = {text: until for text, until in self._faults.items() if now < until}
-        problems = [*self._faults, self.actions.problem]
+        problems = [*self._faults, self.clicks.worker.problem]
         if self._alerter:
             problems += self._alerter.problems
         if self._auditor:

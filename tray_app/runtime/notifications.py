@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tray_app.core.alerts import Alert, is_still_true, true_until
 from tray_app.core.view import View
 from tray_app.notify.notifier import NoService, Notification, Notifier
-from tray_app.present.actions import Place, offers_for
+from tray_app.present.actions import Action, Offer, Place, go_to, offers_for
 from tray_app.present.messages import Message, compose
 from tray_app.runtime.worker import Worker
 
@@ -40,9 +41,10 @@ class Notifications:
     def can_be_seen(self) -> bool:
         return self._notifier.has_desktop() and not self.worker.problem
 
-    def notice(self, message: Message) -> None:
+    def notice(self, message: Message, *, click: Action | None, buttons: Sequence[Offer] = ()) -> None:
         """Shows one that goes away by itself."""
-        notification = Notification(message, _NOTICE_SECONDS)
+        notification = Notification(message, _NOTICE_SECONDS, key=next(self._keys), click=click, buttons=buttons)
+        notification = self._within_abilities(notification)
         self.worker.submit(partial(self._notifier.show, notification), _NOTICE_PATIENCE_SECONDS)
 
     def raise_for(self, alerts: Sequence[Alert], view: View, now: float) -> None:
@@ -54,7 +56,7 @@ class Notifications:
         self._show(next(self._keys), alerts, view, now)
 
     def review(self, view: View, now: float) -> None:
-        """Withdraws what is no longer true, and tries again what found no service, which may have been starting."""
+        """Withdraws what is no longer true. Shows again what is, if the desktop's service was not running yet."""
         if not self._standing:
             return
         rows = {row.session_id: row for row in view.listed}
@@ -76,10 +78,17 @@ class Notifications:
     def _show(self, key: int, alerts: Sequence[Alert], view: View, now: float) -> None:
         rows = [alert.row for alert in alerts]
         seconds = max(true_until(alert, now) for alert in alerts) - now
-        buttons = offers_for(rows, view, now, Place.NOTIFICATION) if self._notifier.abilities.buttons else []
-        notification = Notification(compose(alerts, now), seconds, key=key, buttons=buttons)
+        buttons = offers_for(rows, view, now, Place.NOTIFICATION)
+        notification = Notification(compose(alerts, now), seconds, key=key, click=go_to(rows), buttons=buttons)
+        notification = self._within_abilities(notification)
         self._standing[key] = _Standing(list(alerts), tried_at=now)
         self.worker.submit(partial(self._deliver, notification, self._standing[key]), seconds)
+
+    def _within_abilities(self, notification: Notification) -> Notification:
+        abilities = self._notifier.abilities
+        if not abilities.click:
+            notification = replace(notification, click=None)
+        return notification if abilities.buttons else replace(notification, buttons=[])
 
     def _deliver(self, notification: Notification, standing: _Standing) -> None:
         """Runs on the worker."""

@@ -18,7 +18,8 @@ _AT_ONCE = -math.inf
 _PROCESS_CHECK_SECONDS = 5
 _PRUNE_SECONDS = 600
 _LOOK_SECONDS_WITH_EVENTS = 60
-_LOOK_SECONDS_WITHOUT_EVENTS = 0.5
+_LOOK_SECONDS_WITHOUT_EVENTS = 1
+_LOOK_SECONDS_WITH_NO_SESSIONS = 2.5
 
 # Does its work at the given instant, and returns the seconds until it is next due.
 Chore = Callable[[float], float]
@@ -48,7 +49,7 @@ class Poller:
         """Also reads our own files, if they have changed."""
         folders = self._engine.claude_dirs
         self._engine.read_changed(paths, now)
-        self._expect_new_processes(now)
+        self._expect_new_sessions(now)
         if self._engine.claude_dirs != folders:
             self.folders_changed()
 
@@ -73,16 +74,15 @@ class Poller:
             self._schedule[self._look_at_every_transcript] = _AT_ONCE
         self._has_events = all(watcher.covers(folder) for folder in self._engine.claude_dirs)
         self._engine.scan(now, every_transcript=False)
-        self._expect_new_processes(now)
-        if self._has_events and watcher.sees_appends:
-            return _LOOK_SECONDS_WITH_EVENTS
-        return _LOOK_SECONDS_WITHOUT_EVENTS
+        self._expect_new_sessions(now)
+        return self._seconds_between_looks()
 
     def _look_at_every_transcript(self, now: float) -> float:
         """It is spaced by what it cost, so that a large history stays cheap."""
         began = time.process_time()
         self._engine.scan(now)
         cost_seconds = time.process_time() - began
+        self._expect_new_sessions(now)
         if self._has_events:  # then this is only a safety net
             return _within(cost_seconds * 30_000, least=60, most=300)
         return _within(cost_seconds * 200, least=2, most=30)
@@ -95,9 +95,18 @@ class Poller:
         self._engine.prune(now)
         return _PRUNE_SECONDS
 
-    def _expect_new_processes(self, now: float) -> None:
-        due_at = self._schedule[self._check_processes]
-        self._schedule[self._check_processes] = min(due_at, now + _PROCESS_CHECK_SECONDS)
+    def _seconds_between_looks(self) -> float:
+        if self._has_events and self._watcher and self._watcher.sees_appends:
+            return _LOOK_SECONDS_WITH_EVENTS
+        return _LOOK_SECONDS_WITHOUT_EVENTS if self._engine.has_sessions else _LOOK_SECONDS_WITH_NO_SESSIONS
+
+    def _expect_new_sessions(self, now: float) -> None:
+        """Whatever has just been read may have brought the first session, or the first live process."""
+        self._bring_forward(self._look_at_followed_files, now + self._seconds_between_looks())
+        self._bring_forward(self._check_processes, now + _PROCESS_CHECK_SECONDS)
+
+    def _bring_forward(self, chore: Chore, at: float) -> None:
+        self._schedule[chore] = min(self._schedule[chore], at)
 
     def _new_watcher(self) -> "Watcher":
         from tray_app.sources.watcher import Watcher  # late: the icon comes first

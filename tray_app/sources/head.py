@@ -21,7 +21,7 @@ def head_events(file: BinaryIO, *, has_title: bool) -> list[e.Event]:
 def shared_prefix(first: e.Request, client_version: str | None) -> e.SharedPrefix:
     """What a session's first request found already cached, and so shares with other sessions."""
     is_shared = is_recent_client(client_version) and first.read_tokens <= _MOST_SHARED_TOKENS
-    return e.SharedPrefix(first.read_tokens if is_shared else 0)
+    return e.SharedPrefix(first.read_tokens if is_shared else 0, first.write_tokens)
 
 
 class _Head:

@@ -1,6 +1,7 @@
 """Keeps every session up to date with the files in the Claude folders. It only reads."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 from msgspec import MsgspecError
@@ -32,6 +33,8 @@ class Tracker:
         self.unreadable: dict[str, str] = {}  # path to the reason
         self.large_writes = 0  # requests seen that read little of their context from the cache, as a rewrite does
         self.wake_prefixes = wake_prefixes
+        # By session id: an instant after which no prompt may be missed, though it lie far from the transcript's end.
+        self.prompts_matter_since: Mapping[str, float] = {}
         self._history_seconds = history_seconds
         self._changed: set[str] = set()  # session ids
         self._stamps: dict[str, Stamp] = {}  # of each file as it was last read
@@ -184,7 +187,7 @@ class Tracker:
             self._dormant[session_id] = path
             return
         tail = Tail(path, self.wake_prefixes)
-        events = tail.start(now, active_since)
+        events = tail.start(now, active_since, back_to=self.prompts_matter_since.get(session_id, math.inf))
         if events is None:
             self._dormant[session_id] = path
             return

@@ -18,7 +18,15 @@ from tray_app.storage.config_problems import explain, warnings_about
 from tray_app.storage.paths import absolute
 
 _STARTING_COMMENT = "Saved changes apply at once. Keys that start with _ are comments. See warmtray's docs/config.md."
-_STARTING_KEYS = ("cold_ttl", "sound", "reminder", "cold_send", "push")
+_STARTING_KEYS = ("alerts", "reminder", "sound", "push", "cold_send", "cold_ttl")
+_STARTING_EXAMPLES = {
+    "_alerts can also be": [
+        "escalating",
+        [{"at": 120, "type": "notify", "ttl": "5m"}, {"at": "waiting", "type": "bell"}],
+    ],
+    "_push can be": ["ntfy://TOPIC"],
+    "_cold_send can be": ["off", "note", "confirm"],
+}
 
 
 class Config:
@@ -58,24 +66,30 @@ class Config:
         self.is_applied = True
 
     def set(self, **changes: Any) -> None:
-        """Changes these keys and keeps the rest of the file."""
+        """Changes these keys and keeps the rest of the file. A new file begins as the starting config."""
         try:
             old = read_object(self.path)
         except FileProblem as error:
             raise FileProblem(f"Cannot change {self.path}: {error}") from None
-        write_atomic(self.path, edited(old.data, old.values | changes), durable=True)
+        values = old.values if os.path.lexists(self.path) else _starting_values()
+        for key, value in changes.items():
+            if isinstance(values.get(key), list) and not isinstance(value, list):
+                values = values | {f"_{key}": values[key]}  # the user has typed that list, so it stays as a comment
+        write_atomic(self.path, edited(old.data, values | changes), durable=True)
         os.chmod(self.path, 0o600)  # push URLs hold tokens
 
     def create(self) -> bool:
         """Writes a starting config, unless there is one. Returns whether it did."""
         if os.path.lexists(self.path):
             return False
-        defaults = Settings()
-        values = {key: getattr(defaults, key) for key in _STARTING_KEYS}
-        # The type is spelt out even where it is the default, as an example to follow.
-        alerts = [{"type": rule.type, **msgspec.to_builtins(rule)} for rule in defaults.alerts]
-        self.set(_comment=_STARTING_COMMENT, **values, alerts=alerts)
+        self.set()
         return True
+
+
+def _starting_values() -> dict[str, Any]:
+    defaults = Settings()
+    values = {key: getattr(defaults, key) for key in _STARTING_KEYS}
+    return {"_comment": _STARTING_COMMENT, **values, **_STARTING_EXAMPLES}
 
 
 def _bundled_price_table() -> PriceTable:
@@ -104,6 +118,8 @@ def _cleaned(value: Any) -> Any:
 
 def _parse(values: dict[str, Any], config_folder: str) -> Settings:
     settings = msgspec.convert(values, Settings, strict=False)
+    if isinstance(settings.alerts, str):
+        return settings
     rules = [_parse_rule(rule, config_folder, key=f"alerts[{index}]") for index, rule in enumerate(settings.alerts)]
     return replace(settings, alerts=tuple(rules))
 
@@ -111,9 +127,9 @@ def _parse(values: dict[str, Any], config_folder: str) -> Settings:
 def _parse_rule(rule: AlertRule, config_folder: str, key: str) -> AlertRule:
     """Turns a quoted time into a number, and the sound into a full path."""
     at = rule.at
-    if isinstance(at, str) and at != "stop":
+    if isinstance(at, str) and at not in ("stop", "waiting"):
         if not re.fullmatch(r"\d{1,6}(\.\d+)?", at.strip()):
-            raise FileProblem(f'{key}.at: expected "stop" or a number of seconds')
+            raise FileProblem(f'{key}.at: expected "stop", "waiting" or a number of seconds')
         at = float(at)
     sound = absolute(rule.sound, config_folder) if rule.sound else None
     return replace(rule, at=at, sound=sound)

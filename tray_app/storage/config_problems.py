@@ -27,6 +27,8 @@ def explain(error: Exception) -> str:
     message, _, key = str(error).removesuffix("`").partition(" - at `$.")
     if choices := _choices_for(key):
         message = "expected one of " + ", ".join(msgspec.json.encode(choice).decode() for choice in choices)
+        if key == "alerts":
+            message += ", or a list in [ ]"
     elif wrong_type := re.match(r"Expected `(?P<type>\w+)[^`]*`, got", message):
         message = "expected " + _EXPECTED.get(wrong_type["type"], "a number")
     return f"{key}: {message}" if key else message
@@ -36,10 +38,11 @@ def warnings_about(values: dict[str, Any], settings: Settings, prices: Prices) -
     """The likely mistakes in a config that has been applied. `values` are what `settings` were made from."""
     yield from _unknown_keys(values, Settings, prefix="")
     longest_ttl = max(ONE_HOUR, settings.assumed_ttl)
-    for index, written in enumerate(values.get("alerts", ())):
-        prefix = f"alerts[{index}]."
-        yield from _unknown_keys(written, AlertRule, prefix)
-        yield from _rule_warnings(settings.alerts[index], longest_ttl, prefix)
+    if not isinstance(settings.alerts, str):
+        for index, rule in enumerate(settings.alerts):
+            prefix = f"alerts[{index}]."
+            yield from _unknown_keys(values["alerts"][index], AlertRule, prefix)
+            yield from _rule_warnings(rule, longest_ttl, prefix)
     for model, written in values.get("prices", {}).items():
         yield from _unknown_keys(written, PriceOverride, prefix=f"prices.{model}.")
         if prices.rates(model, 0, 0) is None:

@@ -17,6 +17,8 @@ from tray_app.storage.names import HOLDS, LEDGER, MUTES, TODAY
 from tray_app.storage.paths import Paths
 from tray_app.storage.state_file import StateFile
 
+_DISMISSAL_KEPT_SECONDS = 30 * 86400  # by then Claude Code has deleted a session that had no prompt
+
 
 class Today(Struct, frozen=True):
     """The audit's latest figure for the tray's menu."""
@@ -60,6 +62,15 @@ class UserState:
             if muted:
                 return replace(mutes, projects=mutes.projects | {project.root})
             return replace(mutes, projects=mutes.projects - mutes.covering(project))
+
+        self.mutes.update(change)
+
+    def set_dismissed(self, session_ids: Collection[str], now: float, *, dismissed: bool) -> None:
+        def change(mutes: Mutes) -> Mutes:
+            oldest = now - _DISMISSAL_KEPT_SECONDS
+            kept = {key: at for key, at in mutes.dismissed.items() if at > oldest and key not in session_ids}
+            added = dict.fromkeys(session_ids, now) if dismissed else {}
+            return replace(mutes, dismissed=kept | added)
 
         self.mutes.update(change)
 

@@ -45,8 +45,8 @@ class LineDisplay:
 
 
 def lead_first(view: View) -> list[Row]:
-    """For a display with little room: like the icon, it leaves out what is muted, ended or scripted."""
-    others = [row for row in view.listed if row.attended and not row.muted and row is not view.lead]
+    """For a display with little room: like the icon, it leaves out what is muted, done, ended or scripted."""
+    others = [row for row in view.listed if row.audible and row is not view.lead]
     return [view.lead, *others] if view.lead else []
 
 

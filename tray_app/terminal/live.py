@@ -5,7 +5,7 @@ import os
 import shutil
 from typing import TextIO
 
-from tray_app.core.view import View
+from tray_app.core.view import View, by_need
 from tray_app.present import cards, wording
 from tray_app.terminal.table import Table, wants_colour
 
@@ -52,7 +52,7 @@ class LiveTable:
         self._view = view
         self._size = size
         problems = [wording.sanitise_line(f"⚠ {problem}", 300) for problem in view.problems]
-        rows = view.listed[: max(1, size.lines - len(problems) - _OTHER_LINES)]
+        rows = by_need(view.listed)[: max(1, size.lines - len(problems) - _OTHER_LINES)]
         total = cards.total_at_risk(view.at_risk)
         if len(rows) < len(view.listed):
             total += f" ({len(view.listed) - len(rows)} more not shown)"

@@ -7,6 +7,7 @@ is given a plan: the bar's next texts, with the pauses between them.
 import json
 import math
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,7 @@ from tray_app.core.view import Row, View
 from tray_app.host import children
 from tray_app.notify.notifier import ChannelError
 from tray_app.present.cards import Card
+from tray_app.present.widths import cell_width
 from tray_app.terminal.displays import NO_SESSIONS, lead_first
 
 _TMUX = ("tmux", "-u")  # UTF-8, whatever the locale
@@ -28,6 +30,8 @@ _PLAN_IN_FORCE = "@warmtray-plan"
 
 _MOST_ROWS = 5
 _MOST_COLUMNS = 150
+_SHARE_OF_THE_BAR = 0.5
+_SEPARATOR = " | "
 # tmux takes a command line of up to 16 KiB and 1,000 arguments.
 _MOST_PLAN_BYTES = 15_000
 _MOST_PLAN_STEPS = 60
@@ -65,12 +69,18 @@ class TmuxBar:
         self._restores = restores
         self._plans_ahead = plans_ahead and _can_pause()
         self._plan: _Plan | None = None
+        self._pane_size = shutil.get_terminal_size()
+        self._room = self._read_room()
         self._users_values = self._read_users_values()
-        self._set({_USERS_VALUES: json.dumps(self._users_values), _BAR_LENGTH: str(_MOST_COLUMNS)})
+        self._set({_USERS_VALUES: json.dumps(self._users_values)})
 
     def show(self, view: View, now: float) -> float:
         """Brings the bar up to date, and returns when it next needs us."""
-        rows = lead_first(view)[:_MOST_ROWS]
+        size = shutil.get_terminal_size()
+        if size != self._pane_size:  # our pane changes its size with the window
+            self._pane_size = size
+            self._room = self._read_room()
+        rows = _that_fit(lead_first(view)[:_MOST_ROWS], self._room, now)
         if self._plan is None or self._plan.is_wrong_for(rows, now):
             self._plan = self._start_plan(view, rows, now, most_steps=_PLAN_STEPS_AFTER_A_CHANGE)
         elif now >= self._plan.ends_at:
@@ -86,10 +96,10 @@ class TmuxBar:
     def _start_plan(self, view: View, rows: Sequence[Row], now: float, *, most_steps: int) -> _Plan:
         """Shows the present text, and hands tmux those that follow."""
         plan_id = os.urandom(4).hex()
+        values = {_BAR: _bar_text(rows, now), _BAR_LENGTH: str(self._room)}
         if self._plans_ahead:
-            self._set({_PLAN_IN_FORCE: plan_id, _BAR: _bar_text(rows, now)})
-        else:
-            self._set({_BAR: _bar_text(rows, now)})
+            values[_PLAN_IN_FORCE] = plan_id
+        self._set(values)
 
         process = None
         if not any(row.counting for row in rows):
@@ -123,6 +133,11 @@ class TmuxBar:
             paused_until = max(tick_at, paused_until)
             tick_at = view.next_tick_at(just_after_tick, by_second=True)
         return commands, tick_at
+
+    def _read_room(self) -> int:
+        """The columns that are ours. The rest are the window list's."""
+        width = _tmux("display-message", "-p", "-t", self._session, "#{window_width}")
+        return min(int(int(width) * _SHARE_OF_THE_BAR), _MOST_COLUMNS)
 
     def _read_users_values(self) -> dict[str, str | None]:
         if left_by_earlier_run := self._read(_USERS_VALUES):
@@ -160,8 +175,15 @@ def _bar_while_in_force(plan_id: str) -> str:
     return "#{?" + is_in_force + "," + _BAR + ",outdated}"
 
 
+def _that_fit(rows: Sequence[Row], room: int, now: float) -> Sequence[Row]:
+    """The soonest stays even if it is too long, since tmux then cuts its end and leaves its time."""
+    while len(rows) > 1 and cell_width(_SEPARATOR.join(Card(row).line(now) for row in rows)) > room:
+        rows = rows[:-1]
+    return rows
+
+
 def _bar_text(rows: Sequence[Row], at: float) -> str:
-    text = " | ".join(Card(row).line(at) for row in rows) or NO_SESSIONS
+    text = _SEPARATOR.join(Card(row).line(at) for row in rows) or NO_SESSIONS
     # tmux passes it through strftime, and then through its own # formats.
     return text.replace("#", "##").replace("%", "%%")
 

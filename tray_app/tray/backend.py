@@ -11,6 +11,8 @@ from tray_app.notify.notifier import Notifier
 from tray_app.present.actions import Action
 from tray_app.tray.state import TrayState, build_state
 
+_AGE_SECONDS = 61  # just over a minute, so that a countdown's own tick comes first
+
 
 class Backend(Protocol):
     """Shows an icon and its menu. `run` blocks on the main thread; the rest may be called from any thread."""
@@ -38,6 +40,8 @@ class TrayDisplay:
             self._backend.show(build_state(view, now))
             self._view = view
             self._next_at = view.next_tick_at(now, by_second=False)
+            if view.rows:  # the menu gives the age of each expired session
+                self._next_at = min(self._next_at, now + _AGE_SECONDS)
         return self._next_at
 
     def close(self) -> None:

@@ -5,12 +5,14 @@ depends on the panel's theme. Minutes are always on a tile and end in "m"; secon
 Lengths and positions are fractions of the icon's side, from its top left corner.
 """
 
+import io
 from enum import Enum, auto
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
+from tray_app.core.view import Look
 from tray_app.files.bundled import bundled
 
 Point = tuple[float, float]
@@ -32,6 +34,7 @@ _PALE_YELLOW = "#FFE9A8"
 _SLATE = "#565D68"
 _GREY = "#868D96"
 _DARK = "#23262B"
+_VIOLET = "#8A2BE2"
 _ICE = "#3D8FD1"
 _EMPTY_GAUGE = (128, 128, 128, 110)
 
@@ -64,6 +67,14 @@ class IconKind(Enum):
     EMPTY = auto()
 
 
+class Mark(Enum):
+    """A badge in the icon's corner, for what its number does not show. Each has a shape of its own."""
+
+    WAITING = auto()
+    RED = auto()
+    AMBER = auto()
+
+
 class IconSpec(NamedTuple):
     """All that decides how the icon looks."""
 
@@ -71,6 +82,7 @@ class IconSpec(NamedTuple):
     number: int = 0  # of minutes or seconds
     gauge: int = 0  # how many of GAUGE_STEPS are filled
     doubtful: bool = False
+    mark: Mark | None = None
 
 
 class _Box(NamedTuple):
@@ -136,6 +148,9 @@ class _Canvas:
     def rectangle(self, box: _Box, fill: str | tuple[int, ...]) -> None:
         self._pen.rectangle([self._pixels(edge) for edge in box], fill)
 
+    def ellipse(self, box: _Box, fill: str) -> None:
+        self._pen.ellipse([self._pixels(edge) for edge in box], fill)
+
     def polygon(self, points: tuple[Point, ...], fill: str) -> None:
         self._pen.polygon([(x * self._side, y * self._side) for x, y in points], fill)
 
@@ -175,7 +190,50 @@ def draw(spec: IconSpec, size: int) -> Image.Image:
             _question_mark(canvas)
         case IconKind.EMPTY:
             _dash(canvas)
+    if spec.mark:
+        _mark(canvas, spec.mark)
     return canvas.finished()
+
+
+@cache
+def draw_dot(look: Look, size: int) -> Image.Image:
+    """A session's colour, for its row in the menu. As in the icon, each look also has a shape of its own."""
+    canvas = _Canvas(size)
+    box = _Box(0.16, 0.16, 0.84, 0.84)
+    match look:
+        case Look.GREEN:
+            canvas.ellipse(box, _LIGHT_GREEN)
+        case Look.AMBER:
+            canvas.polygon(((0.5, 0.1), (0.94, 0.86), (0.06, 0.86)), _AMBER)
+        case Look.RED:
+            canvas.rectangle(box, _RED)
+        case Look.HOT:
+            canvas.polygon(((0.24, 0.16), (0.86, 0.5), (0.24, 0.84)), _LIGHT_GREEN)  # as on a button that plays
+        case Look.COLD:
+            _snowflake(canvas)
+        case Look.UNTIMED:
+            canvas.ellipse(box, _GREY)
+    return canvas.finished()
+
+
+def as_png(image: Image.Image) -> bytes:
+    png = io.BytesIO()
+    image.save(png, "PNG")
+    return png.getvalue()
+
+
+def _mark(canvas: _Canvas, mark: Mark) -> None:
+    """In the top right corner, which the minutes' small "m" leaves free. An edge sets it off from any fill."""
+    match mark:
+        case Mark.WAITING:
+            canvas.ellipse(_Box(0.54, -0.02, 1.02, 0.46), "white")
+            canvas.ellipse(_Box(0.6, 0.04, 0.96, 0.4), _VIOLET)
+        case Mark.RED:
+            canvas.rectangle(_Box(0.6, 0, 1, 0.4), "white")
+            canvas.rectangle(_Box(0.66, 0.06, 0.94, 0.34), _RED)
+        case Mark.AMBER:
+            canvas.polygon(((0.44, 0), (1, 0), (1, 0.56)), _DARK)
+            canvas.polygon(((0.54, 0), (1, 0), (1, 0.46)), _AMBER)
 
 
 def _minutes(canvas: _Canvas, spec: IconSpec) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.present.actions import Action, Mute, Offer
+from tray_app.core.view import Look
+from tray_app.present.actions import Action, GoTo, Mute, Offer
 
 INDENT = " " * 6
 
@@ -19,6 +20,7 @@ class Item(Struct, frozen=True):
     checked: bool | None = None
     children: tuple["Item", ...] = ()
     one_of_several: bool = False
+    look: Look | None = None  # drawn as a picture, since a native menu has no coloured text
 
     @property
     def enabled(self) -> bool:
@@ -26,7 +28,7 @@ class Item(Struct, frozen=True):
 
     @property
     def appearance(self) -> object:
-        return self.label, self.checked, self.enabled
+        return self.label, self.checked, self.enabled, self.look
 
 
 Menu = tuple[Item, ...]
@@ -62,7 +64,7 @@ def walk(menu: Menu) -> Iterator[Item]:
 
 def _left_over(item: Item) -> Item:
     """What stands in an open menu for a row that has gone."""
-    if isinstance(item.action, Mute):  # its project has moved to another list, and can still be muted from this one
+    if isinstance(item.action, Mute | GoTo):  # its target has only moved, and the click still means the same
         return item
-    label = INDENT + "(no longer listed)" if item.key.startswith("session:") else item.label
+    label = "(no longer listed)" if item.key.startswith("session:") else item.label
     return replace(item, label=label, action=None)

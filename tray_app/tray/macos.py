@@ -4,7 +4,6 @@ AppKit kills a process that calls it off the main thread, so everything goes thr
 which also runs while a menu is open.
 """
 
-import io
 import signal
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +15,12 @@ from PyObjCTools import AppHelper, MachSignals
 from pystray import _darwin
 
 from tray_app.present.actions import Action, Quit
-from tray_app.tray.icon import draw
+from tray_app.tray.icon import as_png, draw, draw_dot
 from tray_app.tray.items import Item, Menu, changed_items, keep_layout, walk
 from tray_app.tray.state import TrayState
 
 _POINTS = 18
+_DOT_POINTS = 12
 _RETINA = 2
 
 
@@ -139,11 +139,10 @@ class MacTray:
 
 
 def _image(picture: Image.Image) -> Any:
-    png = io.BytesIO()
-    picture.save(png, "PNG")
-    data = Foundation.NSData.dataWithBytes_length_(png.getvalue(), png.tell())
+    png = as_png(picture)
+    data = Foundation.NSData.dataWithBytes_length_(png, len(png))
     image = AppKit.NSImage.alloc().initWithData_(data)
-    image.setSize_((_POINTS, _POINTS))
+    image.setSize_((picture.width / _RETINA, picture.height / _RETINA))
     image.setTemplate_(False)  # a template would lose the colour
     return image
 
@@ -158,3 +157,5 @@ def _dress(entry: Any, item: Item) -> None:
     entry.setTitle_(item.label)
     entry.setState_(AppKit.NSControlStateValueOn if item.checked else AppKit.NSControlStateValueOff)
     entry.setEnabled_(item.enabled)
+    if item.look:
+        entry.setImage_(_image(draw_dot(item.look, _DOT_POINTS * _RETINA)))

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from tray_app.core.projects import labels
-from tray_app.core.view import Look, Row, View
-from tray_app.present.actions import Mute, Place, offers_for
+from tray_app.core.view import Look, Row, View, by_need
+from tray_app.present.actions import Mute, Place, go_to, offers_for
 from tray_app.present.cards import Card
 from tray_app.present.wording import sanitise_line
-from tray_app.tray.items import INDENT, Item, Menu, item_for
+from tray_app.tray.items import Item, Menu, item_for
 
-_MOST_TOP_LEVEL_ROWS = 16
+_MOST_PRESSING_ROWS = 3
+_MOST_TOP_LEVEL_ROWS = 20
 _MOST_COMPACT_ROWS = 8
 _MOST_FOLDED_SESSIONS = 40
 
@@ -27,14 +28,15 @@ class SessionList:
 
     def items(self) -> list[Item]:
         view = self._view
-        active = [row for row in view.listed if row.attended]
+        active = by_need(row for row in view.listed if row.wanted)
         fitting = _ids_that_fit(active, _MOST_COMPACT_ROWS if self._compact else _MOST_TOP_LEVEL_ROWS)
-        cold = [row for row in view.rows if row.attended and not row.listed and row.look is Look.COLD]
+        expired = [row for row in view.rows if row.wanted and not row.listed and row.look is Look.COLD]
         return [
             *self._grouped("main", [row for row in active if row.session_id in fitting]),
             *self._folded("more", "More sessions", [row for row in active if row.session_id not in fitting]),
-            *self._folded("cold", "Cold but still open", cold),
-            *self._folded("ended", "Ended or scripted", [row for row in view.listed if not row.attended]),
+            *self._folded("expired", "Expired", expired),
+            *self._folded("done", "Done", [row for row in view.rows if row.attended and row.dismissed]),
+            *self._folded("closed", "Closed", [row for row in view.listed if not row.attended]),
         ]
 
     def _folded(self, key: str, title: str, rows: Sequence[Row]) -> Menu:
@@ -42,7 +44,7 @@ class SessionList:
             return ()
         items = list(self._grouped(key, rows[:_MOST_FOLDED_SESSIONS]))
         if self._compact:
-            items = [flat for item in items for flat in _without_submenu(item)]
+            items = [_without_submenu(item) for item in items]
         if len(rows) > _MOST_FOLDED_SESSIONS:
             items.append(Item(f"{key}:rest", f"{len(rows) - _MOST_FOLDED_SESSIONS:,} more: see warmtray status --all"))
         return (Item(key, f"{title} ({len(rows)})", children=tuple(items)),)
@@ -51,26 +53,40 @@ class SessionList:
         by_project: dict[str, list[Row]] = {}
         for row in rows:
             by_project.setdefault(row.project.root, []).append(row)
-        for group in by_project.values():
-            yield self._project_item(list_key, group[0])
-            yield from map(self._session_item, group)
+        # By name, so that a project stays where the eye and the pointer expect it.
+        for root in sorted(by_project, key=lambda root: self._project_labels[root].casefold()):
+            yield self._project_item(list_key, by_project[root][0])
+            yield from map(self._session_item, by_project[root])
 
     def _project_item(self, list_key: str, row: Row) -> Item:
         name = sanitise_line(self._project_labels[row.project.root], 44)
-        label = f"{name} — muted" if row.muted else f"{name} — click to mute"
+        label = f"{name} — muted, click to unmute" if row.muted else f"{name} — click to mute"
         action = Mute(row.project, muted=not row.muted)
-        return Item(f"project:{list_key}:{row.project.root}", label, action, checked=row.muted)
+        return Item(f"project:{list_key}:{row.project.root}", label, action)
 
     def _session_item(self, row: Row) -> Item:
         card = Card(row)
         offers = [item_for(offer, row.session_id) for offer in offers_for([row], self._view, self._now, Place.MENU)]
-        details = [Item(f"{name}:{row.session_id}", text) for name, text in card.details().items()]
-        label = INDENT + "  ·  ".join(card.summary(self._now))
-        return Item(f"session:{row.session_id}", label, children=(*offers, *details))
+        details = [Item(f"{name}:{row.session_id}", text) for name, text in card.details(self._now).items()]
+        separator = [Item(f"below offers:{row.session_id}")] if offers else []
+        label = "  ·  ".join(card.summary(self._now))
+        return Item(f"session:{row.session_id}", label, children=(*offers, *separator, *details), look=row.look)
+
+
+def pressing_items(view: View, now: float) -> list[Item]:
+    """A row for each of the few sessions that most need the person, which goes there with one click."""
+    items = []
+    for row in view.needing_you[:_MOST_PRESSING_ROWS]:
+        card = Card(row)
+        label = f"Go to {card.title(32) or card.heading}: {card.plea(now)}"
+        items.append(
+            Item(f"pressing:{row.session_id}", f"✋ {label}" if row.need else label, go_to([row]), look=row.look)
+        )
+    return items
 
 
 def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
-    """The soonest sessions that fit with their projects' rows. Muted ones give way."""
+    """The first sessions that fit with their projects' rows. Muted ones give way."""
     session_ids: set[str] = set()
     projects: set[str] = set()
     for row in sorted(rows, key=lambda row: row.muted):
@@ -81,10 +97,8 @@ def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
     return session_ids
 
 
-def _without_submenu(item: Item) -> list[Item]:
-    """For where a third level gets no room: the row, and below it the first thing that its submenu offers."""
-    items = [replace(item, children=())]
-    if item.children and item.children[0].action:
-        first = item.children[0]
-        items.append(replace(first, label=INDENT + INDENT + first.label))
-    return items
+def _without_submenu(item: Item) -> Item:
+    """For where a third level gets no room: a click on the row does the first thing that its submenu offers."""
+    if not item.children:
+        return item
+    return replace(item, children=(), action=item.children[0].action)

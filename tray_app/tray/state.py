@@ -7,7 +7,7 @@ from msgspec import Struct
 from tray_app.core.cache_status import State
 from tray_app.core.view import Look, Row, View
 from tray_app.present.cards import Card
-from tray_app.tray.icon import GAUGE_STEPS, IconKind, IconSpec
+from tray_app.tray.icon import GAUGE_STEPS, IconKind, IconSpec, Mark
 from tray_app.tray.items import Menu
 from tray_app.tray.menu import build_menu
 
@@ -32,7 +32,8 @@ BLANK = TrayState(IconSpec(IconKind.EMPTY), label="", tooltip="")
 
 
 def build_state(view: View, now: float) -> TrayState:
-    return TrayState(icon=_icon(view, now), label=_label(view, now), tooltip=_tooltip(view, now), view=view, now=now)
+    icon = _icon(view, now)._replace(mark=_mark(view))
+    return TrayState(icon=icon, label=_label(view, now), tooltip=_tooltip(view, now), view=view, now=now)
 
 
 def _icon(view: View, now: float) -> IconSpec:
@@ -43,6 +44,16 @@ def _icon(view: View, now: float) -> IconSpec:
     if not view.lead.counting:
         return IconSpec(IconKind[view.lead.look.name])
     return _countdown_icon(view.lead, now)
+
+
+def _mark(view: View) -> Mark | None:
+    rows = view.needing_you
+    if any(row.need for row in rows):
+        return Mark.WAITING
+    looks = {row.look for row in rows if row is not view.lead}
+    if view.snoozed_until or not looks:
+        return None
+    return Mark.RED if Look.RED in looks else Mark.AMBER
 
 
 def _countdown_icon(row: Row, now: float) -> IconSpec:
@@ -75,11 +86,16 @@ def _tooltip(view: View, now: float) -> str:
     elif _is_all_muted(view):
         lines.append("Every active project is muted")
     else:
-        lines.append("No warm sessions")
+        lines.append("warmtray: no warm sessions" if view.rows else "warmtray: no sessions yet")
+    waiting = [Card(row) for row in view.needing_you if row.need]
+    if len(waiting) == 1:
+        lines.append(f"✋ {waiting[0].heading} {waiting[0].need}")
+    elif waiting:
+        lines.append(f"✋ {len(waiting)} sessions are waiting for you")
     if view.problems:
         lines.append("⚠ See the menu")
     return "\n".join(lines)
 
 
 def _is_all_muted(view: View) -> bool:
-    return view.lead is None and any(row.attended for row in view.listed)
+    return view.lead is None and any(row.wanted for row in view.listed)

@@ -4,32 +4,39 @@ pystray destroys the menu on every update, which freezes an open one and loses i
 """
 
 import ctypes
-import io
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import wintypes
+from functools import cache
 
 from PIL import Image
 from pystray import _win32
 from pystray._util import win32
 
+from tray_app.core.view import Look
 from tray_app.notify.notifier import ChannelError
 from tray_app.present.actions import Action, Quit
 from tray_app.present.widths import cut_utf16
-from tray_app.tray.icon import draw
+from tray_app.tray.icon import as_png, draw, draw_dot
 from tray_app.tray.items import Item, Menu, changed_items, keep_layout, walk
 from tray_app.tray.state import BLANK, TrayState
 
 assert sys.platform == "win32"
 
 _WM_STATE = win32.WM_USER + 40
+_NIN_BALLOONUSERCLICK = win32.WM_USER + 5
+_MIIM_BITMAP = 0x80
 _WM_TIMER = 0x113
 _RETRY_TIMER = 1
 _RETRY_MILLISECONDS = 3000
 _MOST_TOOLTIP_UNITS = 127
 _SM_CXSMICON = 49
+_BITS_PER_PIXEL = 32
+_IMAGE_BITMAP = 0
+_LR_COPYDELETEORG = 0x8
+_LR_CREATEDIBSECTION = 0x2000
 _BY_NUMBER = False
 _BY_POSITION = True
 _DPI_PER_MONITOR_V2 = -4
@@ -44,6 +51,10 @@ _user32.InvalidateRect.argtypes = wintypes.HWND, wintypes.LPVOID, wintypes.BOOL
 _user32.SetTimer.argtypes = wintypes.HWND, ctypes.c_size_t, wintypes.UINT, wintypes.LPVOID
 _user32.KillTimer.argtypes = wintypes.HWND, ctypes.c_size_t
 _user32.CreateIconFromResourceEx.restype = wintypes.HICON
+_user32.CopyImage.argtypes = wintypes.HANDLE, wintypes.UINT, ctypes.c_int, ctypes.c_int, wintypes.UINT
+_user32.CopyImage.restype = wintypes.HANDLE
+_gdi32 = ctypes.WinDLL("gdi32")
+_gdi32.CreateBitmap.restype = wintypes.HBITMAP
 _ConsoleHandler = ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.DWORD)
 
 
@@ -57,6 +68,7 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         super().__init__("warmtray")
         self._post = post
         self.appeared = threading.Event()
+        self.balloon_click: Action | None = None
         self.latest = BLANK
         self._shown = BLANK
         self._open: Menu | None = None
@@ -128,6 +140,8 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
             _user32.InvalidateRect(window, None, False)
 
     def _on_notify(self, wparam: int, lparam: int) -> None:
+        if lparam == _NIN_BALLOONUSERCLICK and self.balloon_click:
+            self._post(self.balloon_click)
         if lparam not in (win32.WM_LBUTTONUP, win32.WM_RBUTTONUP) or self._open is not None:
             return
         self._open = self._shown.menu()
@@ -183,11 +197,19 @@ class WindowsTray:
 
 
 def _icon_handle(picture: Image.Image) -> int:
-    png = io.BytesIO()
-    picture.save(png, "PNG")
-    data = png.getvalue()
+    data = as_png(picture)
     is_icon = True  # and not a cursor
     handle: int = _user32.CreateIconFromResourceEx(data, len(data), is_icon, _ICON_FORMAT_VERSION, *picture.size, 0)
+    return handle
+
+
+@cache
+def _dot_bitmap(look: Look, size: int) -> int:
+    """A menu does not own its bitmaps, so each is made once and kept."""
+    pixels = draw_dot(look, size).convert("RGBa").tobytes("raw", "BGRa")  # with the alpha multiplied in
+    plain = _gdi32.CreateBitmap(size, size, 1, _BITS_PER_PIXEL, pixels)
+    # A menu heeds the alpha only of a device-independent bitmap.
+    handle: int = _user32.CopyImage(plain, _IMAGE_BITMAP, 0, 0, _LR_CREATEDIBSECTION | _LR_COPYDELETEORG)
     return handle
 
 
@@ -214,6 +236,9 @@ def _describe(item: Item, number: int) -> ctypes.Structure:
         info.fMask = win32.MIIM_ID | win32.MIIM_STRING | win32.MIIM_STATE
         info.wID = number
         info.dwTypeData = item.label.replace("&", "&&")
+        if item.look:
+            info.fMask |= _MIIM_BITMAP
+            info.hbmpItem = _dot_bitmap(item.look, _user32.GetSystemMetrics(_SM_CXSMICON))
         if item.checked:
             info.fState |= win32.MFS_CHECKED
         if not item.enabled:

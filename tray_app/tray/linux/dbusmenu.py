@@ -7,9 +7,12 @@ arrives late can only do what its row said, or nothing.
 import itertools
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+from tray_app.core.view import Look
 from tray_app.present.actions import Action
+from tray_app.tray.icon import as_png, draw_dot
 from tray_app.tray.items import Item, Menu, keep_layout
 from tray_app.tray.linux.interface import Interface, Method, Properties
 
@@ -39,6 +42,7 @@ _ROW_DEFAULTS: Properties = {
     "visible": ("b", True),
     "enabled": ("b", True),
     "icon-name": ("s", ""),
+    "icon-data": ("ay", b""),
     "toggle-type": ("s", ""),
     "toggle-state": ("i", -1),
     "children-display": ("s", ""),
@@ -49,6 +53,7 @@ _ROOT = 0
 _OPEN_SECONDS_IF_UNREPORTED = 120
 _OPEN_SECONDS_IF_REPORTED = 3600
 _CLOSED_TICK_SECONDS = 10
+_DOT_PIXELS = 16
 
 
 class _Rows:
@@ -221,6 +226,8 @@ class DBusMenu:
             found["enabled"] = ("b", item.enabled)
         else:
             found["type"] = ("s", "separator")
+        if item.look:
+            found["icon-data"] = ("ay", _dot_png(item.look))
         if item.checked is not None:
             found["toggle-type"] = ("s", "radio" if item.one_of_several else "checkmark")
             found["toggle-state"] = ("i", 1 if item.checked else 0)
@@ -231,3 +238,8 @@ class DBusMenu:
     def _escaped(self, label: str) -> str:
         """An underscore marks a shortcut key. GNOME's extension undoes only the first doubled one."""
         return label.replace("_", "__", 1) if self.only_first_underscore else label.replace("_", "__")
+
+
+@cache
+def _dot_png(look: Look) -> bytes:
+    return as_png(draw_dot(look, _DOT_PIXELS))
