@@ -4,7 +4,7 @@ import sys
 
 from PIL import Image
 
-from tray_app.tray.icon import IconKind, IconSpec, draw
+from tray_app.tray.icon import IconKind, IconSpec, Mark, draw
 
 FACES = [
     *(
@@ -19,6 +19,9 @@ FACES = [
         IconSpec(IconKind.GREEN, 47, 13, doubtful=True),
     ),
     *map(IconSpec, (IconKind.HOT, IconKind.COLD, IconKind.MUTED, IconKind.UNTIMED, IconKind.EMPTY)),
+    IconSpec(IconKind.GREEN, 47, 13, mark=Mark.WAITING),
+    IconSpec(IconKind.GREEN, 4, 14, mark=Mark.AMBER),
+    IconSpec(IconKind.SECONDS, 38, 11, mark=Mark.RED),
 ]
 SIZES, CELL = (16, 22, 32), 40
 

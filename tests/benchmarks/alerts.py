@@ -149,9 +149,8 @@ def main():
     parser.add_argument("folder", help="a Claude folder, with its transcripts in projects/")
     print(f"{'alerts':<12}{'interruptions':>14}{'for a wait':>12}  warned of")
     for policy, one in scores(parser.parse_args().folder).items():
-        print(
-            f"{policy:<12}{one.interruptions:>14}{one.only_for_a_wait:>12}  ${one.warned_usd:,.2f} of ${one.lost_usd:,.2f}"
-        )
+        dollars = f"${one.warned_usd:,.2f} of ${one.lost_usd:,.2f}"
+        print(f"{policy:<12}{one.interruptions:>14}{one.only_for_a_wait:>12}  {dollars}")
 
 
 if __name__ == "__main__":

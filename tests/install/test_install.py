@@ -350,9 +350,8 @@ def test_on_a_terminal_it_offers_the_status_line_and_keeping_warm_once(claude):
     def install(answers):
         keyboard, terminal = os.openpty()
         os.write(keyboard, answers)
-        done = subprocess.run(
-            ["warmtray", "install", "--no-autostart"], stdin=terminal, capture_output=True, timeout=60
-        )
+        command = ["warmtray", "install", "--no-autostart"]
+        done = subprocess.run(command, stdin=terminal, capture_output=True, timeout=60)
         os.close(keyboard)
         os.close(terminal)
         assert done.returncode == 0

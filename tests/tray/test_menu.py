@@ -34,10 +34,10 @@ def test_those_that_need_you_come_first_and_projects_keep_their_order(claude):
     menu = frame(claude).menu()
     assert labels(menu) == [
         "$6.12 at risk in 3 sessions",
-        "✋ Go to api: needs approval, 4m31 left",
+        "Go to api: needs approval, 4m31 left",
         "Go to Fix login [2J: reply by 14:21",
         "api — click to mute",
-        "4m31  ·  blocked  ·  ✋ needs approval  ·  $1.44",
+        "4m31  ·  blocked  ·  needs approval  ·  $1.44",
         "working  ·  busy  ·  $2.34",
         "web — click to mute",
         "7m  ·  Fix login [2J  ·  fix/login  ·  $2.34",
@@ -47,9 +47,9 @@ def test_those_that_need_you_come_first_and_projects_keep_their_order(claude):
         "Settings",
         "Quit",
     ]
-    assert [item.look for item in menu if item.key.startswith("session:")] == ["green", "hot", "amber"]
+    assert [item.dot.look for item in menu if item.key.startswith("session:")] == ["green", "hot", "amber"]
     assert next(item.action for item in menu if "Go to" in item.label) == GoTo(("blocked",))
-    assert labels(submenu(menu, "Expired"))[1] == "expired 3 h ago  ·  old  ·  $2.34 to resume, $0.16 to start fresh"
+    assert labels(submenu(menu, "Expired"))[1] == "expired 3 h ago  ·  old  ·  resume $2.34, fresh start $0.16"
     assert labels(submenu(menu, "blocked"))[:2] == ["Go to session", "Done with this one"]
 
 
@@ -78,7 +78,7 @@ def test_the_mark_shows_what_the_soonest_expiry_hides(claude):
     stuck = claude.session("stuck").turn(T - 9000, tool="Bash")
     stuck.registry(os.getpid(), "waiting", T - 8999, waitingFor="permission prompt")
     assert (frame(claude).label, frame(claude).icon.mark) == ("4:30", Mark.WAITING)
-    assert "✋ Go to stuck: needs approval since 11:43" in labels(frame(claude).menu())
+    assert "Go to stuck: needs approval since 11:43" in labels(frame(claude).menu())
     stuck.registry(os.getpid(), "waiting", T, waitingFor="dialog open")
     assert frame(claude).icon.mark is Mark.AMBER
 

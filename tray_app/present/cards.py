@@ -155,7 +155,7 @@ class Card:
         row = self.row
         if row.look is not Look.COLD or self.dollars is None or row.fresh_start_usd is None:
             return None
-        return f"{self.dollars} to resume, {wording.dollars(row.fresh_start_usd)} to start fresh"
+        return f"resume {self.dollars}, fresh start {wording.dollars(row.fresh_start_usd)}"
 
     # What is going on
 
@@ -247,8 +247,7 @@ class Card:
     def summary(self, now: float) -> list[str]:
         """The pieces of its row in the menu."""
         title = self.title(36) or self.short_id
-        activity = f"✋ {self.need}" if self.need else self.activity
-        pieces = (self.short_time(now), title, self.branch, activity, self.ways_back or self.cost, self.kept_warm)
+        pieces = (self.short_time(now), title, self.branch, self.activity, self.ways_back or self.cost, self.kept_warm)
         return [piece for piece in pieces if piece]
 
     def details(self, now: float) -> dict[str, str]:

@@ -75,6 +75,13 @@ class Mark(Enum):
     AMBER = auto()
 
 
+class Dot(NamedTuple):
+    """The picture on a session's row in the menu."""
+
+    look: Look
+    is_waiting: bool = False
+
+
 class IconSpec(NamedTuple):
     """All that decides how the icon looks."""
 
@@ -196,11 +203,11 @@ def draw(spec: IconSpec, size: int) -> Image.Image:
 
 
 @cache
-def draw_dot(look: Look, size: int) -> Image.Image:
-    """A session's colour, for its row in the menu. As in the icon, each look also has a shape of its own."""
+def draw_dot(dot: Dot, size: int) -> Image.Image:
+    """As in the icon, each look has a shape as well as a colour, and a violet mark shows a wait."""
     canvas = _Canvas(size)
     box = _Box(0.16, 0.16, 0.84, 0.84)
-    match look:
+    match dot.look:
         case Look.GREEN:
             canvas.ellipse(box, _LIGHT_GREEN)
         case Look.AMBER:
@@ -213,6 +220,9 @@ def draw_dot(look: Look, size: int) -> Image.Image:
             _snowflake(canvas)
         case Look.UNTIMED:
             canvas.ellipse(box, _GREY)
+    if dot.is_waiting:
+        canvas.ellipse(_Box(0.36, -0.04, 1.04, 0.64), "white")
+        canvas.ellipse(_Box(0.42, 0.02, 0.98, 0.58), _VIOLET)
     return canvas.finished()
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.core.view import Look
 from tray_app.present.actions import Action, GoTo, Mute, Offer
+from tray_app.tray.icon import Dot
 
 INDENT = " " * 6
 
@@ -20,7 +20,7 @@ class Item(Struct, frozen=True):
     checked: bool | None = None
     children: tuple["Item", ...] = ()
     one_of_several: bool = False
-    look: Look | None = None  # drawn as a picture, since a native menu has no coloured text
+    dot: Dot | None = None  # a picture, since a native menu has no coloured text
 
     @property
     def enabled(self) -> bool:
@@ -28,7 +28,7 @@ class Item(Struct, frozen=True):
 
     @property
     def appearance(self) -> object:
-        return self.label, self.checked, self.enabled, self.look
+        return self.label, self.checked, self.enabled, self.dot
 
 
 Menu = tuple[Item, ...]

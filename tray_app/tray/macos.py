@@ -157,5 +157,5 @@ def _dress(entry: Any, item: Item) -> None:
     entry.setTitle_(item.label)
     entry.setState_(AppKit.NSControlStateValueOn if item.checked else AppKit.NSControlStateValueOff)
     entry.setEnabled_(item.enabled)
-    if item.look:
-        entry.setImage_(_image(draw_dot(item.look, _DOT_POINTS * _RETINA)))
+    if item.dot:
+        entry.setImage_(_image(draw_dot(item.dot, _DOT_POINTS * _RETINA)))

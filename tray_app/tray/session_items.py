@@ -9,6 +9,7 @@ from tray_app.core.view import Look, Row, View, by_need
 from tray_app.present.actions import Mute, Place, go_to, offers_for
 from tray_app.present.cards import Card
 from tray_app.present.wording import sanitise_line
+from tray_app.tray.icon import Dot
 from tray_app.tray.items import Item, Menu, item_for
 
 _MOST_PRESSING_ROWS = 3
@@ -70,7 +71,7 @@ class SessionList:
         details = [Item(f"{name}:{row.session_id}", text) for name, text in card.details(self._now).items()]
         separator = [Item(f"below offers:{row.session_id}")] if offers else []
         label = "  ·  ".join(card.summary(self._now))
-        return Item(f"session:{row.session_id}", label, children=(*offers, *separator, *details), look=row.look)
+        return Item(f"session:{row.session_id}", label, children=(*offers, *separator, *details), dot=_dot(row))
 
 
 def pressing_items(view: View, now: float) -> list[Item]:
@@ -79,10 +80,12 @@ def pressing_items(view: View, now: float) -> list[Item]:
     for row in view.needing_you[:_MOST_PRESSING_ROWS]:
         card = Card(row)
         label = f"Go to {card.title(32) or card.heading}: {card.plea(now)}"
-        items.append(
-            Item(f"pressing:{row.session_id}", f"✋ {label}" if row.need else label, go_to([row]), look=row.look)
-        )
+        items.append(Item(f"pressing:{row.session_id}", label, go_to([row]), dot=_dot(row)))
     return items
+
+
+def _dot(row: Row) -> Dot:
+    return Dot(row.look, is_waiting=row.need is not None)
 
 
 def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:

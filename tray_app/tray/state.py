@@ -89,9 +89,9 @@ def _tooltip(view: View, now: float) -> str:
         lines.append("warmtray: no warm sessions" if view.rows else "warmtray: no sessions yet")
     waiting = [Card(row) for row in view.needing_you if row.need]
     if len(waiting) == 1:
-        lines.append(f"✋ {waiting[0].heading} {waiting[0].need}")
+        lines.append(f"{waiting[0].heading} {waiting[0].need}")
     elif waiting:
-        lines.append(f"✋ {len(waiting)} sessions are waiting for you")
+        lines.append(f"{len(waiting)} sessions are waiting for you")
     if view.problems:
         lines.append("⚠ See the menu")
     return "\n".join(lines)

@@ -15,11 +15,10 @@ from PIL import Image
 from pystray import _win32
 from pystray._util import win32
 
-from tray_app.core.view import Look
 from tray_app.notify.notifier import ChannelError
 from tray_app.present.actions import Action, Quit
 from tray_app.present.widths import cut_utf16
-from tray_app.tray.icon import as_png, draw, draw_dot
+from tray_app.tray.icon import Dot, as_png, draw, draw_dot
 from tray_app.tray.items import Item, Menu, changed_items, keep_layout, walk
 from tray_app.tray.state import BLANK, TrayState
 
@@ -204,9 +203,9 @@ def _icon_handle(picture: Image.Image) -> int:
 
 
 @cache
-def _dot_bitmap(look: Look, size: int) -> int:
+def _dot_bitmap(dot: Dot, size: int) -> int:
     """A menu does not own its bitmaps, so each is made once and kept."""
-    pixels = draw_dot(look, size).convert("RGBa").tobytes("raw", "BGRa")  # with the alpha multiplied in
+    pixels = draw_dot(dot, size).convert("RGBa").tobytes("raw", "BGRa")  # with the alpha multiplied in
     plain = _gdi32.CreateBitmap(size, size, 1, _BITS_PER_PIXEL, pixels)
     # A menu heeds the alpha only of a device-independent bitmap.
     handle: int = _user32.CopyImage(plain, _IMAGE_BITMAP, 0, 0, _LR_CREATEDIBSECTION | _LR_COPYDELETEORG)
@@ -236,9 +235,9 @@ def _describe(item: Item, number: int) -> ctypes.Structure:
         info.fMask = win32.MIIM_ID | win32.MIIM_STRING | win32.MIIM_STATE
         info.wID = number
         info.dwTypeData = item.label.replace("&", "&&")
-        if item.look:
+        if item.dot:
             info.fMask |= _MIIM_BITMAP
-            info.hbmpItem = _dot_bitmap(item.look, _user32.GetSystemMetrics(_SM_CXSMICON))
+            info.hbmpItem = _dot_bitmap(item.dot, _user32.GetSystemMetrics(_SM_CXSMICON))
         if item.checked:
             info.fState |= win32.MFS_CHECKED
         if not item.enabled:

@@ -10,9 +10,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from tray_app.core.view import Look
 from tray_app.present.actions import Action
-from tray_app.tray.icon import as_png, draw_dot
+from tray_app.tray.icon import Dot, as_png, draw_dot
 from tray_app.tray.items import Item, Menu, keep_layout
 from tray_app.tray.linux.interface import Interface, Method, Properties
 
@@ -226,8 +225,8 @@ class DBusMenu:
             found["enabled"] = ("b", item.enabled)
         else:
             found["type"] = ("s", "separator")
-        if item.look:
-            found["icon-data"] = ("ay", _dot_png(item.look))
+        if item.dot:
+            found["icon-data"] = ("ay", _dot_png(item.dot))
         if item.checked is not None:
             found["toggle-type"] = ("s", "radio" if item.one_of_several else "checkmark")
             found["toggle-state"] = ("i", 1 if item.checked else 0)
@@ -241,5 +240,5 @@ class DBusMenu:
 
 
 @cache
-def _dot_png(look: Look) -> bytes:
-    return as_png(draw_dot(look, _DOT_PIXELS))
+def _dot_png(dot: Dot) -> bytes:
+    return as_png(draw_dot(dot, _DOT_PIXELS))
