@@ -1,3 +1,3 @@
 """warmtray: a tray countdown for the prompt caches of Claude Code sessions."""
 
-__version__ = "0.3.1"
+__version__ = "0.4.0"

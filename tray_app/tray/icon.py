@@ -280,7 +280,10 @@ def _seconds(canvas: _Canvas, spec: IconSpec) -> None:
         text += "?"
     elif len(text) == 1:
         text += "s"
-    canvas.text(text, _Box(0.16, canvas.snap(0.26), 0.84, canvas.snap(0.74)), "white")
+    box = _Box(0.16, canvas.snap(0.26), 0.84, canvas.snap(0.74))
+    if spec.mark:  # which would cover the second digit
+        box = _Box(0.16, canvas.snap(0.42), 0.8, canvas.snap(0.82))
+    canvas.text(text, box, "white")
 
 
 def _flame(canvas: _Canvas) -> None:
