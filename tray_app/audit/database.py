@@ -23,7 +23,7 @@ class Table(Generic[T]):
     def __init__(self, database: sqlite3.Connection, name: str, kind: type[T]) -> None:
         self._database = database
         self._name = name
-        self._decoder = msgspec.msgpack.Decoder(kind)
+        self._kind = kind
 
     def create_afresh(self) -> None:
         self._database.execute(f"DROP TABLE IF EXISTS {self._name}")
@@ -54,7 +54,7 @@ class Table(Generic[T]):
 
     def _decode(self, content: bytes) -> T:
         try:
-            return self._decoder.decode(content)
+            return msgspec.msgpack.decode(content, type=self._kind)
         except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
             raise Damaged("a row cannot be decoded") from None
 

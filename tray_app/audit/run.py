@@ -13,12 +13,13 @@ from tray_app.audit.index import Index, Progress, with_index
 from tray_app.audit.period import Period
 from tray_app.audit.report import LoggedDay, Report, Warming
 from tray_app.claude.layout import projects_folder
+from tray_app.core.ledger import Ledger
 from tray_app.core.projects import Project
 from tray_app.host.git_roots import find_project
 from tray_app.storage.config import Config
-from tray_app.storage.names import DAILY_LOG
+from tray_app.storage.names import DAILY_LOG, LEDGER
 from tray_app.storage.paths import Paths, absolute
-from tray_app.storage.user_state import UserState
+from tray_app.storage.state_file import StateFile
 
 Warn = Callable[[Iterable[str]], None]
 
@@ -39,7 +40,7 @@ class Audit:
         self._warn = warn
         self._progress = progress
         self._config = Config(paths.config)
-        self._ledger = UserState(paths).ledger
+        self._ledger = StateFile(paths.state(LEDGER), Ledger)
         self._claude_dirs = paths.all_claude_dirs(self._config.settings.claude_dirs)
         # Taken before any reading, so that a day that ends during the run is not logged without its last requests.
         self._today = date.today()

@@ -37,6 +37,9 @@ def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callab
         may_be_held = opening in _PROSE_OPENINGS
         if held_prose:
             is_same_reply = is_whole and line.endswith(held_head, 0, content_start)
+            if is_same_reply and may_be_held:
+                held_prose = line
+                continue
             if not is_same_reply:
                 yield held_prose
                 may_be_held = False  # a reply straight after a reply has only its first line to date it

@@ -7,17 +7,14 @@ import os
 from datetime import datetime
 from typing import Any
 
+import msgspec
 from msgspec import Struct, field
-from msgspec.json import Decoder
 from msgspec.structs import replace
 
 from tray_app.claude.dating import seconds
-from tray_app.claude.layout import calls_path
 from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, Usage
 from tray_app.claude.usage import lone_request
 from tray_app.core.events import Request
-
-__all__ = ["CallReader", "ModelCall", "calls_path"]
 
 
 class ModelCall(Struct, array_like=True, gc=False):
@@ -56,9 +53,6 @@ class _Unanswered(Struct):
     sent_at: float
 
 
-_decode_line = Decoder(_Line).decode
-
-
 class CallReader:
     """Follows one file. Calls can overlap, so an answer is traced to its sending through the records' parents."""
 
@@ -84,7 +78,7 @@ class CallReader:
 
     def _call_ended_by(self, data: bytes) -> ModelCall | None:
         try:
-            line = _decode_line(data)
+            line = msgspec.json.decode(data, type=_Line)
         except UNREADABLE:
             return None
         attachment = line.attachment or _Attachment()

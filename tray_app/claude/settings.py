@@ -1,6 +1,5 @@
 """Reads Claude Code's own settings, from every place that it documents."""
 
-import glob
 import json
 import os
 import sys
@@ -23,6 +22,8 @@ MANAGED_FOLDER = {
 
 def managed_settings(claude_dir: str, folder: str = MANAGED_FOLDER) -> list[Json]:
     """What an organisation has set, the weakest source first."""
+    import glob  # late: the hook and the status line have no need of it
+
     main_file = load_object(os.path.join(folder, "managed-settings.json"))
     drop_in_pattern = os.path.join(glob.escape(folder), "managed-settings.d", "*.json")
     drop_ins = [load_object(path) for path in sorted(glob.glob(drop_in_pattern))]

@@ -1,5 +1,6 @@
 """`warmtray report`: what lost caches cost."""
 
+import gc
 import math
 import os
 import re
@@ -42,6 +43,7 @@ def report(  # noqa: PLR0913, RUF100
     page: str | None,
 ) -> None:
     """Audit all transcripts: what lost caches cost, who caused it, and what to change."""
+    gc.freeze()  # what has been imported is here to stay, so the collector need not search it
     period = _period(since, until, everything=everything)
     result = Audit(paths, warn=warn, progress=_progress_bar).report(period, project)
     # The renderers are imported late, so that each run loads only the libraries that it needs.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -82,14 +81,19 @@ class Prices:
         # An override is for every spelling of its model, but one for the very spelling comes first.
         self._overrides = {model.key: one for name, one in overrides.items() if (model := parse_model(name))}
         self._overrides.update(overrides)
-        self._price_list = lru_cache(256)(self._make_price_list)  # the audit asks for every request
+        # By model id, fast mode and US-only inference. They are kept because the audit asks for every request.
+        self._price_lists: dict[tuple[str | None, bool, bool], list[Price]] = {}
         self._known_rates: dict[Rates, Rates] = {}
 
     def rates(
         self, model_id: str | None, at: float, context_tokens: int, *, fast: bool = False, us_only: bool = False
     ) -> Rates | None:
         """The same object for the same price. None for an unknown model: no price is better than a wrong one."""
-        for price in self._price_list(model_id, fast=fast, us_only=us_only):
+        price_list = self._price_lists.get((model_id, fast, us_only))
+        if price_list is None:
+            price_list = self._make_price_list(model_id, fast=fast, us_only=us_only)
+            self._price_lists[model_id, fast, us_only] = price_list
+        for price in price_list:
             if price.since <= at and context_tokens > price.above_tokens:
                 return price.rates
         return None

@@ -1,14 +1,16 @@
 """Changes the members of a user's JSON file, and leaves the rest of its text as they wrote it."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from tray_app.files.jsonfile import is_blank
 
 _DEFAULT_INDENT = "  "
 
 
-class _Member(NamedTuple):
+class _Member(Struct, frozen=True):
     """One `"key": value` of the top-level object, as it stands in the file."""
 
     space_before: str
@@ -16,7 +18,7 @@ class _Member(NamedTuple):
     value: Any
 
 
-class _Document(NamedTuple):
+class _Document(Struct, frozen=True):
     """A file's text, cut up so that the members can be exchanged."""
 
     opening: str  # up to and including the {
@@ -25,7 +27,7 @@ class _Document(NamedTuple):
     closing: str  # from the } on
 
 
-class _Style(NamedTuple):
+class _Style(Struct, frozen=True):
     """How the file lays out its members, for new ones to follow."""
 
     newline: str

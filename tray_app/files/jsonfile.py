@@ -2,7 +2,9 @@
 
 import json
 from codecs import BOM_UTF8
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from tray_app.files.lenient_json import MAX_FILE_BYTES
 
@@ -11,7 +13,7 @@ class FileProblem(ValueError):
     """A file that the user can put right; the message says how."""
 
 
-class JsonObject(NamedTuple):
+class JsonObject(Struct, frozen=True):
     """A file's members, and the bytes that they were read from."""
 
     values: dict[str, Any]

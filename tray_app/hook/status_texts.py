@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from tray_app.claude.layout import MOD_PREFIX, state_path
-from tray_app.claude.model_calls import calls_path
+from tray_app.claude.layout import MOD_PREFIX, calls_path, state_path
 from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
 from tray_app.storage.config import Config
