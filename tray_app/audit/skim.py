@@ -2,13 +2,15 @@
 
 Two kinds of line are left out. Each is known by the bytes around its first "[", which opens the message's content:
 
-- A tool result. Only its time can matter, so its offset is reported, and it can be decoded later.
+- A tool result. Only its time can matter, so its place in the file is reported, and it can be decoded later.
 - A reply's text or thinking, if the next line belongs to the same reply, since that one repeats the usage.
 
 It relies on the client's key order for speed alone: a line of any other shape is passed on.
 """
 
 from collections.abc import Callable, Iterator
+
+from msgspec import Struct
 
 from tray_app.claude.records import MAX_LINE_BYTES
 
@@ -23,13 +25,21 @@ _PROSE_OPENINGS = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
 _RESULT_OPENINGS = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
 
 
-def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callable[[int], None]) -> Iterator[bytes]:
+class Place(Struct, frozen=True, array_like=True, gc=False):
+    """Where a line is in its file, in bytes. With the size, it can be read again with no search for its end."""
+
+    offset: int
+    size: int
+
+
+def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callable[[Place], None]) -> Iterator[bytes]:
     """Yields the lines that have to be decoded. `tell` gives the position in the file that they come from."""
     held_prose = None  # kept back until the next line shows whether it is needed
     held_head = b""
     line_end = tell()
     for line in lines:
-        line_end += len(line)
+        size = len(line)
+        line_end += size
         content_start = line.find(_BRACKET)
         is_whole = line[-2:] == b"}\n"
         opening = line[content_start : content_start + _OPENING_BYTES] if is_whole else None
@@ -46,13 +56,13 @@ def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callab
             held_prose = None
 
         if opening in _RESULT_OPENINGS and line.endswith(_USER_HEAD, 0, content_start):
-            tool_result_at(line_end - len(line))
+            tool_result_at(Place(line_end - size, size))
         elif may_be_held and (head := _reply_head(line, content_start)):
             held_prose = line
             held_head = head
         else:
             yield line
-            if not is_whole and len(line) == MAX_LINE_BYTES:
+            if not is_whole and size == MAX_LINE_BYTES:
                 line_end = tell()  # the line was too long, and the reader has passed over the rest of it
     if held_prose:
         yield held_prose

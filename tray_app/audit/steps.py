@@ -9,13 +9,13 @@ from zlib import crc32
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.audit.skim import skim
+from tray_app.audit.skim import Place, skim
 from tray_app.audit.summary import PAUSE_SECONDS
 from tray_app.claude.dating import seconds
 from tray_app.claude.layout import calls_path, is_agent_file
 from tray_app.claude.lines import RecordReader
 from tray_app.claude.model_calls import CallReader, ModelCall
-from tray_app.claude.records import MAX_LINE_BYTES, UNREADABLE, decode_record
+from tray_app.claude.records import UNREADABLE, decode_record
 from tray_app.claude.transcript import Conversation
 from tray_app.core import events as e
 from tray_app.core.ttl import FIVE_MINUTES
@@ -28,7 +28,6 @@ Happening = e.Opened | e.Stopped | e.Refreshed | e.Compacted | e.ModelSwitched |
 
 _CHECKED_BYTES = 2048
 _WHOLE_FILE_BUFFER_BYTES = 2**20
-_SINGLE_LINE_BUFFER_BYTES = 2**14
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -37,7 +36,7 @@ class Step(Struct, array_like=True, gc=False):
     request: e.Request
     before: tuple[Happening, ...]  # since the request before it
     first_line_at: float
-    result_offset: int | None  # of the tool result that set it off, until that is decoded
+    result_place: Place | None  # of the tool result that set it off, until that is decoded
 
 
 class Thread(Struct, array_like=True, gc=False):
@@ -47,7 +46,7 @@ class Thread(Struct, array_like=True, gc=False):
     steps: dict[str, Step] = {}  # by request id
     # What has been seen since the last request, and will go into the next step.
     pending: list[Happening] = []
-    result_offset: int | None = None
+    result_place: Place | None = None
 
 
 class Transcript(Struct, array_like=True):
@@ -76,7 +75,7 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
 
     _read_new_lines(path, transcript, prefixes)
     transcript.checksum = _checksum(path, transcript.offset)
-    with open(path, "rb", buffering=_SINGLE_LINE_BUFFER_BYTES) as file:
+    with open(path, "rb", buffering=0) as file:
         for thread in transcript.threads.values():
             for step in _steps_near_a_pause(thread):
                 _date_by_tool_result(step, file)
@@ -94,10 +93,10 @@ def _read_new_lines(path: str, transcript: Transcript, prefixes: tuple[str, ...]
     is_agent = is_agent_file(path)
     own_thread = thread_called(_UNNAMED_AGENT if is_agent else MAIN)
     conversation = own_thread.conversation
-    skipped_results: dict[int, int] = {}  # the offset of each, by how many events came before it
+    skipped_results: dict[int, Place] = {}  # the place of each, by how many events came before it
 
-    def note_skipped_result(offset: int) -> None:
-        skipped_results[len(conversation.events)] = offset
+    def note_skipped_result(place: Place) -> None:
+        skipped_results[len(conversation.events)] = place
 
     reader = RecordReader(transcript.offset)
     with open(path, "rb", buffering=_WHOLE_FILE_BUFFER_BYTES) as file:
@@ -117,12 +116,12 @@ def _read_new_lines(path: str, transcript: Transcript, prefixes: tuple[str, ...]
     transcript.unreadable_lines += reader.unreadable_lines + reader.oversized_lines
 
 
-def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Mapping[int, int]) -> None:
+def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Mapping[int, Place]) -> None:
     """Takes the events that the thread's parser has gathered."""
     events = thread.conversation.take_events()
     for position, event in enumerate(events):
         if position in skipped_results:
-            thread.result_offset = skipped_results[position]
+            thread.result_place = skipped_results[position]
         if isinstance(event, e.Request):
             _add_request(thread, event)
         elif isinstance(event, Happening):
@@ -130,16 +129,16 @@ def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Ma
         elif isinstance(event, e.Located) and not transcript.cwd:
             transcript.cwd = event.cwd
     if len(events) in skipped_results:  # the file ends with a tool result
-        thread.result_offset = skipped_results[len(events)]
+        thread.result_place = skipped_results[len(events)]
 
 
 def _add_request(thread: Thread, request: e.Request) -> None:
     """A request comes once for each line of its reply. Its step keeps the first start and the final usage."""
     step = thread.steps.get(request.id)
     if step is None:
-        thread.steps[request.id] = Step(request, tuple(thread.pending), request.answered_at, thread.result_offset)
+        thread.steps[request.id] = Step(request, tuple(thread.pending), request.answered_at, thread.result_place)
         thread.pending = []
-        thread.result_offset = None
+        thread.result_place = None
     elif request.output_tokens >= step.request.output_tokens:
         if request.started_at != step.request.started_at:
             request = replace(request, started_at=step.request.started_at)
@@ -158,12 +157,13 @@ def _steps_near_a_pause(thread: Thread) -> Iterator[Step]:
 
 def _date_by_tool_result(step: Step, file: BinaryIO) -> None:
     """Decodes the tool result that was skipped before the step, since the request started no earlier than that."""
-    if step.result_offset is None:
+    place = step.result_place
+    if place is None:
         return
-    file.seek(step.result_offset)
-    step.result_offset = None
+    step.result_place = None
+    file.seek(place.offset)
     try:
-        record = decode_record(file.readline(MAX_LINE_BYTES))
+        record = decode_record(file.read(place.size))
     except UNREADABLE:
         return
     if record.type != "user" or record.timestamp is None:
