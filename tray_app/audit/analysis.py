@@ -41,8 +41,12 @@ _BATCH_SECONDS = 25 * 60
 def summarise(transcript: Transcript, copies: Container[str], prices: Prices, since: float, until: float) -> Summary:
     """Sums up the requests answered between two instants. `copies` are the ids of those that count in another file."""
 
-    def counts(request: Request) -> bool:
-        return since <= request.answered_at < until and request.id not in copies
+    def indexes_that_count(items: Iterable[Step | ModelCall]) -> list[int]:
+        return [
+            index
+            for index, item in enumerate(items)
+            if since <= item.request.answered_at < until and item.request.id not in copies
+        ]
 
     summary = Summary()
     pings = [call.request for call in transcript.mod_calls if call.on_main_thread]
@@ -50,11 +54,9 @@ def summarise(transcript: Transcript, copies: Container[str], prices: Prices, si
         steps = list(thread.steps.values())
         if name == MAIN and pings:
             steps = _with_renewals(steps, pings)
-        counted = [index for index, step in enumerate(steps) if counts(step.request)]
-        _ThreadAudit(summary, steps, prices, is_subagent=name != MAIN).add(counted)
-    for call in transcript.mod_calls:
-        if counts(call.request):
-            _add_mod_call(summary, call, prices)
+        _ThreadAudit(summary, steps, prices, is_subagent=name != MAIN).add(indexes_that_count(steps))
+    for index in indexes_that_count(transcript.mod_calls):
+        _add_mod_call(summary, transcript.mod_calls[index], prices)
     return summary
 
 
