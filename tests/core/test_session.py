@@ -12,6 +12,10 @@ from tray_app.core.session import Session, apply
 T = 1_790_000_000
 
 ONE_OF_EACH_KIND = [
+    e.Billed(by_subscription=True),
+    e.LimitReached(T, T + 9000),
+    e.ContinuationCancelled(T),
+    e.ClientSettings(200_000, continues_after_limit=True),
     request(T),
     e.Sent(T),
     e.Opened(T, e.Origin.PERSON),

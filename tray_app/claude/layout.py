@@ -33,6 +33,11 @@ def default_claude_dir() -> str:
     return os.path.abspath(os.path.expanduser(folder))
 
 
+def claude_dir_of(small_file: str) -> str:
+    """The Claude folder that a registry entry or a state file is in."""
+    return os.path.dirname(os.path.dirname(small_file))
+
+
 def mod_folder(claude_dir: str) -> str:
     return os.path.join(claude_dir, "warmtray-mod")
 

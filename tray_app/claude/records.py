@@ -85,6 +85,12 @@ class TurnOrigin(_Part):
     address: str | None = field(default=None, name="from")
 
 
+class QuotaLimits(_Part):
+    """Comes with a request that a usage limit has refused."""
+
+    resetsAt: float | None = None
+
+
 class Record(_Part):
     """One line of a transcript. The fields have the client's names."""
 
@@ -106,6 +112,9 @@ class Record(_Part):
     requestId: str | None = None
     requestRef: str | None = None
     promptCacheRequested: str | None = None
+    credential: str | None = None
+    apiError: str | None = None
+    quotaLimits: QuotaLimits | None = None
     # What opened a turn
     isMeta: bool | None = None
     isCompactSummary: bool | None = None

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from tray_app.claude.clients import is_headless
+from tray_app.claude.layout import claude_dir_of
 from tray_app.claude.snapshot import Snapshot
 from tray_app.core import events as e
 from tray_app.files.jsonfile import read_json
@@ -33,6 +34,7 @@ class _RegistryFile(Struct, rename="camel"):
     status: str | None = None
     status_updated_at: float | None = None  # milliseconds
     waiting_for: str | None = None
+    version: str | None = None
     kind: str | None = None
     job_id: str | None = None
 
@@ -51,6 +53,8 @@ def read_registry(path: str, now: float) -> Snapshot:
         name=entry.name,
         named_by_person=entry.name_source not in _CLIENTS_OWN_NAMES,
         headless=is_headless(entry.entrypoint),
+        version=entry.version,
+        claude_dir=claude_dir_of(path),
         waiting_for=_waiting_for(entry),
         job_id=entry.job_id if entry.kind == "bg" else None,
     )

@@ -1,15 +1,21 @@
 """Reads the saved payload of Claude Code's status line."""
 
+import math
+import os
+
 import msgspec
 from msgspec import Struct
 
 from tray_app.claude.dating import CLOCK_SKEW_SECONDS
+from tray_app.claude.layout import claude_dir_of
 from tray_app.claude.records import Usage
 from tray_app.claude.snapshot import Snapshot
 from tray_app.claude.usage import last_context_tokens
 from tray_app.core import events as e
 from tray_app.core.ttl import TTLS
 from tray_app.files.jsonfile import read_json
+
+_LONGEST_WINDOW_SECONDS = 8 * 86400
 
 
 class _ContextWindow(Struct):
@@ -29,6 +35,16 @@ class _Workspace(Struct):
     project_dir: str | None = None
 
 
+class _Window(Struct):
+    used_percentage: float | None = None
+    resets_at: float | None = None
+
+
+class _RateLimits(Struct):
+    five_hour: _Window | None = None
+    seven_day: _Window | None = None
+
+
 class _StatusLineFile(Struct):
     cwd: str | None = None
     workspace: _Workspace | None = None
@@ -36,6 +52,8 @@ class _StatusLineFile(Struct):
     context_window: _ContextWindow | None = None
     prompt_cache: _PromptCache | None = None
     fast_mode: bool | None = None
+    rate_limits: object = None  # checked apart, so that a strange reading cannot cost the session its countdown
+    warmtray_limits_read_at: float | None = None  # added by our status line
 
 
 def read_status_line(path: str, now: float) -> Snapshot:
@@ -50,8 +68,33 @@ def read_status_line(path: str, now: float) -> Snapshot:
         ttl_seconds=ttl_seconds,
         expires_at=_plausible_expiry(cache.expires_at, ttl_seconds, now),
         fast=bool(line.fast_mode),
+        limits=_readings(line, path, now),
     )
     return Snapshot(None, [fact])
+
+
+def _readings(line: _StatusLineFile, path: str, now: float) -> tuple[e.LimitReading, ...]:
+    if line.rate_limits is None:
+        return ()
+    try:
+        limits = msgspec.convert(line.rate_limits, _RateLimits, strict=False)
+    except msgspec.ValidationError:
+        return ()
+    read_at = min(line.warmtray_limits_read_at or os.stat(path).st_mtime, now)
+    readings = []
+    for name, window in msgspec.structs.asdict(limits).items():
+        if window is None or window.used_percentage is None or window.resets_at is None:
+            continue
+        if 0 <= window.used_percentage < math.inf and 0 < window.resets_at < now + _LONGEST_WINDOW_SECONDS:
+            reading = e.LimitReading(
+                claude_dir=claude_dir_of(path),
+                window=name,
+                used_percentage=window.used_percentage,
+                resets_at=window.resets_at,
+                read_at=read_at,
+            )
+            readings.append(reading)
+    return tuple(readings)
 
 
 def _context_tokens(window: _ContextWindow | None) -> int | None:

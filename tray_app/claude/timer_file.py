@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Keys that no other tool writes. A timer file with one of them is ours.
 OUR_MARKS = frozenset({"pid_domain", "proxy_pid"})
+# The variables that govern the client's idle compaction.
+COMPACTION_VARIABLES = ("DISABLE_AUTO_COMPACT", "CLAUDE_CODE_IDLE_COMPACT_MIN_TOKENS")
 _MOST_REFRESHES = 200
 
 
@@ -37,6 +39,7 @@ class TimerFields:
     host_start: str | None = None
     host_seen_at: float | None = None
     entrypoint: str | None = None
+    compaction_variables: dict[str, str] | None = None
     # From our hook: what has happened
     had_turn: bool = True  # false in a file that was made for another event, such as an exit
     finished: bool | None = None  # the turn ended by itself
@@ -61,6 +64,7 @@ class Timer(TimerFields):
 
     # The hook's notes for its own next run
     stopped_at: float | None = None
+    hit_limit: bool = False  # the last turn was refused for a usage limit
     blocked_at: float | None = None  # when it last held back a cold send
     crons: "list[list[Any]] | None" = None  # each schedule's prompt fingerprint, and when it is due in milliseconds
 

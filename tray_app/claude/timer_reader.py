@@ -40,6 +40,7 @@ def read_timer(path: str, now: float) -> Snapshot:
         background_agents=timer.agents,
         held_for_agents=bool(timer.held_for_agents),
         proxy=_running_proxy(timer),
+        compaction_variables=timer.compaction_variables or {},
         had_turn=timer.had_turn,
     )
     events: list[e.Event] = [fact]

@@ -18,6 +18,7 @@ from tray_app.core import events as e
 _CLIENTS_OWN_MODEL = "<synthetic>"  # the model of a reply that the client wrote itself
 _RESUME_FILLER = "No response requested."
 _NO_BRANCH = ("", "HEAD")  # outside a repository, or with a detached head
+_CONTINUATION_CANCELLED = "Automatic continue cancelled"
 _INTERRUPTED = "[Request interrupted"
 _RECAP_DELAY_SECONDS = 180  # the client waits this long after a turn, or longer if the terminal has the focus
 
@@ -32,9 +33,7 @@ class Conversation(Struct, gc=False):
     version: str | None = None  # of the client that got the latest reply
     _command: slash_commands.Command | None = None  # typed, and with no output yet
     _has_goal: bool = False
-    _is_located: bool = False
-    _entrypoint: str | None = None
-    _branch: str | None = None
+    _whereabouts: tuple[str | None, str | None, str | None] | None = None  # the last branch, entry point and version
 
     def take_events(self) -> list[e.Event]:
         """The events since the last call."""
@@ -61,9 +60,9 @@ class Conversation(Struct, gc=False):
                 self.requests.attempted(record, at)
             case _:
                 self._read_attachment(record, at)
-        # A session can change branch, and one that is resumed can go from headless to attended, or back.
-        has_moved = record.gitBranch != self._branch or record.entrypoint != self._entrypoint
-        if record.cwd and (has_moved or not self._is_located):
+        # A session can change branch. One that is resumed can have a newer client, or go from headless to attended.
+        has_moved = (record.gitBranch, record.entrypoint, record.version) != self._whereabouts
+        if record.cwd and has_moved:
             self._locate(record, record.cwd)
 
     def _read_undated(self, record: Record) -> None:
@@ -71,6 +70,8 @@ class Conversation(Struct, gc=False):
             self.events.append(e.Exited(self.dating.latest_at))
         elif record.type == "user":
             self._read_user(record, UNDATED)
+        elif record.type == "api-request-route" and record.credential:
+            self.events.append(e.Billed(by_subscription=record.credential == "login"))
         elif title := record.customTitle or record.agentName or record.aiTitle:
             self.events.append(e.Titled(title, by_person=record.type != "ai-title"))
 
@@ -94,6 +95,8 @@ class Conversation(Struct, gc=False):
             self.events.append(e.Doubted(at, e.Reason.RESUMED))
         else:
             self.events.append(e.Stopped(at))
+        if record.apiError == "usage_limit_reached":
+            self.events.append(e.LimitReached(at, record.quotaLimits.resetsAt if record.quotaLimits else None))
 
     def _read_user(self, record: Record, at: float) -> None:
         if self.version and record.version and record.version != self.version:  # so the client has been restarted
@@ -120,6 +123,8 @@ class Conversation(Struct, gc=False):
                 self.events.append(e.Stopped(at))
             case "informational" if record.preventContinuation:  # a hook has stopped the prompt
                 self.events.append(e.Stopped(at))
+            case "informational" if text_of(record).startswith(_CONTINUATION_CANCELLED):
+                self.events.append(e.ContinuationCancelled(at))
             case "away_summary":
                 self._read_recap(at)
             case "compact_boundary" | "microcompact_boundary":
@@ -162,8 +167,6 @@ class Conversation(Struct, gc=False):
         self.events.append(opened)
 
     def _locate(self, record: Record, cwd: str) -> None:
-        self._is_located = True
-        self._entrypoint = record.entrypoint
-        self._branch = record.gitBranch
+        self._whereabouts = (record.gitBranch, record.entrypoint, record.version)
         branch = None if record.gitBranch in _NO_BRANCH else record.gitBranch
-        self.events.append(e.Located(cwd, is_headless(record.entrypoint), branch))
+        self.events.append(e.Located(cwd, is_headless(record.entrypoint), branch, record.version))

@@ -137,6 +137,32 @@ class Exited(Fact, frozen=True):
     cleared: bool = False
 
 
+class Billed(Fact, frozen=True):
+    """How the session's requests are paid for: by a subscription, or else by an API key."""
+
+    by_subscription: bool
+
+
+class LimitReached(Fact, frozen=True):
+    """A request was refused, because the subscription's usage limit is spent."""
+
+    at: float
+    resets_at: float | None
+
+
+class ContinuationCancelled(Fact, frozen=True):
+    """The client will not go on by itself when the limit resets."""
+
+    at: float
+
+
+class ClientSettings(Fact, frozen=True):
+    """What the client will do unasked, by the settings files that apply to the session."""
+
+    compacts_from_tokens: int | None  # its idle compaction; None if that is off
+    continues_after_limit: bool
+
+
 class Titled(Fact, frozen=True):
     """The session was given a title, by the person or by the client."""
 
@@ -150,6 +176,7 @@ class Located(Fact, frozen=True):
     cwd: str
     headless: bool
     branch: str | None = None
+    version: str | None = None  # of the client
 
 
 class SharedPrefix(Fact, frozen=True):
@@ -184,6 +211,7 @@ class Timer(Fact, frozen=True):
     background_agents: int | None = None
     held_for_agents: bool = False  # hold_for_subagents was on when a turn left them running
     proxy: Proxy | None = None
+    compaction_variables: dict[str, str] = {}  # those of the client's environment that govern idle compaction
     had_turn: bool = True  # if not, `at` is only when the file was made
 
 
@@ -212,6 +240,18 @@ class Process(Fact, frozen=True):
     headless: bool = False
     waiting_for: WaitingFor | None = None
     job_id: str | None = None  # of a session that runs in the background
+    version: str | None = None
+    claude_dir: str | None = None
+
+
+class LimitReading(Struct, frozen=True, gc=False):
+    """How much of one of a subscription's limits was used, as a reply reported it."""
+
+    claude_dir: str
+    window: str  # "five_hour" or "seven_day"
+    used_percentage: float
+    resets_at: float
+    read_at: float
 
 
 class StatusLine(Fact, frozen=True):
@@ -223,6 +263,7 @@ class StatusLine(Fact, frozen=True):
     ttl_seconds: int | None
     expires_at: float | None
     fast: bool = False
+    limits: tuple[LimitReading, ...] = ()
 
 
 Event = (
@@ -236,6 +277,10 @@ Event = (
     | ModelSwitched
     | Doubted
     | Exited
+    | Billed
+    | LimitReached
+    | ContinuationCancelled
+    | ClientSettings
     | Titled
     | Located
     | SharedPrefix

@@ -46,6 +46,10 @@ class Session(Struct, frozen=True, gc=False):
     doubt: e.Doubted | None = None
     resumed_at: float | None = None
     exit: e.Exited | None = None
+    by_subscription: bool | None = None
+    limit: e.LimitReached | None = None
+    continuation_cancelled_at: float | None = None
+    client_settings: e.ClientSettings | None = None
     title: e.Titled | None = None
     location: e.Located | None = None
     shared_prefix_tokens: int = 0
@@ -144,6 +148,24 @@ def _exited(session: Session, event: e.Exited) -> Session:
     return replace(session, exit=event)
 
 
+def _billed(session: Session, event: e.Billed) -> Session:
+    return replace(session, by_subscription=event.by_subscription)
+
+
+def _limit_reached(session: Session, event: e.LimitReached) -> Session:
+    if session.limit and session.limit.at >= event.at:
+        return session
+    return replace(session, limit=event)
+
+
+def _continuation_cancelled(session: Session, event: e.ContinuationCancelled) -> Session:
+    return replace(session, continuation_cancelled_at=latest(session.continuation_cancelled_at, event.at))
+
+
+def _client_settings(session: Session, settings: e.ClientSettings) -> Session:
+    return replace(session, client_settings=settings)
+
+
 def _titled(session: Session, event: e.Titled) -> Session:
     if session.title and session.title.by_person and not event.by_person:
         return session
@@ -192,6 +214,10 @@ _RULES: dict[type[e.Event], Callable[[Session, Any], Session]] = {
     e.ModelSwitched: _model_switched,
     e.Doubted: _doubted,
     e.Exited: _exited,
+    e.Billed: _billed,
+    e.LimitReached: _limit_reached,
+    e.ContinuationCancelled: _continuation_cancelled,
+    e.ClientSettings: _client_settings,
     e.Titled: _titled,
     e.Located: _located,
     e.SharedPrefix: _shared_prefix,

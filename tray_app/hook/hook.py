@@ -11,7 +11,7 @@ import sys
 import time
 
 from tray_app.claude.layout import default_claude_dir, registry_files
-from tray_app.claude.timer_file import Timer, TimerEdit, load_timer, note_refresh, timer_path
+from tray_app.claude.timer_file import COMPACTION_VARIABLES, Timer, TimerEdit, load_timer, note_refresh, timer_path
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
 from tray_app.hook import client
@@ -96,6 +96,7 @@ class _Edit(TimerEdit):
         timer.host_seen_at = call.now
         timer.pid_domain = client.pid_domain()
         timer.entrypoint = client.entrypoint()
+        timer.compaction_variables = {name: os.environ[name] for name in COMPACTION_VARIABLES if name in os.environ}
         return timer
 
 
@@ -118,7 +119,8 @@ def _on_prompt(call: _Call) -> "dict[str, str] | None":
 
     before = load_timer(call.timer_path)
     wake_prefixes = _texts_in(call.config_value("wake_prefixes"))
-    by_person = prompts.is_from_person(call.payload, before, wake_prefixes, call.now)
+    # After a usage limit the client goes on by itself, with a prompt that looks typed.
+    by_person = not before.hit_limit and prompts.is_from_person(call.payload, before, wake_prefixes, call.now)
     answer = prompts.answer_prompt(call.payload, before, call.claude_dir, call.now, by_person=by_person)
     is_blocked = answer is not None and "decision" in answer
     # If this cannot be saved, the error lets the prompt through. Otherwise it would be blocked at every try.
@@ -151,6 +153,7 @@ def _on_turn_cut_short(call: _Call) -> None:
     with _Edit(call) as timer:
         _end_turn(timer, call.now)
         timer.finished = False
+        timer.hit_limit = call.payload.get("error") == "rate_limit"
 
 
 def _on_hidden_request(call: _Call) -> None:
@@ -197,6 +200,7 @@ def _begin_turn(timer: Timer, now: float) -> None:
     timer.had_turn = True
     timer.stopped = False
     timer.stopped_at = None
+    timer.hit_limit = False
     _forget_agents(timer)
 
 
