@@ -111,7 +111,7 @@ def test_a_narrow_table_keeps_the_title_and_puts_a_waiting_session_first(claude,
     titled(claude, "Migrate the invoices to the new ledger schema", project="billing-api", gitBranch="fix/rounding")
     titled(claude, "Checkout tests", project="shop").prompt(time.time() - 9).reply(time.time() - 8, tool="ExitPlanMode")
     now = time.time()
-    _, first, second = lines = Table(claude.view(now).listed, colour=False, width=width).lines(now)
+    _, first, second = lines = Table(claude.view(now).listed, now, colour=False, width=width).lines(now)
     assert "Checkout tests" in first and "Migrate the invoices" in second
     assert ("needs approval" in first) == (width >= 80)
     assert max(map(cell_width, lines)) < width

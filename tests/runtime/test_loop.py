@@ -12,10 +12,11 @@ import psutil
 import pytest
 
 from tests.support.claude import Claude
+from tests.support.servers import Server
 from tests.support.tools import linux_only, posix_only, script, until
 from tray_app.core.ledger import Day, Ledger
 from tray_app.hook.hook import handle
-from tray_app.notify.notifier import Abilities, NoService
+from tray_app.notify.notifier import Abilities, ChannelError
 from tray_app.present.actions import Configure, Done, EndSnooze, GoTo, Mute, OpenConfig, SendTestAlert, Snooze
 from tray_app.runtime.alerter import Alerter
 from tray_app.runtime.engine import Engine
@@ -46,7 +47,7 @@ class Desktop:
 
     def show(self, notification):
         if not self.has_service:
-            raise NoService("none")
+            raise ChannelError("it does not answer")
         self.notified += 1
         self.on_screen[notification.key] = notification
 
@@ -115,7 +116,7 @@ def test_a_reply_whose_file_event_was_missed_raises_no_false_alarm(claude, rig):
 
 def test_a_client_that_has_just_died_raises_no_false_alarm(claude, rig, sleeper):
     client = sleeper()
-    claude.session().turn(T - 2998).registry(client.pid, "idle", T - 2990)
+    claude.session().turn(T - 2998, 150_000).registry(client.pid, "idle", T - 2990)
     rig.tick()
     rig.tick()
     client.kill()
@@ -166,7 +167,7 @@ def test_a_notifier_is_asked_only_for_what_it_can_do(claude, rig):
     assert (notification.click, notification.buttons) == (None, [])
 
 
-def test_a_warning_that_found_no_service_is_shown_once_there_is_one_if_it_is_still_true(claude, rig):
+def test_a_warning_that_could_not_be_shown_is_tried_again_if_it_is_still_true(claude, rig):
     answered = claude.session("answered").turn(T - 3000)
     claude.session("waiting").turn(T - 3000)
     rig.desktop.has_service = False
@@ -260,6 +261,19 @@ def test_an_action_that_fails_is_named_in_the_menu_for_a_minute(claude, rig):
     assert "Cannot change" in rig.menu_text()
     rig.tick(61)
     assert "Cannot change" not in rig.menu_text()
+
+
+def test_a_push_that_failed_is_sent_again_to_that_service_alone(claude, rig):
+    with Server() as good, Server() as flaky:
+        accept = flaky.answer
+        flaky.answer = lambda _, handler: handler.send(503, {})
+        claude.config(push=[server.url.replace("http", "json") for server in (good, flaky)])
+        claude.session().turn(T - 245, ttl=300)
+        rig.tick()
+        flaky.answer = accept
+        rig.tick(4)
+        rig.tick(30)
+    assert (len(good.requests), len(flaky.requests), rig.alerter.problems) == (1, 2, [])
 
 
 def test_a_failed_push_is_forgotten_with_its_url(claude, rig):

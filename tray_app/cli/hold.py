@@ -13,7 +13,7 @@ from tray_app.core.plans import Plan
 from tray_app.core.stops import StopReason
 from tray_app.core.view import Row, View
 from tray_app.host.git_roots import find_project
-from tray_app.present import plan_wording, wording
+from tray_app.present import plan_wording, totals, wording
 from tray_app.present.actions import KeepWarm, StopKeepingWarm
 from tray_app.present.cards import Card
 from tray_app.runtime.engine import Engine
@@ -58,6 +58,8 @@ def hold(
         _show_all(plan, _advice(paths, plan))
     else:
         _show_one(plan, _advice(paths, plan))
+    for line in totals.limits_beside_an_offer(rows, view, now):
+        click.echo(line)
 
 
 def _read_view(paths: Paths, now: float, *, hidden_too: bool) -> View:

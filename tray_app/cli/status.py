@@ -9,7 +9,7 @@ import click
 from tray_app.cli.options import warn, with_paths
 from tray_app.core.instants import is_after
 from tray_app.core.view import HISTORY_SECONDS, Row, View
-from tray_app.present import cards, wording
+from tray_app.present import totals, wording
 from tray_app.present.status_json import status_json
 from tray_app.runtime.engine import Engine
 from tray_app.storage.paths import Paths
@@ -30,13 +30,15 @@ def status(paths: Paths, *, as_json: bool, hidden_too: bool) -> None:
     warn(view.problems)
     rows = [row for row in view.rows if row.listed or (hidden_too and _is_recent_or_open(row, now))]
     if as_json:
-        click.echo(status_json(rows, now))
+        click.echo(status_json(rows, view.limits, now))
         return
     if rows:
         _print_table(rows, view, now)
     else:
         what = "sessions" if hidden_too else "warm sessions"
         click.echo(f"No {what} in {', '.join(engine.claude_dirs)}")
+    for line in totals.limit_lines(view, now):
+        click.echo(line)
     left_out = [row for row in view.rows if row.attended and not row.listed and _is_recent_or_open(row, now)]
     if left_out and not hidden_too:
         click.echo(f"{wording.plural(len(left_out), 'expired session')} not shown: warmtray status --all")
@@ -48,6 +50,7 @@ def _is_recent_or_open(row: Row, now: float) -> bool:
 
 def _print_table(rows: list[Row], view: View, now: float) -> None:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    lines = Table(rows, colour=wants_colour(sys.stdout), width=width).lines(now)
-    lines.append(f"{cards.total_at_risk(view.at_risk)}. {wording.LIST_PRICE_NOTE}")
+    lines = Table(rows, now, colour=wants_colour(sys.stdout), width=width).lines(now)
+    sentences = (f"{totals.total_at_risk(view.at_risk)}.", totals.dollars_note(rows))
+    lines.append(" ".join(sentence for sentence in sentences if sentence))
     click.echo("\n".join(lines))

@@ -42,7 +42,7 @@ def soonest(rows: Sequence[Row], view: View) -> Row | None:
 
 def is_running_out(row: Row) -> bool:
     """Whether it has a cache that will be lost unless the person acts."""
-    return row.cache.state is State.WARM and not row.in_flight and not row.held
+    return row.cache.state is State.WARM and not row.in_flight and not row.needs_nobody
 
 
 def _applies(rule: AlertRule, row: Row) -> bool:

@@ -155,9 +155,9 @@ def _warnings(row: Row, rules: Sequence[AlertRule], warned: Warned, now: float) 
 def _next_threshold_at(row: Row, rules: Sequence[AlertRule], now: float) -> float:
     left = row.seconds_left(now)
     to_come = [threshold for rule in rules for threshold in _thresholds(rule, left) if threshold < left]
-    if not to_come or row.cache.expires_at is None:
+    if not to_come or row.deadline is None:
         return math.inf
-    return row.cache.expires_at - max(to_come)
+    return row.deadline - max(to_come)
 
 
 def _thresholds(rule: AlertRule, left: float) -> list[float]:
@@ -222,13 +222,13 @@ def _has_just_finished(row: Row, circumstances: Circumstances) -> bool:
 
 def _has_just_dropped_to_5_minutes(row: Row, now: float) -> bool:
     """Also while a request is in flight: with quick tools, one is for the whole turn."""
-    if not row.ttl_dropped_at or row.long_ttl or row.held:
+    if not row.ttl_dropped_at or row.long_ttl or row.needs_nobody:
         return False
     return row.cache.state is State.WARM and now < row.ttl_dropped_at + FIVE_MINUTES
 
 
 def _has_lost_its_hold(row: Row) -> bool:
-    if row.hold is None or row.held or row.in_flight:
+    if row.hold is None or row.needs_nobody or row.in_flight:
         return False
     if row.cache.state is State.WARM or row.counting:
         return True

@@ -4,6 +4,7 @@ import math
 
 from msgspec import Struct
 
+from tray_app.core.activity import is_headless
 from tray_app.core.events import Activity, Mod, Proxy
 from tray_app.core.instants import is_after, latest, next_after
 from tray_app.core.ledger import Episode, Ledger
@@ -129,11 +130,14 @@ def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason 
 
 def idle_compaction_at(session: Session, doing: Activity) -> float | None:
     """When the client will summarise the session if it is left alone."""
-    sender = loaded_mod(session) or running_proxy(session)
-    if sender is None or not sender.compacts_from_tokens:
+    # The mod and the proxy see the settings as the client does, with its flags and its environment.
+    source = loaded_mod(session) or running_proxy(session) or session.client_settings
+    if source is None or not source.compacts_from_tokens:
         return None
     request = session.request
-    if request is None or request.context_tokens < sender.compacts_from_tokens or not is_long(request.ttl_seconds):
+    if request is None or request.context_tokens < source.compacts_from_tokens or not is_long(request.ttl_seconds):
+        return None
+    if is_headless(session) or (session.process and session.process.job_id):
         return None
     if doing is Activity.WAITING:  # it leaves a session alone at a permission prompt
         return None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from tray_app.core import activity, holding
+from tray_app.core import activity, holding, limits
 from tray_app.core.cache_status import CacheStatus, State, cache_status
 from tray_app.core.events import Activity
 from tray_app.core.holding import HoldStatus
@@ -13,7 +13,7 @@ from tray_app.core.pricing import Prices
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.session import Session
 from tray_app.core.settings import Settings
-from tray_app.core.stake import Stake, ping_economics, stake_of
+from tray_app.core.stake import Stake, fresh_start_tokens, ping_economics, stake_of
 from tray_app.core.stops import StopReason
 from tray_app.core.ttl import is_long
 from tray_app.core.view import Look, Row, ViewInputs
@@ -24,6 +24,7 @@ _SHORT_AMBER_SECONDS = 149
 _SHORT_RED_SECONDS = 59
 _LONG_AMBER_SECONDS = 600
 _LONG_RED_SECONDS = 120
+_SUMMARY_LATE_SECONDS = 90  # a summary that has not begun by then is not coming, as after a sleep
 
 
 class _Standing(Struct, frozen=True, gc=False):
@@ -32,6 +33,7 @@ class _Standing(Struct, frozen=True, gc=False):
     cache: CacheStatus
     doing: Activity
     need: activity.Need | None
+    limit_wait: limits.LimitWait | None
     in_flight: bool
     active_at: float | None
     listed: bool
@@ -45,6 +47,28 @@ class _Keeping(Struct, frozen=True, gc=False):
     hold: HoldStatus | None
     idle_compaction_at: float | None
     changes_at: float | None
+
+    @property
+    def is_held(self) -> bool:
+        return self.hold is not None and self.hold.decision.keeps_warm
+
+
+class _Countdown(Struct, frozen=True, gc=False):
+    """When a row's time runs out, and so when its colours begin."""
+
+    ends_at: float | None
+    ttl_seconds: int | None
+
+    @property
+    def amber_at(self) -> float | None:
+        return self._before_the_end(_LONG_AMBER_SECONDS if is_long(self.ttl_seconds) else _SHORT_AMBER_SECONDS)
+
+    @property
+    def red_at(self) -> float | None:
+        return self._before_the_end(_LONG_RED_SECONDS if is_long(self.ttl_seconds) else _SHORT_RED_SECONDS)
+
+    def _before_the_end(self, seconds: float) -> float | None:
+        return self.ends_at - seconds if self.ends_at else None
 
 
 def build_row(
@@ -62,7 +86,17 @@ def build_row(
     keeping = _keeping(session, standing, stake, stored=stored, settings=settings, now=now)
     cwd = _cwd(session)
     project = find_project(cwd, _project_name(session))
-    changes = (standing.changes_at, keeping.changes_at, _amber_at(standing.cache), _red_at(standing.cache))
+    summary_at = _summary_at(standing, keeping, now)
+    countdown = _Countdown(summary_at or standing.cache.expires_at, standing.cache.ttl_seconds)
+    summary_late_at = summary_at + _SUMMARY_LATE_SECONDS if summary_at else None
+    changes = (
+        standing.changes_at,
+        keeping.changes_at,
+        countdown.amber_at,
+        countdown.red_at,
+        summary_at,
+        summary_late_at,
+    )
     return Row(
         session_id=session.session_id,
         project=project,
@@ -76,7 +110,7 @@ def build_row(
         cache=standing.cache,
         activity=standing.doing,
         need=standing.need,
-        look=_look(standing, keeping.hold, now),
+        look=_look(standing, countdown, now, is_held=keeping.is_held),
         in_flight=standing.in_flight,
         mid_turn=activity.is_mid_turn(session),
         headless=activity.is_headless(session),
@@ -85,10 +119,15 @@ def build_row(
         listed=standing.listed,
         tokens_at_risk=stake.tokens,
         cost_at_risk_usd=stake.cost_usd,
+        fresh_start_tokens=fresh_start_tokens(session.first_write_tokens),
         fresh_start_usd=stake.fresh_start_usd,
         candidate=keeping.candidate,
         hold=keeping.hold,
         idle_compaction_at=keeping.idle_compaction_at,
+        summary_at=summary_at,
+        limit_wait=standing.limit_wait,
+        subscriber=limits.is_subscriber(session),
+        limits=session.status_line.limits if session.status_line else (),
         active_at=standing.active_at,
         last_reply_at=activity.turn_finished_at(session),
         turn_ended_at=session.finished_at,
@@ -114,14 +153,17 @@ def _standing(session: Session, settings: Settings, now: float) -> _Standing:
     need = activity.need(session, doing)
     # It stays for as long as it waits. But only a live process shows that it still does.
     is_stuck = need is not None and _live_pid(session) is not None
+    limit_wait = limits.limit_wait(session, now)
+    limit_over_at = limit_wait.over_at if limit_wait else None
     return _Standing(
         cache=cache,
         doing=doing,
         need=need,
+        limit_wait=limit_wait,
         in_flight=in_flight,
         active_at=active_at,
-        listed=(is_recent or is_stuck) and not was_cleared,
-        changes_at=next_after(now, (flight_ends_at, cache.expires_at, work_lapses_at, leaves_list_at)),
+        listed=(is_recent or is_stuck or limit_wait is not None) and not was_cleared,
+        changes_at=next_after(now, (flight_ends_at, cache.expires_at, work_lapses_at, leaves_list_at, limit_over_at)),
     )
 
 
@@ -154,34 +196,35 @@ def _keeping(
 
 
 def _cache_obstacle(standing: _Standing) -> StopReason | None:
+    if standing.limit_wait:
+        return StopReason.USAGE_LIMIT
     if standing.in_flight or standing.cache.state is State.WARM:
         return None
     return StopReason.COLD if standing.cache.state is State.COLD else StopReason.DOUBTFUL
 
 
-def _look(standing: _Standing, hold: HoldStatus | None, now: float) -> Look:
-    cache = standing.cache
+def _summary_at(standing: _Standing, keeping: _Keeping, now: float) -> float | None:
+    """When the client will summarise the session, if that comes before the expiry and nothing will prevent it."""
+    at = keeping.idle_compaction_at
+    is_idle_and_warm = standing.doing is Activity.IDLE and standing.cache.state is State.WARM
+    if at is None or not is_idle_and_warm or keeping.is_held or standing.limit_wait:
+        return None
+    return at if now < at + _SUMMARY_LATE_SECONDS and is_after(standing.cache.expires_at, at) else None
+
+
+def _look(standing: _Standing, countdown: _Countdown, now: float, *, is_held: bool) -> Look:
     if standing.in_flight:
         return Look.HOT
-    if cache.state is State.COLD:
+    if standing.cache.state is State.COLD:
         return Look.COLD
-    if cache.expires_at is None:
+    if countdown.ends_at is None:
         return Look.UNTIMED
-    # Amber and red ask for a reply, and a reply would end the hold.
-    is_held = hold is not None and hold.decision.keeps_warm
-    if is_held or is_after(_amber_at(cache), now):
+    if now >= countdown.ends_at:  # of a cache that is not cold, so its summary is being written
+        return Look.HOT
+    # Amber and red ask for a reply, which would end a hold, or be refused at a limit.
+    if is_held or standing.limit_wait or is_after(countdown.amber_at, now):
         return Look.HOT if standing.doing is Activity.WORKING else Look.GREEN
-    return Look.AMBER if is_after(_red_at(cache), now) else Look.RED
-
-
-def _amber_at(cache: CacheStatus) -> float | None:
-    seconds_left = _LONG_AMBER_SECONDS if is_long(cache.ttl_seconds) else _SHORT_AMBER_SECONDS
-    return cache.expires_at - seconds_left if cache.expires_at else None
-
-
-def _red_at(cache: CacheStatus) -> float | None:
-    seconds_left = _LONG_RED_SECONDS if is_long(cache.ttl_seconds) else _SHORT_RED_SECONDS
-    return cache.expires_at - seconds_left if cache.expires_at else None
+    return Look.AMBER if is_after(countdown.red_at, now) else Look.RED
 
 
 def _cwd(session: Session) -> str | None:

@@ -11,6 +11,7 @@ class StopReason(StrEnum):
     DOUBTFUL = "the next prompt will probably miss the cache anyway"
     CLOCK_SET_BACK = "the clock was set back, so the cache is older than it looks"
     SUMMARY = "Claude Code will summarise the idle session, and nothing here may prevent that"
+    USAGE_LIMIT = "requests are refused until the usage limit resets"
     # The limits
     PING_LIMIT = "it reaches the most pings allowed in a row"
     BUDGET = "the day's warming budget does not cover a ping that misses"

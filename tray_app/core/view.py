@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from tray_app.core.activity import Need
 from tray_app.core.cache_status import CacheStatus, State
-from tray_app.core.events import Activity
+from tray_app.core.events import Activity, LimitReading
 from tray_app.core.holding import Holds, HoldStatus
+from tray_app.core.instants import is_after
 from tray_app.core.ledger import Day, Ledger
+from tray_app.core.limits import LimitWait, current_readings
 from tray_app.core.projects import Mutes, Project
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
@@ -67,10 +69,15 @@ class Row(Struct, frozen=True, gc=False):
     listed: bool
     tokens_at_risk: int | None
     cost_at_risk_usd: float | None
+    fresh_start_tokens: int
     fresh_start_usd: float | None
     candidate: Candidate  # for keeping warm
     hold: HoldStatus | None
-    idle_compaction_at: float | None
+    idle_compaction_at: float | None  # if it is left alone, and no hold prevents it
+    summary_at: float | None  # the same, while that is what the countdown runs to
+    limit_wait: LimitWait | None
+    subscriber: bool | None
+    limits: tuple[LimitReading, ...]  # the last that its client has had
     active_at: float | None  # None if it has done nothing yet, and then it is in no view
     last_reply_at: float | None  # None unless that reply finished a turn
     turn_ended_at: float | None  # later than that, after a slow Stop hook
@@ -113,16 +120,34 @@ class Row(Struct, frozen=True, gc=False):
     def long_ttl(self) -> bool:
         return is_long(self.cache.ttl_seconds)
 
+    @property
+    def deadline(self) -> float | None:
+        """What the countdown runs to."""
+        return self.summary_at or self.cache.expires_at
+
+    @property
+    def needs_nobody(self) -> bool:
+        """Whether its countdown asks for no reply: one would end its hold, or be refused."""
+        return self.held or self.limit_wait is not None
+
+    @property
+    def rewrites_after_limit(self) -> bool:
+        """Whether its cache will be gone by the time that its limit resets."""
+        if self.limit_wait is None or not self.cache.context_tokens:
+            return False
+        return self.cache.state is State.COLD or is_after(self.limit_wait.resets_at, self.cache.expires_at)
+
     def seconds_left(self, now: float) -> float:
+        return self._seconds_until(self.deadline, now)
+
+    def seconds_to_expiry(self, now: float) -> float:
+        return self._seconds_until(self.cache.expires_at, now)
+
+    def _seconds_until(self, at: float | None, now: float) -> float:
         cache = self.cache
-        if cache.state is State.COLD or cache.expires_at is None or cache.ttl_seconds is None:
+        if cache.state is State.COLD or at is None or cache.ttl_seconds is None or at < now:
             return 0
-        left = cache.expires_at - now
-        if left < 0:
-            return 0
-        if left > cache.ttl_seconds:  # the clock was set back
-            return cache.ttl_seconds
-        return left
+        return min(at - now, cache.ttl_seconds)  # it is more if the clock was set back
 
     def whole_seconds(self, now: float) -> int:
         """The one rounding rule: seconds round up, so a warm cache never shows zero, and minutes round down."""
@@ -134,12 +159,12 @@ class Row(Struct, frozen=True, gc=False):
 
     def next_tick_at(self, now: float, *, by_second: bool) -> float:
         """When the time shown for this row next changes."""
-        if not self.counting or self.cache.expires_at is None:
+        if not self.counting or self.deadline is None:
             return math.inf
         shown_seconds = self.whole_seconds(now)
         if not (by_second or self.shows_seconds):
             shown_seconds -= shown_seconds % 60  # only whole minutes are shown
-        return self.cache.expires_at - (shown_seconds - 1)
+        return self.deadline - (shown_seconds - 1)
 
 
 class View(Struct, frozen=True):
@@ -153,6 +178,7 @@ class View(Struct, frozen=True):
     ledger: Ledger
     warming_today: Day
     lost_today_usd: float | None
+    limits: tuple[LimitReading, ...]
     has_mod: bool
     problems: tuple[str, ...]
     changes_at: float
@@ -191,12 +217,14 @@ def build_view(
     rows: Iterable[Row], stored: ViewInputs, settings: Settings, problems: Iterable[str], now: float
 ) -> View:
     """Puts the rows in order, and picks the lead."""
+    rows = list(rows)
+    limits = current_readings((reading for row in rows for reading in row.limits), now)
     active = [row for row in rows if row.active_at]
     ordered = tuple(sorted(active, key=_order))
     listed = tuple(row for row in ordered if row.listed)
     audible = [row for row in listed if row.audible]
     snoozed_until = stored.mutes.snoozed_until if now < stored.mutes.snoozed_until else None
-    changes = [row.changes_at for row in ordered]
+    changes = [row.changes_at for row in ordered] + [reading.resets_at for reading in limits]
     if snoozed_until:
         changes.append(snoozed_until)
     return View(
@@ -208,6 +236,7 @@ def build_view(
         ledger=stored.ledger,
         warming_today=stored.ledger.day(now),
         lost_today_usd=stored.lost_today_usd,
+        limits=limits,
         has_mod=stored.has_mod,
         problems=tuple(problems),
         changes_at=min(changes, default=math.inf),
@@ -223,7 +252,7 @@ def _order(row: Row) -> tuple[bool, float, str]:
     """Live caches by their expiry. Then cold ones: those being written again, and the most recently lost."""
     is_cold = row.cache.state is State.COLD
     if not is_cold:
-        place = row.cache.expires_at or math.inf
+        place = row.deadline or math.inf
     elif row.in_flight:
         place = -math.inf
     else:
@@ -246,6 +275,6 @@ def _urgency(row: Row) -> _Urgency:
         return _Urgency.COLD
     if row.look is Look.UNTIMED:
         return _Urgency.UNTIMED
-    if row.look is Look.HOT or row.held:
+    if row.look is Look.HOT or row.needs_nobody:
         return _Urgency.LOOKED_AFTER
     return _Urgency.RUNNING_OUT

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tray_app.core.events import Reason
+from tray_app.core.limits import is_at_limit
 from tray_app.core.session import Session
 from tray_app.core.settings import LARGE_TOKENS
 from tray_app.core.view import Row
@@ -31,6 +32,8 @@ def cold_send_answer(
     row = engine.row(session_id, now)
     session = engine.session(session_id)
     if row is None or session is None or row.headless:
+        return None
+    if is_at_limit(session):  # this may be the client going on by itself, with nobody there to confirm or to read
         return None
     expired_at = _expired_at(row, session)
     if expired_at is None or (row.cache.context_tokens or 0) < LARGE_TOKENS:

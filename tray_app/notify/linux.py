@@ -18,12 +18,14 @@ from tray_app.files.bundled import bundled
 from tray_app.host import dbus
 from tray_app.host.dbus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
 from tray_app.notify.last_resort import show_with_plyer
-from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, NoService, Notification
+from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, Notification
 from tray_app.present.actions import Action, GoTo, Offer
 from tray_app.present.findings import Finding
 
 _PATH = "/org/freedesktop/Notifications"
 _TIMEOUT_SECONDS = 5
+# A server that stalls still shows a notification when it wakes, so giving up and trying again would show it twice.
+_NOTIFY_TIMEOUT_SECONDS = 60
 _HINTS = {"urgency": ("y", 1), "suppress-sound": ("b", True)}  # normal urgency; sounds are ours to play
 _REPLACES_NONE = 0
 _BODY = "default"  # the name under which a click on the body is reported
@@ -98,20 +100,21 @@ class FreedesktopNotifier:
 
     def _call(self, server: str, method: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> _Answer:
         call = new_method_call(DBusAddress(_PATH, server, NOTIFICATIONS), method, signature, body)
+        timeout = _NOTIFY_TIMEOUT_SECONDS if method == "Notify" else _TIMEOUT_SECONDS
         for _ in range(2):  # the first try may be on a connection that has since been lost
             try:
-                reply = self._connected().send_and_get_reply(call, timeout=_TIMEOUT_SECONDS)
+                reply = self._connected().send_and_get_reply(call, timeout=timeout)
                 return _Answer(unwrap_msg(reply), reply.header.fields[HeaderFields.sender])
             except DBusErrorResponse as error:
                 if error.name.startswith("org.freedesktop.DBus.Error."):
-                    raise NoService("no notification service is running") from None
+                    raise ChannelError("no notification service is running") from None
                 short_name = error.name.split(".")[-1]
                 raise ChannelError(f"the notification service refused ({short_name})") from None
             except TimeoutError:
                 raise ChannelError("the notification service does not answer") from None
             except (*BUS_ERRORS, RouterClosed, KeyError):  # KeyError: jeepney 0.9, if the bus goes during a call
                 self._disconnect()
-        raise NoService("there is no session bus")
+        raise ChannelError("there is no session bus")
 
     def _connected(self) -> Any:
         if not self._router:

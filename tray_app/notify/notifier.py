@@ -17,10 +17,6 @@ class ChannelError(Exception):
     """Its text is shown to the user, so it must hold no secret."""
 
 
-class NoService(ChannelError):
-    """Nothing was there to take it, so trying again cannot show it twice."""
-
-
 class Notification(Struct, frozen=True):
     """A message to put on the screen."""
 

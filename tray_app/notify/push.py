@@ -21,26 +21,48 @@ _TIMEOUT_SECONDS = 30
 
 
 class _Order(Struct):
-    """What the child is to do. With no message, it only checks the URLs."""
+    """What the child is to do."""
 
-    urls: Sequence[str]
+    urls: dict[int, str]  # by their position in the config
     message: Message | None
 
 
-def push(urls: Sequence[str], message: Message) -> None:
-    _run_child(_Order(urls, message))
+class _Failure(Struct):
+    """What went wrong with one URL."""
+
+    index: int  # URLs hold tokens, so a failure names one by its position
+    may_pass: bool
+
+    @property
+    def text(self) -> str:
+        what = "did not accept the message" if self.may_pass else "is not a URL that apprise knows"
+        return f"push[{self.index}] {what}"
+
+
+def push(urls: Sequence[str], message: Message | None, settled: set[str] | None = None) -> None:
+    """With no message, it only checks the URLs.
+
+    It leaves out those in `settled`, and adds to that each one that has taken the message or never can.
+    """
+    settled = set() if settled is None else settled
+    to_try = {index: url for index, url in enumerate(urls) if url not in settled}
+    failures = _run_child(_Order(to_try, message))
+    to_try_again = {failure.index for failure in failures if failure.may_pass}
+    settled.update(url for index, url in to_try.items() if index not in to_try_again)
+    if failures:
+        raise ChannelError("; ".join(failure.text for failure in failures))
 
 
 def diagnose_push(urls: Sequence[str]) -> Finding:
     try:
-        _run_child(_Order(urls, message=None))
+        push(urls, message=None)
     except ChannelError as error:
         return Finding("Push", str(error), "Correct `push` in the config.")
     return Finding("Push", f"{plural(len(urls), 'URL')}; Test alert in the menu sends a message")
 
 
-def _run_child(order: _Order) -> None:
-    """URLs hold tokens, so they go by stdin, and a failure names them by position."""
+def _run_child(order: _Order) -> list[_Failure]:
+    """URLs hold tokens, so they go by stdin."""
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
@@ -52,20 +74,20 @@ def _run_child(order: _Order) -> None:
         )
     except subprocess.TimeoutExpired:
         raise ChannelError(f"no answer in {_TIMEOUT_SECONDS} s") from None
-    if done.returncode or done.stdout.strip():
-        raise ChannelError(done.stdout.decode("ascii", "replace").strip() or "apprise stopped with an error")
+    if done.returncode:
+        raise ChannelError("apprise stopped with an error")
+    return msgspec.json.decode(done.stdout, type=list[_Failure])
 
 
-def _send(index: int, url: str, message: Message | None) -> str | None:
-    """Returns what went wrong, if anything did."""
+def _send(index: int, url: str, message: Message | None) -> _Failure | None:
     import apprise
 
     service = apprise.Apprise()
     if not service.add(url):
-        return f"push[{index}] is not a URL that apprise knows"
+        return _Failure(index, may_pass=False)
     # Declared as text, so that apprise escapes it for services that read HTML.
     if message and not service.notify(title=message.title, body=message.body, body_format=apprise.NotifyFormat.TEXT):
-        return f"push[{index}] did not accept the message"
+        return _Failure(index, may_pass=True)
     return None
 
 
@@ -75,9 +97,9 @@ def _main() -> None:
     logging.disable()
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=_Order)
     with ThreadPoolExecutor() as pool:
-        sendings = [pool.submit(_send, index, url, order.message) for index, url in enumerate(order.urls)]
+        sendings = [pool.submit(_send, index, url, order.message) for index, url in order.urls.items()]
     failures = [sending.result() for sending in sendings]
-    print("; ".join(failure for failure in failures if failure))
+    sys.stdout.buffer.write(msgspec.json.encode([failure for failure in failures if failure]))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from tray_app.core.plans import Plan, plan_away
 from tray_app.core.projects import Project
 from tray_app.core.stops import StopReason
 from tray_app.core.view import Row, View
-from tray_app.present import plan_wording, wording
+from tray_app.present import plan_wording, totals, wording
 
 HOLD_LENGTHS_SECONDS = (1800, 3600, 2 * 3600, 4 * 3600)
 _BUTTON_SECONDS = 3600
@@ -115,7 +115,7 @@ class Quit(Action, frozen=True):
 
 
 class Offer(Struct, frozen=True):
-    """An action with its label. With no action, the label says why it is not to be had."""
+    """An action with its label. With no action, the label is a note, such as why one is not to be had."""
 
     key: str  # the same for as long as the offer means the same
     label: str
@@ -137,11 +137,15 @@ def offers_for(rows: Sequence[Row], view: View, now: float, place: Place) -> lis
 def keep_warm_offer(plan: Plan) -> Offer:
     """Such as "Keep 2 of 3 sessions warm for 1 h, about $0.12"."""
     seconds = round(plan.hold.until - plan.hold.since)
-    label = f"warm for {wording.duration(seconds)}{plan_wording.estimate(plan)}"
+    length_and_cost = f"for {wording.duration(seconds)}{plan_wording.estimate(plan)}"
     if len(plan.kept) + len(plan.left_out) > 1:
-        label = f"{plan_wording.how_many(plan)} {label}"
+        label = f"Keep {plan_wording.how_many(plan)} warm {length_and_cost}"
+    elif any(one.row.summary_at for one in plan.kept):  # which the hold puts off
+        label = f"Keep whole {length_and_cost}"
+    else:
+        label = f"Keep warm {length_and_cost}"
     session_ids = tuple(one.row.session_id for one in plan.kept)
-    return Offer(f"hold:{seconds}", f"Keep {label}", KeepWarm(session_ids, seconds))
+    return Offer(f"hold:{seconds}", label, KeepWarm(session_ids, seconds))
 
 
 def go_to(rows: Sequence[Row]) -> GoTo:
@@ -188,11 +192,11 @@ def _keep_warm_or_stop(rows: Sequence[Row], view: View, now: float) -> list[Offe
     if held := held_on_request(rows):
         return [Offer("release", "Stop keeping warm", StopKeepingWarm(held))]
     has_cache = row.in_flight or row.counting or row.candidate.economics
-    if not (row.wanted and has_cache) or row.cache.reason:
+    if not (row.wanted and has_cache) or row.cache.reason or row.limit_wait:
         return []
     if row.candidate.obstacle is StopReason.NO_MOD:
         step = "type /reload-plugins in it" if view.has_mod else "run warmtray install --hold"
-        return [Offer("hold:not", f"To keep it warm, first {step}")]
+        return [Offer("hold:not", f"To keep it {'whole' if row.summary_at else 'warm'}, first {step}")]
 
     safe_until = min(row.cache.expires_at or now, row.idle_compaction_at or math.inf)
     lengths_that_need_a_hold = [seconds for seconds in HOLD_LENGTHS_SECONDS if now + seconds > safe_until]
@@ -204,6 +208,9 @@ def _keep_warm_or_stop(rows: Sequence[Row], view: View, now: float) -> list[Offe
             offers.append(Offer("hold:not", f"Not for {wording.duration(seconds)}: {why}"))
             break
         offers.append(keep_warm_offer(plan))
+    if any(offer.action for offer in offers):
+        limits = totals.limits_beside_an_offer(rows, view, now)
+        offers += [Offer(f"hold:limit:{number}", line) for number, line in enumerate(limits)]
     return offers
 
 

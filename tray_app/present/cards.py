@@ -1,6 +1,5 @@
 """A session in words. The menu, notifications, table, status line and JSON choose from its card, and word nothing."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from tray_app.core.cache_status import State
@@ -26,7 +25,6 @@ _NEEDS = {WaitingFor.APPROVAL: "needs approval", WaitingFor.ANSWER: "asked a que
 _IN_PLACE_OF_A_TIME = {Look.HOT: "HOT", Look.COLD: "COLD", Look.UNTIMED: "?"}
 _SYMBOLS = {Look.GREEN: "🟢", Look.AMBER: "🟡", Look.RED: "🔴", Look.HOT: "🔥", Look.COLD: "❄️", Look.UNTIMED: "❓"}
 _SECONDS_MATTER_BELOW = 120
-_MOST_FOLDER_CHARACTERS = 70
 
 
 class Card:
@@ -92,9 +90,9 @@ class Card:
         return f"{text} (may be cold: {self._reason})" if row.cache.reason else text
 
     def deadline(self, now: float) -> str:
-        """The expiry as a time of day, which stays true for as long as it is on the screen."""
+        """The end of its countdown as a time of day, which stays true for as long as it is on the screen."""
         is_near = self.row.seconds_left(now) < _SECONDS_MATTER_BELOW
-        return wording.time_of_day(self.row.cache.expires_at or now, seconds=is_near)
+        return wording.time_of_day(self.row.deadline or now, seconds=is_near)
 
     @property
     def lifetime(self) -> str | None:
@@ -125,15 +123,25 @@ class Card:
 
     @property
     def dollars(self) -> str | None:
+        """None also where a summary will come first, and spare the money."""
         cost_usd = self.row.cost_at_risk_usd
-        return None if cost_usd is None else wording.dollars(cost_usd)
+        return None if cost_usd is None or self.row.summary_at else wording.dollars(cost_usd)
 
     @property
     def cost(self) -> str | None:
-        """The dollars, or that only the price is missing."""
+        """The dollars, or why there are none."""
+        if self.row.summary_at:
+            return "detail at stake"
         if self.dollars is None and self.row.tokens_at_risk and self.row.cache.ttl_seconds:
             return "price unknown"
         return self.dollars
+
+    @property
+    def amount(self) -> str | None:
+        """What is at stake, in short. A subscriber pays in tokens."""
+        if self.row.subscriber and self.size:
+            return f"{self.size} ({self.cost})" if self.cost else self.size
+        return self.cost
 
     @property
     def stake(self) -> str | None:
@@ -145,16 +153,27 @@ class Card:
     @property
     def consequence(self) -> str:
         """Ends the sentence "Your next prompt ..."."""
+        if self.dollars and self.row.subscriber:
+            return f"sends {self.size} tokens again ({self.dollars} at list prices)"
         if self.dollars:
             return f"costs {self.dollars} more ({self.size} tokens)"
-        return f"pays for {self.size} tokens again" if self.size else "pays for the whole conversation again"
+        return f"sends {self.size} tokens again" if self.size else "sends the whole conversation again"
+
+    @property
+    def after_the_deadline(self) -> str:
+        """Ends the sentence "After that ..."."""
+        if self.row.summary_at:
+            return f"Claude Code summarises its {self.size} tokens, which loses detail but not money"
+        return f"your next prompt {self.consequence}"
 
     @property
     def ways_back(self) -> str | None:
         """For a session that has expired: what resuming costs, beside a fresh start."""
         row = self.row
-        if row.look is not Look.COLD or self.dollars is None or row.fresh_start_usd is None:
+        if row.look is not Look.COLD or self.dollars is None or row.fresh_start_usd is None or row.limit_wait:
             return None
+        if row.subscriber:
+            return f"resume {self.size}, fresh start {wording.tokens(row.fresh_start_tokens)}"
         return f"resume {self.dollars}, fresh start {wording.dollars(row.fresh_start_usd)}"
 
     # What is going on
@@ -170,6 +189,14 @@ class Card:
             return None
         return self.need or _ACTIVITIES.get(self.row.activity)
 
+    def at_limit(self, now: float) -> str | None:
+        wait = self.row.limit_wait
+        if wait is None:
+            return None
+        when = wording.time_and_day(wait.resets_at, now)
+        text = f"at its limit, goes on at {when}" if wait.continues else f"at its limit until {when}"
+        return f"{text}, sending {self.size} tokens again" if self.row.rewrites_after_limit else text
+
     @property
     def kept_warm(self) -> str | None:
         if not self.row.held:
@@ -178,8 +205,7 @@ class Card:
             return "kept warm for its sub-agents"
         return f"kept warm until {wording.time_of_day(self.row.held_until)}"
 
-    @property
-    def notes(self) -> list[str]:
+    def notes(self, now: float) -> list[str]:
         """All that is unusual about it, in a word or two each."""
         row = self.row
         notes = []
@@ -187,6 +213,10 @@ class Card:
             notes.append(self._reason)
         if self.activity:
             notes.append(self.activity)
+        if row.summary_at:
+            notes.append("until its summary")
+        if at_limit := self.at_limit(now):
+            notes.append(at_limit)
         if row.headless:
             notes.append("scripted")
         if row.dismissed:
@@ -209,16 +239,22 @@ class Card:
         if self.row.counting and self.dollars:
             text = f"{self.dollars} {text}"
         note = "ended" if self.row.activity is Activity.ENDED else self.kept_warm
+        if self.row.summary_at:
+            note = "until its summary"
+        elif self.row.limit_wait:
+            note = "at its limit"
         return f"{text} ({note})" if note else text
 
     def status_line(self, now: float) -> str:
         """For the session's own status line, which need not name it."""
-        if self.kept_warm:
-            return f"{self.symbol} {self.kept_warm}"
+        if note := self.kept_warm or self.at_limit(now):
+            return f"{self.symbol} {note}"
         text = f"{self.symbol} {self.time_left(now)}"
+        if self.row.summary_at:
+            return f"{text} until its summary"
         if self.row.look is Look.COLD:
             return f"{text}: the next prompt sends {self.stake} again" if self.stake else text
-        return f"{text} {self.cost}" if self.cost else text
+        return f"{text} {self.amount}" if self.amount else text
 
     def tooltip(self, now: float) -> str:
         """By the minute until the last, because a panel fetches the whole icon again whenever its tooltip changes."""
@@ -226,9 +262,11 @@ class Card:
         if self.row.counting:
             left = f"{wording.duration(self.row.whole_seconds(now))} left{self._doubt}"
         text = f"{self.heading}: {left}"
-        if self.kept_warm:
-            return f"{text}, {self.kept_warm}"
-        return f"{text}\n{self.stake} at risk" if self.stake and not self._is_cold else text
+        if note := self.kept_warm or self.at_limit(now):
+            return f"{text}, {note}"
+        if self.row.summary_at:
+            return f"{text} until its summary"
+        return f"{text}\n{self.stake} at risk" if self.stake and self.row.cache.state is not State.COLD else text
 
     def plea(self, now: float) -> str:
         """Why it needs the person, and how soon."""
@@ -247,61 +285,6 @@ class Card:
     def summary(self, now: float) -> list[str]:
         """The pieces of its row in the menu."""
         title = self.title(36) or self.short_id
-        pieces = (self.short_time(now), title, self.branch, self.activity, self.ways_back or self.cost, self.kept_warm)
+        at_stake = self.at_limit(now) or self.ways_back or self.amount
+        pieces = (self.short_time(now), title, self.branch, self.activity, at_stake, self.kept_warm)
         return [piece for piece in pieces if piece]
-
-    def details(self, now: float) -> dict[str, str]:
-        """The lines of its submenu, each under a name that stays the same while its text changes."""
-        row = self.row
-        lines = {}
-        if row.title:
-            lines["title"] = sanitise_line(row.title, 80)
-        if self.why_not_warm and row.cache.reason is not Reason.EXPIRED:
-            lines["state"] = f"{row.cache.state.capitalize()}: {self.why_not_warm}"
-        if row.cache.expires_at and self._is_cold:
-            lines["expiry"] = f"Expired at {wording.time_and_day(row.cache.expires_at, now)} ({self.lifetime} cache)"
-        elif row.cache.expires_at:
-            lines["expiry"] = (
-                f"Expires at {wording.time_of_day(row.cache.expires_at, seconds=True)} ({self.lifetime} cache)"
-            )
-        if self.size:
-            lines["stake"] = f"Size: {self.size} tokens"
-        if row.hold:
-            lines["holding"] = self._hold_details()
-        if row.cache.model:
-            lines["model"] = f"Model: {sanitise_line(row.cache.model)}"
-        if row.cwd:
-            lines["folder"] = f"Folder: {_end_of_path(row.cwd)}"
-        lines["id"] = f"Session: {sanitise_line(row.session_id)}"
-        return lines
-
-    def _hold_details(self) -> str:
-        hold = self.row.hold
-        assert hold
-        if self.kept_warm is None:
-            return f"Not kept warm: {hold.decision.reason}"
-        text = self.kept_warm.capitalize()
-        if hold.episode.warms:
-            text += f": {wording.plural(hold.episode.warms, 'ping')}, {wording.dollars(hold.episode.spent_usd)}"
-        return text
-
-    @property
-    def _is_cold(self) -> bool:
-        return self.row.cache.state is State.COLD
-
-
-def total_at_risk(rows: Sequence[Row]) -> str:
-    if not rows:
-        return "No warm sessions"
-    sessions = wording.plural(len(rows), "session")
-    known = [row.cost_at_risk_usd for row in rows if row.cost_at_risk_usd is not None]
-    if not known:
-        return f"{sessions}, cost unknown"
-    total = f"{wording.dollars(sum(known))} at risk in {sessions}"
-    return total if len(known) == len(rows) else f"At least {total}"
-
-
-def _end_of_path(path: str) -> str:
-    if len(path) > _MOST_FOLDER_CHARACTERS:
-        path = "…" + path[1 - _MOST_FOLDER_CHARACTERS :]
-    return sanitise_line(path, _MOST_FOLDER_CHARACTERS)

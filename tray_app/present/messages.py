@@ -43,7 +43,7 @@ def compose(alerts: Sequence[Alert], now: float) -> Message:
             return Message(f"{who}: {card.need}", _label(first) or _since_when_it_waits(card, now))
         case Topic.TURN_END:
             title = _label(first) or "turn finished"
-            return Message(f"{who}: {title}", f"The cache expires at {card.deadline(now)}.")
+            return Message(f"{who}: {title}", f"Reply by {card.deadline(now)}.")
         case Topic.TTL_DROP:
             body = "It was 1 hour. This usually means that usage has gone past the plan's limit."
             return Message(f"{who}: the cache now lasts 5 minutes", body)
@@ -87,7 +87,7 @@ def _warning(alert: Alert, now: float) -> Message:
         sentences.append(f"It {card.need}.")
     elif card.row.activity is Activity.WORKING:
         sentences.append("It is still working.")
-    sentences.append(f"After that your next prompt {card.consequence}.")
+    sentences.append(f"After that {card.after_the_deadline}.")
     if _stays_here(alert) and _may_be_summarised(alert.row):
         sentences.append("Claude Code may summarise the session first.")
     return Message(f"{_who(alert)}: {card.reply_by(now)}", " ".join(sentences))
@@ -144,7 +144,8 @@ def _stays_here(alert: Alert) -> bool:
 
 
 def _may_be_summarised(row: Row) -> bool:
-    if row.need:  # the client leaves a session alone while it waits
+    """For a session whose client we cannot see. Of any other, the row knows."""
+    if row.need or row.live_pid or row.summary_at:
         return False
     return row.long_ttl and (row.cache.context_tokens or 0) >= IDLE_COMPACTION_TOKENS
 

@@ -13,11 +13,11 @@ from tray_app.core.alerts import Alert, Circumstances, Due, SentAlerts, Topic, d
 from tray_app.core.settings import AlertRule
 from tray_app.core.view import View
 from tray_app.notify.notifier import Notifier, Speaker
-from tray_app.notify.push import push
 from tray_app.present.actions import Copy, Offer, go_to
 from tray_app.present.messages import Message, compose
 from tray_app.present.wording import sanitise_line
 from tray_app.runtime.notifications import Notifications
+from tray_app.runtime.pushes import Pushes
 from tray_app.runtime.worker import Worker
 from tray_app.storage.names import SENT_ALERTS
 from tray_app.storage.paths import Paths
@@ -27,7 +27,6 @@ _TEST = Message("warmtray test alert", "This is how a warning looks when a cache
 _PASSING_TOPICS = (Topic.TURN_END, Topic.TTL_DROP)  # there is nothing to do about them, so they need not stay
 _SOUND_PATIENCE_SECONDS = 5
 _TICK_PATIENCE_SECONDS = 0.7  # a late tick would be a wrong one
-_TEST_PATIENCE_SECONDS = 60
 
 
 class _SentFile(Struct, frozen=True):
@@ -53,8 +52,7 @@ class Alerter:
         self._announce = announce
         self._notifications = Notifications(notifier, wake)
         self._sounds = Worker("Sound", wake)
-        self._pushes = Worker("Push", wake)
-        self._push_urls: Sequence[str] = ()
+        self._pushes = Pushes(wake)
         self._sent = StateFile(paths.state(SENT_ALERTS), _SentFile)
         self._started_at = math.inf
         self._planned_for: View | None = None
@@ -83,19 +81,22 @@ class Alerter:
                 self._notify(together, view, now)
         pushes = [alert for alert in alerts if alert.channel is Channel.PUSH]
         if pushes:
-            self._push(view, compose(pushes, now), pushes[0].row.seconds_left(now))
+            self._pushes.send(pushes, view, now)
 
     def review(self, view: View, now: float) -> None:
-        """Drops the notifications and the failure that the view has outdated."""
+        """Drops what the view has outdated, and tries again what has failed and is still true."""
         self._notifications.review(view, now)
-        if view.settings.push != self._push_urls:
-            self._pushes.problem = None
+        self._pushes.review(view, now)
+
+    @property
+    def retry_at(self) -> float:
+        return min(self._notifications.retry_at, self._pushes.retry_at)
 
     def test(self, view: View) -> None:
         self.notice(_TEST)
         self._play([AlertRule(at=0, type="sound")])
         if view.settings.push:
-            self._push(view, _TEST, _TEST_PATIENCE_SECONDS)
+            self._pushes.test(_TEST, view)
 
     def notice(self, message: Message, *, command: str | None = None) -> None:
         """A notification that goes away by itself. With a `command`, it shows that and offers to copy it."""
@@ -116,7 +117,7 @@ class Alerter:
 
     @property
     def _workers(self) -> tuple[Worker, ...]:
-        return self._notifications.worker, self._sounds, self._pushes
+        return self._notifications.worker, self._sounds, self._pushes.worker
 
     def _due(self, view: View, sent: _SentFile, now: float) -> Due:
         self._started_at = min(self._started_at, now)
@@ -159,10 +160,6 @@ class Alerter:
             self._notifications.notice(message, click=go_to([alert.row for alert in alerts]))
         else:
             self._notifications.raise_for(alerts, view, now)
-
-    def _push(self, view: View, message: Message, stale_after_seconds: float) -> None:
-        self._push_urls = view.settings.push
-        self._pushes.submit(partial(push, view.settings.push, message), stale_after_seconds)
 
 
 def _only_ticks(rules: Sequence[AlertRule]) -> bool:

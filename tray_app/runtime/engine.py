@@ -9,9 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.claude import layout
+from tray_app.claude.client_settings import SettingsReader
 from tray_app.core.events import Event
 from tray_app.core.rows import build_row
-from tray_app.core.session import Session
+from tray_app.core.session import Session, apply
 from tray_app.core.settings import Settings
 from tray_app.core.stops import StopReason
 from tray_app.core.ttl import ONE_HOUR
@@ -58,6 +59,7 @@ class Engine:
         self._view: View | None = None
         self._awake_at: float | None = None
         self._has_mod = False
+        self._client_settings = SettingsReader()
 
     @classmethod
     def load(cls, paths: Paths, now: float, *, hidden_too: bool = True) -> "Engine":
@@ -142,6 +144,8 @@ class Engine:
     def scan(self, now: float, *, every_transcript: bool = True) -> None:
         """Looks for changes in every file, or only in those of the sessions that are being followed."""
         self._reload_own_files(now)
+        if self._client_settings.has_changed():
+            self._row_basis = None
         if every_transcript:
             self._tracker.scan_everything(self.claude_dirs, now)
         else:
@@ -150,6 +154,8 @@ class Engine:
     def read_changed(self, changed_files: Collection[str], now: float) -> None:
         """Reads the files that the watcher has reported."""
         self._reload_own_files(now)
+        if any(path in map(layout.settings_path, self.claude_dirs) for path in changed_files):
+            self.scan(now, every_transcript=False)
         self._tracker.read_changed(filter(self._may_read, changed_files), now)
 
     def read_session(self, session_id: str, transcript: str, now: float, *, pid: int | None = None) -> None:
@@ -220,6 +226,8 @@ class Engine:
         if session is None:
             self._rows.pop(session_id, None)
             return
+        if client_settings := self._client_settings.settings_of(session):
+            session = apply(session, client_settings)
         self._rows[session_id] = build_row(
             session,
             find_project=self._find_project,

@@ -99,7 +99,7 @@ class Loop:
         alert_at = math.inf
         if self._alerter:
             view = self._alert(self._alerter, view, now)
-            alert_at = self._alerter.next_alert_at(view, now)
+            alert_at = min(self._alerter.next_alert_at(view, now), self._alerter.retry_at)
         audit_at = self._auditor.keep_current(now) if self._auditor else math.inf
         self._work_at = min(view.changes_at, alert_at, audit_at, self._poller.due_at)
         return view

@@ -3,10 +3,11 @@
 import math
 import os
 import shutil
+import time
 from typing import TextIO
 
 from tray_app.core.view import View, by_need
-from tray_app.present import cards, wording
+from tray_app.present import totals, wording
 from tray_app.terminal.table import Table, wants_colour
 
 _UP = "\x1b[{}F"
@@ -24,14 +25,14 @@ class LiveTable:
         self._stream = stream
         self._view: View | None = None
         self._size: os.terminal_size | None = None
-        self._table = Table((), colour=False, width=None)
+        self._table = Table((), time.time(), colour=False, width=None)
         self._footer: list[str] = []
         self._lines: list[str] = []
 
     def show(self, view: View, now: float) -> float:
         size = shutil.get_terminal_size()
         if view is not self._view or size != self._size:
-            self._lay_out(view, size)
+            self._lay_out(view, size, now)
         lines = [*self._table.lines(now), *self._footer]
         if lines != self._lines:
             body = "".join(f"{line}{_CLEAR_LINE}\n" for line in lines)
@@ -48,15 +49,15 @@ class LiveTable:
     def close(self) -> None:
         pass
 
-    def _lay_out(self, view: View, size: os.terminal_size) -> None:
+    def _lay_out(self, view: View, size: os.terminal_size, now: float) -> None:
         self._view = view
         self._size = size
         problems = [wording.sanitise_line(f"⚠ {problem}", 300) for problem in view.problems]
         rows = by_need(view.listed)[: max(1, size.lines - len(problems) - _OTHER_LINES)]
-        total = cards.total_at_risk(view.at_risk)
+        total = totals.total_at_risk(view.at_risk)
         if len(rows) < len(view.listed):
             total += f" ({len(view.listed) - len(rows)} more not shown)"
-        self._table = Table(rows, colour=wants_colour(self._stream), width=size.columns)
+        self._table = Table(rows, now, colour=wants_colour(self._stream), width=size.columns)
         self._footer = [total, *problems]
 
     def _rewind(self) -> str:

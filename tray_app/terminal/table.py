@@ -25,14 +25,14 @@ def wants_colour(stream: TextIO) -> bool:
 class Table:
     """Lays the rows out once; only the time left is written anew for each instant."""
 
-    def __init__(self, rows: Sequence[Row], *, colour: bool, width: int | None) -> None:
+    def __init__(self, rows: Sequence[Row], now: float, *, colour: bool, width: int | None) -> None:
         self._colour = colour
         self._cards = [Card(row) for row in by_need(rows)]
         if width:
             # Some terminals wrap a line that fills the last column.
-            columns = _fitted(self._cards, room=width - _SYMBOL_WIDTH - _TIME_WIDTH - 1)
+            columns = _fitted(self._cards, now, room=width - _SYMBOL_WIDTH - _TIME_WIDTH - 1)
         else:
-            columns = _columns(self._cards, _LONGEST_TITLE)
+            columns = _columns(self._cards, now, _LONGEST_TITLE)
         lines = [_GAP + _GAP.join(cells) for cells in zip(*columns, strict=True)]
         self._after_the_time = [line.rstrip() for line in lines]  # the headings, and then each row
 
@@ -49,11 +49,11 @@ class Table:
         return lines
 
 
-def _fitted(cards: Sequence[Card], room: int) -> list[list[str]]:
+def _fitted(cards: Sequence[Card], now: float, room: int) -> list[list[str]]:
     """Long titles are cut first, and then columns go, from the right."""
-    excess = _width(_columns(cards, _LONGEST_TITLE)) - room
+    excess = _width(_columns(cards, now, _LONGEST_TITLE)) - room
     longest = max(len(card.title(_LONGEST_TITLE) or "") for card in cards) if cards else 0
-    columns = _columns(cards, max(longest - max(excess, 0), _SHORTEST_TITLE))
+    columns = _columns(cards, now, max(longest - max(excess, 0), _SHORTEST_TITLE))
     while len(columns) > 1 and _width(columns) > room:
         columns.pop()
     return columns
@@ -63,20 +63,27 @@ def _width(columns: list[list[str]]) -> int:
     return sum(len(_GAP) + cell_width(heading) for heading, *_ in columns)
 
 
-def _columns(cards: Sequence[Card], longest_title: int) -> list[list[str]]:
+def _columns(cards: Sequence[Card], now: float, longest_title: int) -> list[list[str]]:
     """The most telling first. One that would be empty is left out."""
     projects = labels(card.row.project for card in cards)
+    cost = _column("COST", [_cost_cell(card) for card in cards], pad_left)
+    tokens = _column("TOKENS", [card.size or "?" for card in cards], pad_left)
+    has_subscriber = any(card.row.subscriber for card in cards)
     columns = [
-        _column("COST", [card.dollars or "?" for card in cards], pad_left),
+        tokens if has_subscriber else cost,
         _column("TITLE", [card.title(longest_title) or "" for card in cards]),
         _column("PROJECT", [sanitise_line(projects[card.row.project.root], 24) for card in cards]),
-        _column("NOTE", [", ".join(card.notes) for card in cards]),
+        _column("NOTE", [", ".join(card.notes(now)) for card in cards]),
         _column("BRANCH", [card.branch or "" for card in cards]),
         _column("SESSION", [card.short_id for card in cards]),
-        _column("TOKENS", [card.size or "?" for card in cards], pad_left),
+        cost if has_subscriber else tokens,
         _column("TTL", [card.lifetime or "?" for card in cards]),
     ]
     return [column for column in columns if any(cell.strip() for cell in column[1:])]
+
+
+def _cost_cell(card: Card) -> str:
+    return "none" if card.row.summary_at else card.dollars or "?"
 
 
 def _column(heading: str, cells: list[str], pad: Callable[[str, int], str] = pad_right) -> list[str]:

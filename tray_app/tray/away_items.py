@@ -6,7 +6,7 @@ from tray_app.core.holding import Hold
 from tray_app.core.plans import Plan, plan_away
 from tray_app.core.stops import StopReason
 from tray_app.core.view import View
-from tray_app.present import plan_wording, wording
+from tray_app.present import plan_wording, totals, wording
 from tray_app.present.actions import HOLD_LENGTHS_SECONDS, StopKeepingWarm, held_on_request, keep_warm_offer
 from tray_app.tray.items import INDENT, Item, Menu
 
@@ -21,6 +21,8 @@ def away_items(view: View, now: float, *, compact: bool) -> Menu:
         for seconds in HOLD_LENGTHS_SECONDS:
             plan = plan_away(rows, view, Hold(now, now + seconds))
             lengths += _plan_items(plan, seconds, compact=compact)
+        for number, line in enumerate(totals.limits_beside_an_offer(rows, view, now)):
+            lengths.append(Item(f"away:limit:{number}", line))
         items.append(Item("away", "I’m away…", children=tuple(lengths)))
     if held := held_on_request(view.listed):
         items.append(Item("release all", "Stop keeping sessions warm", StopKeepingWarm(held)))

@@ -1,8 +1,7 @@
 """Puts the menu together: the totals, the sessions and the controls."""
 
-from tray_app.core.settings import Settings
 from tray_app.core.view import View
-from tray_app.present import actions, cards, wording
+from tray_app.present import actions, totals, wording
 from tray_app.tray.away_items import away_items
 from tray_app.tray.items import Item, Menu
 from tray_app.tray.session_items import SessionList, pressing_items
@@ -14,7 +13,7 @@ _ALERT_CHOICES = {"quiet": "Quiet: one for each expiry", "escalating": "Escalati
 
 def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
     """`compact` is for GNOME, whose rows are tall, whose top level cannot scroll, and whose third level has no room."""
-    items = _totals_and_problems(view)
+    items = _totals_and_problems(view, now)
     if pressing := pressing_items(view, now):
         items += [Item("above pressing"), *pressing]
     if sessions := SessionList(view, now, compact=compact).items():
@@ -25,13 +24,19 @@ def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
         *away_items(view, now, compact=compact),
         _snooze_item(),
         Item("report", "Open report", actions.OpenReport()),
-        Item("settings", "Settings", children=_settings_items(view.settings)),
+        Item("settings", "Settings", children=_settings_items(view)),
         Item("quit", "Quit", actions.Quit()),
     )
 
 
-def _totals_and_problems(view: View) -> list[Item]:
-    items = [Item("total", cards.total_at_risk(view.at_risk) if view.rows else "warmtray: no sessions yet")]
+def _totals_and_problems(view: View, now: float) -> list[Item]:
+    items = [Item("total", totals.total_at_risk(view.at_risk) if view.rows else "warmtray: no sessions yet")]
+    if any(row.subscriber for row in view.rows):
+        items.append(Item("dollars", totals.dollars_note(view.rows) or ""))
+    for number, line in enumerate(totals.limit_lines(view, now)):
+        items.append(Item(f"limit:{number}", line))
+    if after_the_limit := totals.after_the_limit(view, now):
+        items.append(Item("after the limit", after_the_limit))
     if view.lost_today_usd:
         items.append(Item("lost", f"Paid for cold restarts today: {wording.dollars(view.lost_today_usd)}"))
     if view.warming_today.spent_usd or view.warming_today.saved_usd:
@@ -52,8 +57,11 @@ def _snooze_item() -> Item:
     return Item("snooze", "Snooze all alerts", children=tuple(lengths))
 
 
-def _settings_items(settings: Settings) -> Menu:
+def _settings_items(view: View) -> Menu:
     """One level, with headings, because GNOME has no room for another."""
+    settings = view.settings
+    is_unknown = all(row.subscriber is None for row in view.rows)
+    unsure_of_prices = [Item("prices", wording.LIST_PRICE_NOTE)] if is_unknown else []
     alerts = _choices("alerts", _ALERT_CHOICES, chosen=settings.alerts)
     if not isinstance(settings.alerts, str):
         alerts += (Item("alerts:own", "My own list, in the config", checked=True, one_of_several=True),)
@@ -69,7 +77,7 @@ def _settings_items(settings: Settings) -> Menu:
         Item("above tools"),
         Item("test", "Test alert", actions.SendTestAlert()),
         Item("config", "Open config", actions.OpenConfig()),
-        Item("prices", wording.LIST_PRICE_NOTE),
+        *unsure_of_prices,
     )
 
 

@@ -8,6 +8,7 @@ from tray_app.core.projects import labels
 from tray_app.core.view import Look, Row, View, by_need
 from tray_app.present.actions import Mute, Place, go_to, offers_for
 from tray_app.present.cards import Card
+from tray_app.present.details import details
 from tray_app.present.wording import sanitise_line
 from tray_app.tray.icon import Dot
 from tray_app.tray.items import Item, Menu, item_for
@@ -68,10 +69,10 @@ class SessionList:
     def _session_item(self, row: Row) -> Item:
         card = Card(row)
         offers = [item_for(offer, row.session_id) for offer in offers_for([row], self._view, self._now, Place.MENU)]
-        details = [Item(f"{name}:{row.session_id}", text) for name, text in card.details(self._now).items()]
+        lines = [Item(f"{name}:{row.session_id}", text) for name, text in details(card, self._now).items()]
         separator = [Item(f"below offers:{row.session_id}")] if offers else []
         label = "  ·  ".join(card.summary(self._now))
-        return Item(f"session:{row.session_id}", label, children=(*offers, *separator, *details), dot=_dot(row))
+        return Item(f"session:{row.session_id}", label, children=(*offers, *separator, *lines), dot=_dot(row))
 
 
 def pressing_items(view: View, now: float) -> list[Item]:

@@ -58,7 +58,7 @@ def _mark(view: View) -> Mark | None:
 
 def _countdown_icon(row: Row, now: float) -> IconSpec:
     seconds = row.whole_seconds(now)
-    if row.held:
+    if row.needs_nobody:
         seconds = max(seconds, 60)  # the red seconds would ask for a reply
     doubtful = row.cache.state is State.DOUBTFUL
     if seconds < 60:
