@@ -2,7 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _FAMILY = "(?P<family>opus|sonnet|haiku|fable|mythos)"
 _VERSION = r"(?P<major>\d)(?:[-.](?P<minor>\d))?"
@@ -14,7 +15,7 @@ _REGION = r"(?:^|/)(?:(?P<region>[a-z-]+)\.(?=anthropic))?(?:anthropic\.)?"
 _EFFORT_AS_MESSAGE_FROM = {"fable": (5, 1), "mythos": (5, 1), "opus": (5, 5), "sonnet": (5, 5), "haiku": (5, 5)}
 
 
-class Model(NamedTuple):
+class Model(Struct, frozen=True):
     """A Claude model, however its name was spelt."""
 
     family: str

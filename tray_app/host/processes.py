@@ -4,7 +4,8 @@ import os
 import re
 import sys
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 # Among the fields of /proc/PID/stat that follow the program's name.
 _STATE_FIELD = 0
@@ -14,7 +15,7 @@ _MOST_STAT_BYTES = 1024
 _START_SLACK_SECONDS = 5  # the system's start times are not exact
 
 
-class ProcessId(NamedTuple):
+class ProcessId(Struct, frozen=True):
     """A process id, with what tells that process from a later one that is given the same id."""
 
     pid: int

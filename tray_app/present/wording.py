@@ -7,14 +7,15 @@ from tray_app.core.ledger import Day
 
 LIST_PRICE_NOTE = "On a subscription, dollars are list-price equivalents."
 # Control characters, line separators, direction overrides and lone surrogates.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# It is left to `re` to compile on first use, because that is slow and most runs never need it.
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def sanitise_line(text: str, most: int = 60) -> str:
     """A user's text as one short line that cannot steer a terminal or reorder a row."""
     text = text[: most + 1]
     if not text.isprintable():
-        text = _UNPRINTABLE.sub(" ", text)
+        text = re.sub(_UNPRINTABLE, " ", text)
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
