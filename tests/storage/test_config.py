@@ -3,8 +3,9 @@ import os
 
 import pytest
 
-from tests.support.tools import posix_only, warmtray
-from tray_app.core.settings import Settings
+from tests.support.tools import posix_only, run, warmtray
+from tray_app.core.settings import AlertRule, PriceOverride, Settings
+from tray_app.core.stops import StopReason
 from tray_app.files.jsonfile import FileProblem
 from tray_app.storage.config import Config
 
@@ -22,6 +23,20 @@ from tray_app.storage.config import Config
         (b'{"push": "tgram://1"}', "push: expected a list in [ ]"),
         (b'{"cold_send": false}', 'cold_send: expected one of "off", "note", "confirm"'),
         (b'{"cold_ttl": NaN}', "cold_ttl"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_value_is_named_and_the_good_keys_apply(claude, content, named):
+    config = Config(str(claude.write("cache-countdown.json", b'{"hold_max_pings": 2, ' + content[1:])))
+    (problem,) = config.problems
+    assert named in problem
+    assert config.settings.hold_max_pings == 2
+    assert not config.is_applied
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
         (b'{\n"sound": false\n"reminder": true}', "line 3"),
         (b"[]", "object"),
         ('{"_note": "é"}'.encode("cp1252"), "UTF-8"),
@@ -29,12 +44,52 @@ from tray_app.storage.config import Config
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_mistake_is_named_and_the_last_good_settings_stay(claude, content, named):
+def test_bad_json_is_named_and_the_last_good_settings_stay(claude, content, named):
     config = Config(str(claude.config(cold_ttl=5)))
     claude.write("cache-countdown.json", content)
     config.reload()
     assert config.settings.cold_ttl == 5
     assert named in config.problems[0]
+    assert not config.is_applied
+
+
+def test_a_bad_key_keeps_its_last_good_value_or_else_its_default(claude):
+    path = str(claude.config(cold_ttl=5, sound=False, push=["ntfy://a"], prices={"claude-opus-4-8": {"read": 9}}))
+    running = Config(path)
+    claude.config(cold_ttl="long", reminder=False, push=[1], prices={"claude-opus-4-8": {"read": "dear"}})
+    running.reload()
+    kept = {"cold_ttl": 5, "push": ("ntfy://a",), "prices": {"claude-opus-4-8": PriceOverride(read=9)}}
+    assert running.settings == Settings(reminder=False, **kept)
+    assert Config(path).settings == Settings(reminder=False)
+    claude.config(cold_ttl=7)
+    running.reload()
+    assert (running.settings, running.problems, running.is_applied) == (Settings(cold_ttl=7), [], True)
+
+
+def test_the_good_entries_of_a_list_or_map_apply_and_each_bad_one_is_named(claude):
+    path = claude.config(
+        alerts=[{"at": "soon"}, None, {"at": 30, "lable": "x"}],
+        wake_prefixes=["", "[bot]"],
+        prices={"claude-opus-4-8": {"read": 9}, "house": {"read": -1}},
+    )
+    config = Config(str(path))
+    prices = {"claude-opus-4-8": PriceOverride(read=9)}
+    assert config.settings == Settings(alerts=(AlertRule(30),), wake_prefixes=("[bot]",), prices=prices)
+    places = ["alerts[0].at:", "alerts[1]:", "wake_prefixes[0]:", "prices.house.read:", "alerts[2].lable is not"]
+    for place, problem in zip(places, config.problems, strict=True):
+        assert place in problem
+
+
+def test_confirm_holds_a_prompt_beside_a_bad_key(claude):
+    claude.config(cold_ttl="long", cold_send="confirm")
+    payload = claude.expiring(-3600).payload("UserPromptSubmit", prompt="hi")
+    answer = run("warmtray-hook", stdin=payload, env={"CLAUDE_CODE_ENTRYPOINT": "cli"}).stdout
+    assert json.loads(answer)["decision"] == "block"
+
+
+def test_a_bad_key_stops_all_pings(claude):
+    claude.config(sound="off")
+    assert claude.engine(0).stored(0).obstacle is StopReason.CONFIG
 
 
 def test_comments_nulls_a_bom_and_quoted_numbers_are_fine(claude):
@@ -86,7 +141,7 @@ def test_a_character_that_cannot_be_used_gets_a_message_and_stops_no_command(cla
     claude.expiring(2000)
     claude.config(**{key: [odd]})
     for command in ("status", "report"):
-        assert "Config not applied: a value holds" in warmtray(command).stderr
+        assert f"Config not applied for {key}[0]: it holds" in warmtray(command).stderr
 
 
 def test_choosing_alerts_in_the_menu_keeps_the_users_own_list_as_a_comment(claude):

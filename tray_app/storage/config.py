@@ -1,21 +1,20 @@
-"""Loads and edits the config file. A mistake is named, and the last good settings stay."""
+"""Loads and edits the config file. A mistake is named, and the rest of the file applies."""
 
 import os
-import re
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from tray_app.core.pricing import Prices, PriceTable
-from tray_app.core.settings import AlertRule, Settings
+from tray_app.core.settings import Settings
 from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
 from tray_app.files.json_edit import edited
 from tray_app.files.jsonfile import FileProblem, read_object
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
-from tray_app.storage.config_problems import explain, warnings_about
-from tray_app.storage.paths import absolute
+from tray_app.storage.config_problems import warnings_about
+from tray_app.storage.config_values import ConfigValues
 
 _STARTING_COMMENT = "Saved changes apply at once. Keys that start with _ are comments. See warmtray's docs/config.md."
 _STARTING_KEYS = ("alerts", "reminder", "sound", "push", "cold_send", "cold_ttl")
@@ -40,7 +39,7 @@ class Config:
         self.settings = Settings(**self._overrides)
         self.prices = Prices(_bundled_price_table(), {})
         self.problems: list[str] = []
-        self.is_applied = True  # while it is not, nothing is spent: the file may hold a lower budget
+        self.is_applied = True  # all of it. While it is not, nothing is spent: a bad value may mean a lower budget
         self.reload()
 
     def reload(self) -> None:
@@ -52,18 +51,19 @@ class Config:
         if _is_empty(stamp):
             return  # an editor has emptied it and is about to write
         try:
-            values = _cleaned(read_object(self.path).values)
-            settings = _parse(values, os.path.dirname(self.path))
-        except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
-            self.problems = [f"Config not applied: {explain(error)}"]
+            values = ConfigValues(read_object(self.path).values, self.path, last_good=self.settings)
+        except (OSError, ValueError, RecursionError) as error:
+            self.problems = [f"Config not applied: {error}"]
             self.is_applied = False
             if isinstance(error, OSError):
                 self._stamp = READ_AGAIN
             return
-        self.settings = replace(settings, **self._overrides)
-        self.prices = Prices(self.prices.table, settings.prices)
-        self.problems = [f"Config: {warning}" for warning in warnings_about(values, settings, self.prices)]
-        self.is_applied = True
+        self.settings = replace(values.settings, **self._overrides)
+        self.prices = Prices(self.prices.table, values.settings.prices)
+        warnings = warnings_about(values.written, values.settings, values.rules, self.prices)
+        self.problems = [f"Config not applied for {mistake}" for mistake in values.mistakes]
+        self.problems += [f"Config: {warning}" for warning in warnings]
+        self.is_applied = not values.mistakes
 
     def set(self, **changes: Any) -> None:
         """Changes these keys and keeps the rest of the file. A new file begins as the starting config."""
@@ -102,34 +102,3 @@ def _is_empty(stamp: Stamp | None) -> bool:
         return False
     _, size, _ = stamp
     return size == 0
-
-
-def _cleaned(value: Any) -> Any:
-    """The value without comments and nulls. Raises FileProblem at text that cannot be used."""
-    if isinstance(value, list):
-        return [_cleaned(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _cleaned(item) for key, item in value.items() if item is not None and not key.startswith("_")}
-    # JSON can spell these, but a file name cannot hold them, and whatever used the value would raise.
-    if isinstance(value, str) and re.search("[\\0\\ud800-\\udfff]", value):
-        raise FileProblem("a value holds \\u0000 or half a surrogate pair")
-    return value
-
-
-def _parse(values: dict[str, Any], config_folder: str) -> Settings:
-    settings = msgspec.convert(values, Settings, strict=False)
-    if isinstance(settings.alerts, str):
-        return settings
-    rules = [_parse_rule(rule, config_folder, key=f"alerts[{index}]") for index, rule in enumerate(settings.alerts)]
-    return replace(settings, alerts=tuple(rules))
-
-
-def _parse_rule(rule: AlertRule, config_folder: str, key: str) -> AlertRule:
-    """Turns a quoted time into a number, and the sound into a full path."""
-    at = rule.at
-    if isinstance(at, str) and at not in ("stop", "waiting"):
-        if not re.fullmatch(r"\d{1,6}(\.\d+)?", at.strip()):
-            raise FileProblem(f'{key}.at: expected "stop", "waiting" or a number of seconds')
-        at = float(at)
-    sound = absolute(rule.sound, config_folder) if rule.sound else None
-    return replace(rule, at=at, sound=sound)

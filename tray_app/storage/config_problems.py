@@ -22,29 +22,34 @@ _EXPECTED = {
 }
 
 
-def explain(error: Exception) -> str:
-    """Why the config cannot be applied. It rewords msgspec's "Expected `bool`, got `str` - at `$.sound`"."""
-    message, _, key = str(error).removesuffix("`").partition(" - at `$.")
+def explain(error: Exception, place: str) -> str:
+    """Why the value at this place is bad. It rewords msgspec's "Expected `bool`, got `str` - at `$.sound`"."""
+    message, _, path = str(error).removesuffix("`").partition(" - at `$.")
+    _, _, inside_entry = path.partition("]")  # each entry is judged alone, so only `place` knows which it is
+    key = _printable(place) + inside_entry
     if choices := _choices_for(key):
         message = "expected one of " + ", ".join(msgspec.json.encode(choice).decode() for choice in choices)
         if key == "alerts":
             message += ", or a list in [ ]"
     elif wrong_type := re.match(r"Expected `(?P<type>\w+)[^`]*`, got", message):
         message = "expected " + _EXPECTED.get(wrong_type["type"], "a number")
-    return f"{key}: {message}" if key else message
+    return f"{key}: {message}"
 
 
-def warnings_about(values: dict[str, Any], settings: Settings, prices: Prices) -> Iterator[str]:
-    """The likely mistakes in a config that has been applied. `values` are what `settings` were made from."""
+def warnings_about(
+    values: dict[str, Any], settings: Settings, rules: dict[int, AlertRule], prices: Prices
+) -> Iterator[str]:
+    """The likely mistakes among the good `values`. `rules` are the good alerts, by their place in the file."""
     yield from _unknown_keys(values, Settings, prefix="")
     longest_ttl = max(ONE_HOUR, settings.assumed_ttl)
-    if not isinstance(settings.alerts, str):
-        for index, rule in enumerate(settings.alerts):
-            prefix = f"alerts[{index}]."
-            yield from _unknown_keys(values["alerts"][index], AlertRule, prefix)
-            yield from _rule_warnings(rule, longest_ttl, prefix)
-    for model, written in values.get("prices", {}).items():
-        yield from _unknown_keys(written, PriceOverride, prefix=f"prices.{model}.")
+    for index, rule in rules.items():
+        prefix = f"alerts[{index}]."
+        yield from _unknown_keys(values["alerts"][index], AlertRule, prefix)
+        yield from _rule_warnings(rule, longest_ttl, prefix)
+    written_prices = values.get("prices")
+    for model in settings.prices:
+        if isinstance(written_prices, dict) and isinstance(written_prices.get(model), dict):
+            yield from _unknown_keys(written_prices[model], PriceOverride, prefix=f"prices.{model}.")
         if prices.rates(model, 0, 0) is None:
             yield f"prices.{model}: a new model needs all of {', '.join(PriceOverride.__struct_fields__)}"
 
@@ -85,4 +90,8 @@ def _did_you_mean(key: str, known: tuple[str, ...]) -> str:
 def _without_secrets(key: str) -> str:
     """The key, cut short, in case it is a push URL that was pasted in the wrong place."""
     before_address, _, _ = key.partition("://")
-    return before_address[:_LONGEST_SHOWN_KEY]
+    return _printable(before_address[:_LONGEST_SHOWN_KEY])
+
+
+def _printable(key: str) -> str:
+    return key.encode(errors="replace").decode()  # JSON can spell half a surrogate pair
