@@ -31,35 +31,49 @@ function Stop-Warmtray {
     }
 }
 
-if ($args -contains '--uninstall') {
-    $rest = @($args | Where-Object { $_ -ne '--uninstall' })
-    Write-Host "The program in $bin goes too, once the rest is undone."
-    & $warmtray uninstall @rest
-    Assert-Success
+function Add-Program {
     Stop-Warmtray
     switch ($tool) {
-        uv { uv tool uninstall warmtray }
-        pipx { pipx uninstall warmtray }
+        uv { uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' $source }
+        pipx { pipx install --force $source }
+        venv {
+            $python = 'py', 'python' | Where-Object { Test-Command $_ } | Select-Object -First 1
+            if ($python) { & $python -c 'import sys; sys.exit(sys.version_info < (3, 11))' }
+            if (-not $python -or $LASTEXITCODE) { throw 'warmtray needs Python 3.11 or later, or uv.' }
+            & $python -m venv $venv
+            Assert-Success
+            & (Join-Path $bin 'python.exe') -m pip install --quiet --disable-pip-version-check --upgrade $source
+        }
+    }
+    Assert-Success
+}
+
+function Remove-Program {
+    Stop-Warmtray
+    switch ($tool) {
+        uv { uv tool uninstall warmtray; Assert-Success }
+        pipx { pipx uninstall warmtray; Assert-Success }
         venv { Remove-Item -LiteralPath $venv -Recurse -Force }
     }
-    exit $LASTEXITCODE
+}
+
+if ($args -contains '--uninstall') {
+    $rest = @($args | Where-Object { $_ -ne '--uninstall' })
+    $wasGone = -not (Test-Path -LiteralPath $warmtray)
+    if ($wasGone) {
+        Write-Host "The program is gone, and only it knows its files. It is installed in $bin for as long as this takes."
+        Add-Program
+    } else {
+        Write-Host "The program in $bin goes too, once the rest is undone."
+    }
+    & $warmtray uninstall @rest
+    $status = $LASTEXITCODE
+    if ($wasGone -or -not $status) { Remove-Program }
+    exit $status
 }
 
 Write-Host "Installing the program as $warmtray, in an environment of its own. Nothing else changes until you agree."
-Stop-Warmtray
-switch ($tool) {
-    uv { uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' $source }
-    pipx { pipx install --force $source }
-    venv {
-        $python = 'py', 'python' | Where-Object { Test-Command $_ } | Select-Object -First 1
-        if ($python) { & $python -c 'import sys; sys.exit(sys.version_info < (3, 11))' }
-        if (-not $python -or $LASTEXITCODE) { throw 'warmtray needs Python 3.11 or later, or uv.' }
-        & $python -m venv $venv
-        Assert-Success
-        & (Join-Path $bin 'python.exe') -m pip install --quiet --disable-pip-version-check --upgrade $source
-    }
-}
-Assert-Success
+Add-Program
 
 & $warmtray install @args
 if ($LASTEXITCODE) { Write-Host "The program itself is installed. This script's --uninstall removes it." }

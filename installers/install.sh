@@ -11,6 +11,7 @@ link=$HOME/.local/bin/warmtray
 
 has() { command -v "$1" >/dev/null 2>&1; }
 fail() { echo "$1" >&2; exit 1; }
+program_runs() { "$bin/warmtray" --help >/dev/null 2>&1; }
 
 uninstall=
 for argument; do
@@ -28,10 +29,31 @@ elif has pipx; then tool=pipx; bin=$(pipx environment --value PIPX_BIN_DIR)
 else tool=venv; bin=$venv/bin
 fi
 
-if [ -n "$uninstall" ]; then
-    [ -x "$bin/warmtray" ] || fail "warmtray is not installed in $bin."
-    echo "The program in $bin goes too, once the rest is undone."
-    "$bin/warmtray" uninstall "$@"
+add_program() {
+    [ -n "${WARMTRAY_SOURCE:-}" ] || [ -f "$source/tray_app/__init__.py" ] ||
+        fail "Run this script from a clone of warmtray, or set WARMTRAY_SOURCE."
+
+    python=
+    for name in python3 python3.14 python3.13 python3.12 python3.11; do
+        if has $name && $name -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then python=$name; break; fi
+    done
+    [ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.11 or later, or uv."
+
+    case $tool in
+        uv) uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source" ;;
+        pipx) pipx install --force --python "$(command -v "$python")" "$source" ;;
+        venv)
+            # An environment whose Python is gone cannot be brought up to date.
+            if [ -f "$venv/pyvenv.cfg" ] && [ ! -x "$bin/python" ]; then rm -r "$venv"; fi
+            $python -m venv "$venv" || fail "Could not make an environment. On Debian and Ubuntu, install python3-venv."
+            "$bin/python" -m pip install --quiet --disable-pip-version-check --upgrade "$source"
+            mkdir -p "$(dirname "$link")"
+            [ -e "$link" ] || ln -sf "$bin/warmtray" "$link"
+            ;;
+    esac
+}
+
+remove_program() {
     case $tool in
         uv) uv tool uninstall warmtray ;;
         pipx) pipx uninstall warmtray ;;
@@ -40,29 +62,26 @@ if [ -n "$uninstall" ]; then
             rm -r "$venv"
             ;;
     esac
+}
+
+if [ -n "$uninstall" ]; then
+    if program_runs; then
+        echo "The program in $bin goes too, once the rest is undone."
+        "$bin/warmtray" uninstall "$@"
+        remove_program
+    else
+        echo "The program is gone, and only it knows its files. It is installed in $bin for as long as this takes."
+        add_program
+        status=0
+        "$bin/warmtray" uninstall "$@" || status=$?
+        remove_program
+        exit $status
+    fi
     exit
 fi
 
-[ -n "${WARMTRAY_SOURCE:-}" ] || [ -f "$source/tray_app/__init__.py" ] ||
-    fail "Run this script from a clone of warmtray, or set WARMTRAY_SOURCE."
-
-python=
-for name in python3 python3.14 python3.13 python3.12 python3.11; do
-    if has $name && $name -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then python=$name; break; fi
-done
-[ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.11 or later, or uv."
-
 echo "Installing the program as $bin/warmtray, in an environment of its own. Nothing else changes until you agree."
-case $tool in
-    uv) uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source" ;;
-    pipx) pipx install --force --python "$(command -v $python)" "$source" ;;
-    venv)
-        $python -m venv "$venv" || fail "Could not make an environment. On Debian and Ubuntu, install python3-venv."
-        "$bin/python" -m pip install --quiet --disable-pip-version-check --upgrade "$source"
-        mkdir -p "$(dirname "$link")"
-        [ -e "$link" ] || ln -sf "$bin/warmtray" "$link"
-        ;;
-esac
+add_program
 
 "$bin/warmtray" install "$@" || {
     status=$?

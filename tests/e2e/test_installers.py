@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.tools import ROOT, require, run, until
+from tests.support.tools import ROOT, posix_only, require, run, until
 
 WHEELS = ROOT / "build" / "wheels"
 SHELL_TOOLS = ("sh", "env", "dirname", "mkdir", "ln", "rm", "readlink", "git", "basename", "sed", "uname")
@@ -61,3 +61,14 @@ def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, des
     until(lambda: not desktop.item())
     assert [path.name for path in claude.path.iterdir()] == ["projects"]
     assert not [path for path in user.rglob("warmtray*") if ".cache" not in path.parts]
+
+
+@posix_only
+def test_a_purge_works_once_the_program_is_gone(claude, home):
+    require(WHEELS, *SHELL_TOOLS)
+    env = {"PATH": str(folder_with_only(SHELL_TOOLS, home)), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELS)}
+    env["WARMTRAY_SOURCE"] = str(next(WHEELS.glob("warmtray-*.whl")))
+    config = claude.config(sound=False)
+    run("sh", ROOT / "installers" / "install.sh", "--uninstall", "--purge", "--yes", env=env)
+    assert not config.exists()
+    assert not [path for path in home.rglob("warmtray*") if ".cache" not in path.parts]
