@@ -41,7 +41,7 @@ def settings(claude):
 
 @pytest.mark.parametrize(
     "original",
-    [None, b"", b"{}", b'{"hooks": null}', THEIRS.encode(), THEIRS.encode("utf-8-sig")],
+    [None, b"", b"{\n}", b'{"hooks": null}', THEIRS.encode(), THEIRS.encode("utf-8-sig")],
     ids=["missing", "blank", "empty", "null hooks", "in use", "with a BOM"],
 )
 def test_twice_is_once_and_uninstall_leaves_no_trace(claude, home, original):
@@ -70,7 +70,6 @@ def test_the_users_entries_link_mode_and_text_are_kept(claude, home):
     assert '\n\t"env": {"NOTE": "Grüße \\u2603"},\n' in real.read_text()
     assert settings(claude)["hooks"]["Stop"][0]["hooks"][0]["command"] == "say done"
     assert run("sh", "-c", settings(claude)["statusLine"]["command"], stdin="{}").stdout == "it's mine\n"
-    assert (claude.path / "settings.json.warmtray-backup").read_text() == THEIRS
 
 
 def test_uninstall_keeps_what_the_user_changed_meanwhile(claude):
@@ -139,12 +138,10 @@ def test_what_the_user_typed_after_one_of_our_commands_is_never_lost(claude, hom
     assert files(home) == before
 
 
-def test_the_backup_outlives_settings_that_were_wiped(claude):
-    claude.write("settings.json", THEIRS.encode())
-    install()
+def test_an_earlier_releases_backup_outlives_settings_that_were_wiped(claude):
+    backup = claude.write("settings.json.warmtray-backup", THEIRS.encode())
     claude.write("settings.json", b"")
-    install()
-    backup = claude.path / "settings.json.warmtray-backup"
+    assert "from before they were wiped" in install().stderr
     assert str(backup) in warmtray("uninstall", "--yes").stdout and backup.read_bytes() == THEIRS.encode()
     warmtray("uninstall", "--yes", "--purge")
     assert not backup.exists()
@@ -278,6 +275,17 @@ def test_uninstall_leaves_the_state_files_of_other_tools(claude, home):
     assert files(home) == before
 
 
+def test_a_later_purge_finds_the_config_of_a_folder_that_is_no_longer_installed(claude, home):
+    before = files(home)
+    work = Claude(home / "work")
+    install("--claude-dir", work.path)
+    config = work.config(sound=False)
+    warmtray("uninstall", "--yes")
+    assert config.exists()
+    warmtray("uninstall", "--yes", "--purge")
+    assert files(home) == before
+
+
 def test_the_config_is_deleted_only_by_a_purge(claude):
     install()
     config = claude.config(cold_send="confirm")
@@ -295,13 +303,6 @@ def test_a_link_to_settings_that_did_not_exist_yet_outlives_uninstall(claude, ho
     warmtray("uninstall", "--yes")
     assert (claude.path / "settings.json").is_symlink()
     assert settings(claude) == {}
-
-
-def test_a_later_install_leaves_the_backup_of_the_users_own_settings(claude):
-    claude.write("settings.json", THEIRS.encode())
-    install()
-    install("--statusline")
-    assert (claude.path / "settings.json.warmtray-backup").read_bytes() == THEIRS.encode()
 
 
 def test_an_earlier_releases_list_of_installed_folders_still_opens(claude, home):

@@ -1,4 +1,4 @@
-"""Works out the settings that a Claude Code command will run under, in the current folder."""
+"""Works out the settings that a Claude Code command will run under, and which files they come from."""
 
 import os
 from collections.abc import Sequence
@@ -18,16 +18,20 @@ def settings_for(command: Sequence[str], claude_dir: str) -> Json:
 
     Their `env` beats the environment that the command is given.
     """
-    repository = find_project(os.getcwd()).root
-    files = [
-        settings_path(claude_dir),
-        _SHARED_PROJECT_FILE,
-        _LOCAL_PROJECT_FILE,
-        os.path.join(repository, _LOCAL_PROJECT_FILE),
-    ]
+    files = [settings_path(claude_dir), *project_files(os.getcwd())]
     from_files = [load_object(path) for path in files]
     from_flags = [_read_flag(value) for value in _settings_flags(command)]
     return merged([*from_files, *from_flags, *managed_settings(claude_dir)])
+
+
+def project_files(folder: str) -> list[str]:
+    """The project's settings files for a session that starts in this folder, the weakest first."""
+    repository = find_project(folder).root
+    return [
+        os.path.join(folder, _SHARED_PROJECT_FILE),
+        os.path.join(folder, _LOCAL_PROJECT_FILE),
+        os.path.join(repository, _LOCAL_PROJECT_FILE),
+    ]
 
 
 def _settings_flags(command: Sequence[str]) -> list[str]:

@@ -33,10 +33,11 @@ def install(paths: Paths, *, yes: bool, no_autostart: bool, statusline: bool, ho
         warn(["Claude Code's version is unknown, so only the long-standing hook events are registered."])
     if not installation.steps:
         installation.remember_folders()
+        warn(installation.obstacles())
         return
     _get_consent(installation.steps, yes=yes)
     warnings = installation.carry_out()
-    warn(warnings)
+    warn([*warnings, *installation.obstacles()])
     if is_interactive:
         _offer_to_confirm_cold_sends(Config(installation.config_path()))
     click.echo("Installed. `warmtray doctor` checks the set-up, and `warmtray uninstall` undoes it.")
@@ -56,6 +57,7 @@ def uninstall(paths: Paths, *, yes: bool, purge: bool) -> None:
         )
     _get_consent(removal.steps(), yes=yes)
     kept = removal.carry_out()
+    warn(removal.leftovers())
     click.echo("Uninstalled. These are yours, and stay:" if kept else "Uninstalled.")
     for path in kept:
         click.echo(f"  {path}")

@@ -4,6 +4,10 @@ import os
 import sys
 import time
 
+TYPE_CHECKING = False  # typing is slow to import
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 SCRATCH_PREFIX = ".warmtray-"  # of the files that last only as long as a write, unless the writer is killed
 _SCRATCH_SUFFIXES = (".tmp", ".lock")
 _ABANDONED_SECONDS = 3600
@@ -13,10 +17,11 @@ _SHARING_RETRIES = 20 if os.name == "nt" else 0
 _SHARING_PAUSE_SECONDS = 0.01
 
 
-def write_atomic(path: str, data: bytes, *, durable: bool = False) -> None:
+def write_atomic(path: str, data: bytes, *, durable: bool = False, only_if: "Callable[[], bool] | None" = None) -> None:
     """Writes the whole file or none of it. With `durable`, that also holds through a power cut.
 
     A symlink stays a link, and an existing file keeps its mode and owner. A new file is private.
+    `only_if` is asked at the last moment, when the slow part is over.
     """
     target = os.path.realpath(path)
     folder = os.path.dirname(target)
@@ -31,7 +36,10 @@ def write_atomic(path: str, data: bytes, *, durable: bool = False) -> None:
         _write_new(temporary, data, durable=durable)
         if old:
             _copy_mode_and_owner(old, temporary)
-        _replace(temporary, target)
+        if only_if is None or only_if():
+            _replace(temporary, target)
+        else:
+            os.unlink(temporary)
     except OSError as error:
         try_to_remove(temporary)
         raise OSError(error.errno, error.strerror, path) from None  # names the file that the user knows

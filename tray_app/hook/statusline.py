@@ -19,7 +19,7 @@ from tray_app.claude import layout
 from tray_app.files.atomic import write_atomic
 from tray_app.files.lenient_json import load_object
 from tray_app.files.stamps import stamp_of
-from tray_app.hook import client
+from tray_app.hook import client, wrap_chain
 from tray_app.storage.config_location import config_path
 
 TYPE_CHECKING = False  # typing is slow to import
@@ -39,16 +39,19 @@ def main() -> None:
 
 
 def _whole_line(arguments: list[str], data: bytes) -> str:
+    commands_above = wrap_chain.commands_above()
+    is_outermost = not commands_above  # only that one adds the countdown
     match arguments:
-        case ["--wrap", command, *_]:
+        case ["--wrap", command, *_] if command not in commands_above:
             from tray_app.hook import wrapped_line  # late: it imports subprocess
 
+            wrap_chain.add(command)
             child = wrapped_line.start(command, data)  # it runs while ours is worked out
-            ours = _our_part(data)
+            ours = _our_part(data) if is_outermost else ""
             theirs = wrapped_line.finish(child)
             return " · ".join(part for part in (theirs, ours) if part)
         case _:
-            return _our_part(data)
+            return _our_part(data) if is_outermost else ""
 
 
 def _our_part(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """Writes the commands in Claude Code's settings for the shell that will run them, and reads them back."""
 
+import os
 import re
 import shlex
 import sys
@@ -10,27 +11,56 @@ from tray_app.claude.shell import client_shell
 _POWERSHELL_CALL = "& "  # it needs this before a quoted program
 _POWERSHELL_QUOTE = "(['‘’‚‛])"  # any of these ends a quoted word, unless it is doubled
 _POWERSHELL_WORD = r"'((?:[^']|'')*)'|(\S+)"  # quoted, or bare
+_POSIX_WORD = r"""(?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>])+"""
 
 
-def command_line(program: str, *arguments: str) -> str:
+def command_line(program: str) -> str:
+    word = posix_word(program)
+    is_quoted = "'" in word
+    if is_quoted and client_shell() is None:
+        return powershell_line([program])
+    return word
+
+
+def posix_word(program: str) -> str:
     if sys.platform == "win32":
         program = program.replace("\\", "/")  # which both Git Bash and PowerShell take with no quotes
-    words = [program, *arguments]
-    posix_line = shlex.join(words)
-    is_quoted = "'" in posix_line
-    if is_quoted and client_shell() is None:
-        return powershell_line(words)
-    return posix_line
+    return shlex.quote(program)
 
 
 def powershell_line(words: Sequence[str]) -> str:
-    escaped = [re.sub(_POWERSHELL_QUOTE, r"\1\1", word) for word in words]
-    return _POWERSHELL_CALL + " ".join(f"'{word}'" for word in escaped)
+    return _POWERSHELL_CALL + " ".join(map(powershell_word, words))
+
+
+def powershell_word(word: str) -> str:
+    escaped = re.sub(_POWERSHELL_QUOTE, r"\1\1", word)
+    return f"'{escaped}'"
+
+
+def is_powershell(line: str) -> bool:
+    return line.startswith(_POWERSHELL_CALL)
+
+
+def first_word(line: str) -> str:
+    """As it is written, with its quotes."""
+    found = re.search(_POSIX_WORD, line)
+    return found.group() if found else ""
+
+
+def program_of(line: str) -> str:
+    """The first word, with ~ and variables filled in where the shell would. Raises ValueError at an open quote."""
+    program = words_of(line)[0]
+    written = first_word(line)
+    if written.startswith("~"):
+        program = os.path.expanduser(program)
+    if "$" in written and not written.startswith("'"):
+        program = os.path.expandvars(program)
+    return program
 
 
 def words_of(line: str) -> list[str]:
-    """The reverse of `command_line`. Operators such as && are words too. Raises ValueError at an open quote."""
-    if line.startswith(_POWERSHELL_CALL):
+    """The line's words, of which operators such as && are some. Raises ValueError at an open quote."""
+    if is_powershell(line):
         return _powershell_words(line.removeprefix(_POWERSHELL_CALL))
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True

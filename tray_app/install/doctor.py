@@ -1,7 +1,6 @@
 """The checks behind `warmtray doctor`."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from datetime import date
@@ -14,6 +13,9 @@ from tray_app.core.holding import loaded_mod
 from tray_app.files.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.files.jsonfile import FileProblem
 from tray_app.install import autostart, entries, mod
+from tray_app.install.hook_conflicts import conflicts, folders_in_use
+from tray_app.install.original import old_backup_path
+from tray_app.install.our_commands import HOOK, WAITER, is_gone
 from tray_app.install.programs import Version, client_version
 from tray_app.install.settings_file import SettingsFile
 from tray_app.notify.choose import system_notifier
@@ -38,7 +40,7 @@ def findings(paths: Paths) -> Iterator[Finding]:
     installed_dirs = paths.with_installed().present_dirs()
     yield from _folders(engine)
     yield from _disks([state_folder(paths.claude_dirs[0]), paths.state()])
-    yield from _set_up(paths, installed_dirs)
+    yield from _set_up(paths, installed_dirs, folders_in_use(engine))
     if any(os.path.exists(mod_folder(folder)) for folder in installed_dirs):
         yield from _mod_in_sessions(engine)
     yield from _configs(engine.config, installed_dirs)
@@ -52,10 +54,10 @@ def findings(paths: Paths) -> Iterator[Finding]:
     yield _prices(engine.config)
 
 
-def _set_up(paths: Paths, claude_dirs: list[str]) -> Iterator[Finding]:
+def _set_up(paths: Paths, claude_dirs: list[str], in_use: list[str]) -> Iterator[Finding]:
     client = client_version()
     for folder in claude_dirs:
-        for finding in (_hooks(folder, client), _mod(paths, folder, client)):
+        for finding in (*_hooks(folder, client, in_use), *_old_backup(folder), _mod(paths, folder, client)):
             yield finding if len(claude_dirs) == 1 else _naming_its_folder(finding, folder)
 
 
@@ -120,28 +122,41 @@ def _disks(folders: list[str]) -> Iterator[Finding]:
             yield Finding("Disk", f"{folder}: {error.strerror}", "Free some space, or make the folder writable.")
 
 
-def _hooks(claude_dir: str, client: Version | None) -> Finding:
+def _hooks(claude_dir: str, client: Version | None, in_use: list[str]) -> list[Finding]:
     try:
         settings = SettingsFile(claude_dir).read()
     except (FileProblem, OSError) as error:
-        return Finding("Hooks", str(error), "Correct the file, then run `warmtray install`.")
-    events = entries.installed(settings, entries.HOOK)
-    waiters = entries.installed(settings, entries.WAITER)
-    if not events:
-        return Finding(
-            "Hooks", "not registered; the countdown works without them", "Run `warmtray install`.", optional=True
-        )
+        return [Finding("Hooks", str(error), "Correct the file, then run `warmtray install`.")]
+    if not entries.installed(settings, HOOK) and not entries.wrapped_by_user(settings):
+        text = "not registered; the countdown works without them"
+        return [Finding("Hooks", text, "Run `warmtray install`.", optional=True)]
+    registration = _registration(settings, client)
+    obstacles = conflicts(claude_dir, in_use)
+    if obstacles and not registration.fix:
+        return obstacles  # without an "ok" above them
+    return [registration, *obstacles]
+
+
+def _registration(settings: entries.Json, client: Version | None) -> Finding:
+    events = entries.installed(settings, HOOK)
+    waiters = entries.installed(settings, WAITER)
     line = entries.our_status_line(settings)
-    if missing := [path for path in (*events.values(), *waiters.values(), line) if path and not shutil.which(path)]:
+    if missing := [path for path in (*events.values(), *waiters.values(), line) if path and is_gone(path)]:
         return Finding("Hooks", f"{missing[0]} is gone", "Run `warmtray install` again.")
-    if settings.get("disableAllHooks"):
-        return Finding("Hooks", "switched off by disableAllHooks", "Remove that key from settings.json.")
-    wanted = entries.installed(entries.with_ours({}, client, status_line=False, mod_folder=None), entries.HOOK)
-    if lacking := [event for event in wanted if event not in events]:
+    places = [*events, *entries.wrapped_by_user(settings)]
+    wanted = entries.installed(entries.with_ours({}, client, status_line=False, mod_folder=None), HOOK)
+    if lacking := [event for event in wanted if event not in places]:
         return Finding(
             "Hooks", f"this Claude Code also has {', '.join(lacking)}", "Run `warmtray install` again.", optional=True
         )
-    return Finding("Hooks", ", ".join([*events, "the status line"] if line else events))
+    return Finding("Hooks", ", ".join([*places, "the status line"] if line else places))
+
+
+def _old_backup(claude_dir: str) -> Iterator[Finding]:
+    path = old_backup_path(claude_dir)
+    if os.path.exists(path):
+        text = f"{path} is an earlier release's copy of your settings, and may hold secrets"
+        yield Finding("File", text, "Run `warmtray install`, which deletes it.", optional=True)
 
 
 def _mod(paths: Paths, claude_dir: str, client: Version | None) -> Finding:

@@ -1,36 +1,27 @@
 """Adds our entries to Claude Code's settings, and takes them out again, as plain values.
 
 Under "hooks" each event has a list of groups, and each group has a list of entries under its own "hooks".
-An entry has a "command", and so does "statusLine". It is ours if that command runs one of our programs.
+An entry has a "command", and so does "statusLine".
 """
 
 import copy
-import re
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from tray_app.files.bundled import bundled
 from tray_app.files.jsonfile import FileProblem, read_json
-from tray_app.install.command_lines import command_line, words_of
+from tray_app.install.command_lines import command_line
 from tray_app.install.mod import MARKETPLACE, PLUGIN
+from tray_app.install.our_commands import HOOK, STATUS_LINE, WAITER, path_if_it_runs, runs_any, users_spelling, wraps
 from tray_app.install.programs import Version, own_program, parse_version
+from tray_app.install.status_line_command import arguments_of, status_line_command
 
 Json = dict[str, Any]
 
-HOOK = "warmtray-hook"
-STATUS_LINE = "warmtray-statusline"
-# Release 0.2.0 held sessions through this hook. Its program is gone, so an entry that was left would fail at each turn.
-WAITER = "warmtray-waiter"
+_FILLED = ("hooks", "statusLine", "extraKnownMarketplaces", "enabledPlugins")  # the members that we add to
 _REFRESH_SECONDS = 10
 _ARGS_SINCE = (2, 1, 139)  # from this client on, a hook that has "args" is run with no shell
-
-
-class _OurCommand(NamedTuple):
-    """What follows our program in a command line."""
-
-    wrapped: str | None  # the user's own status line, which we put after --wrap
-    additions: list[str]  # words that we did not put there
 
 
 def with_ours(settings: Json, client: Version | None, *, status_line: bool, mod_folder: str | None) -> Json:
@@ -38,7 +29,8 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, mod_
     _refuse_additions(settings)
     result = copy.deepcopy(settings)
     _add_hooks(result, client)
-    if status_line or our_status_line(settings):
+    is_inside_theirs = wraps(STATUS_LINE, settings.get("statusLine"))
+    if our_status_line(settings) or (status_line and not is_inside_theirs):
         _add_status_line(result)
     if mod_folder:
         _add_mod(result, mod_folder)
@@ -46,7 +38,7 @@ def with_ours(settings: Json, client: Version | None, *, status_line: bool, mod_
 
 
 def without_ours(settings: Json, original: Json) -> Json:
-    """The settings without our entries. Those from before the install say which empty members were the user's."""
+    """The settings without our entries. `original` is their `outline` from before the install."""
     _refuse_additions(settings)
     result = copy.deepcopy(settings)
     if installed(settings, HOOK) or installed(settings, WAITER):
@@ -57,24 +49,55 @@ def without_ours(settings: Json, original: Json) -> Json:
     return result
 
 
+def outline(settings: Json) -> Json:
+    """Which members the user had that `without_ours` would take for ours. It holds none of their text."""
+    result = {key: settings[key] for key in _FILLED if key in settings and not settings[key]}
+    hooks = settings.get("hooks")
+    if hooks and isinstance(hooks, dict):
+        our_events = read_json(bundled("hooks", "hooks.json"))["hooks"]
+        result["hooks"] = {event: hooks[event] for event in our_events if event in hooks and not hooks[event]}
+        if not result["hooks"]:
+            del result["hooks"]
+    line = settings.get("statusLine")
+    if isinstance(line, dict) and "refreshInterval" in line:
+        result["statusLine"] = {"refreshInterval": _REFRESH_SECONDS}
+    return result
+
+
+def hook_entries(settings: Json) -> list[Any]:
+    return [entry for groups in _hooks(settings).values() for entry in _entries(groups)]
+
+
+def wrapped_by_user(settings: Json) -> list[str]:
+    """The events, and the status line, where a command of the user's own runs our program. We change none of those."""
+    places = [event for event, groups in _hooks(settings).items() if _has_wrapped_hook(groups)]
+    if wraps(STATUS_LINE, settings.get("statusLine")):
+        places.append("statusLine")
+    return places
+
+
 def installed(settings: Json, program: str) -> dict[str, str]:
     """Each event that runs this program of ours, with the program's path."""
     found = {}
     for event, groups in _hooks(settings).items():
         for entry in _entries(groups):
-            if path := _path_if_it_runs(program, entry):
+            if path := path_if_it_runs(program, entry):
                 found[event] = path
     return found
 
 
 def our_status_line(settings: Json) -> str | None:
     """The path of the status line's program, if that is ours."""
-    return _path_if_it_runs(STATUS_LINE, settings.get("statusLine"))
+    return path_if_it_runs(STATUS_LINE, settings.get("statusLine"))
 
 
 def holds_sessions(settings: Json) -> bool:
     """Whether an install has set up holding in these settings."""
     return PLUGIN in _object(settings, "enabledPlugins") or bool(installed(settings, WAITER))
+
+
+def _has_wrapped_hook(groups: list[Any] | None) -> bool:
+    return any(wraps(HOOK, entry) for entry in _entries(groups))
 
 
 def _add_hooks(settings: Json, client: Version | None) -> None:
@@ -107,9 +130,11 @@ def _wanted_hooks(settings: Json, client: Version | None) -> Json:
             is_known = event in registered  # an earlier install could ask the client
         else:
             is_known = client >= since
-        if is_known:
+        present = _hooks(settings).get(event)
+        if is_known and not _has_wrapped_hook(present):
+            spelling = users_spelling(HOOK, [*_entries(present), *hook_entries(settings)])
             for entry in _entries(groups):
-                entry.update(_hook_command(client))
+                entry.update({"command": spelling} if spelling else _hook_command(client))
             wanted[event] = groups
     return wanted
 
@@ -139,7 +164,7 @@ def _without_our_hooks(groups: list[Any]) -> list[Any]:
     result = []
     for group in groups:
         entries = list(_entries([group]))
-        theirs = [entry for entry in entries if not _runs_any((HOOK, WAITER), entry)]
+        theirs = [entry for entry in entries if not runs_any((HOOK, WAITER), entry)]
         if theirs == entries:
             result.append(group)
         elif theirs:
@@ -151,8 +176,8 @@ def _add_status_line(settings: Json) -> None:
     theirs = _users_status_line(settings)
     if not isinstance(theirs, dict) or not isinstance(theirs.get("command", ""), str):
         raise FileProblem('"statusLine" must be an object with a "command"')
-    arguments = ["--wrap", theirs["command"]] if theirs.get("command") else []
-    line = theirs | {"type": "command", "command": command_line(own_program(STATUS_LINE), *arguments)}
+    spelling = users_spelling(STATUS_LINE, [settings.get("statusLine")])
+    line = theirs | {"type": "command", "command": status_line_command(theirs.get("command"), spelling)}
     line.setdefault("refreshInterval", _REFRESH_SECONDS)
     settings["statusLine"] = line
 
@@ -172,7 +197,7 @@ def _users_status_line(settings: Json) -> Any:
     line = settings.get("statusLine") or {}
     if not our_status_line(settings):
         return line
-    wrapped = _parse_our_command(line["command"]).wrapped
+    wrapped = arguments_of(line["command"]).wrapped
     if wrapped is None:
         return {key: value for key, value in line.items() if key != "command"}
     return line | {"command": wrapped}
@@ -205,42 +230,13 @@ def _drop_emptied(parent: Json, key: str, original_parent: Json) -> None:
 
 def _refuse_additions(settings: Json) -> None:
     """Raises if the user has typed something after a command of ours, because those are replaced whole."""
-    entries: list[Any] = [settings.get("statusLine")]
-    for groups in _hooks(settings).values():
-        entries += _entries(groups)
+    entries: list[Any] = [settings.get("statusLine"), *hook_entries(settings)]
     for entry in entries:
-        if not _runs_any((HOOK, WAITER, STATUS_LINE), entry) or "args" in entry:
+        if not runs_any((HOOK, WAITER, STATUS_LINE), entry) or "args" in entry:
             continue
-        if added := " ".join(_parse_our_command(entry["command"]).additions):
-            place = "the quotes after --wrap" if _path_if_it_runs(STATUS_LINE, entry) else "a hook of its own"
+        if added := " ".join(arguments_of(entry["command"]).additions):
+            place = "the quotes after --wrap" if path_if_it_runs(STATUS_LINE, entry) else "a hook of its own"
             raise FileProblem(f"`{added}` follows warmtray's command and would be lost. Move it into {place}")
-
-
-def _parse_our_command(line: str) -> _OurCommand:
-    match words_of(line):
-        case [_, "--wrap", wrapped, *additions]:
-            return _OurCommand(wrapped, additions)
-        case [_, "--wrap"]:
-            return _OurCommand(None, [])
-        case words:
-            return _OurCommand(None, words[1:])
-
-
-def _runs_any(programs: tuple[str, ...], entry: Any) -> bool:
-    return any(_path_if_it_runs(program, entry) for program in programs)
-
-
-def _path_if_it_runs(program: str, entry: Any) -> str | None:
-    """The path by which the entry runs this program, or None if it runs something else."""
-    command = entry.get("command") if isinstance(entry, dict) else None
-    if not isinstance(command, str) or program not in command:
-        return None
-    try:
-        path = command if "args" in entry else words_of(command)[0]
-    except ValueError:
-        return None
-    file_name = re.split(r"[\\/]", path)[-1]
-    return path if file_name in (program, f"{program}.exe") else None
 
 
 def _object(settings: Json, key: str) -> Json:

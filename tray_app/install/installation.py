@@ -1,6 +1,7 @@
 """Works out what `warmtray install` has to do, and does it."""
 
 import os
+import time
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,9 +9,13 @@ from msgspec.structs import replace
 from tray_app.claude.layout import mod_folder
 from tray_app.host.children import start_detached
 from tray_app.install import autostart, entries, mod
+from tray_app.install.hook_conflicts import conflicts, folders_in_use
+from tray_app.install.lock import one_at_a_time
+from tray_app.install.our_commands import HOOK
 from tray_app.install.programs import client_version, tray_command
 from tray_app.install.settings_file import SettingsFile
 from tray_app.install.tray_process import stop_tray
+from tray_app.runtime.engine import Engine
 from tray_app.storage import config_location
 from tray_app.storage.paths import Paths
 from tray_app.storage.tray_lock import running_tray_pid
@@ -54,17 +59,19 @@ class Installation:
 
     def carry_out(self) -> list[str]:
         """Takes the steps. Returns warnings about what does not work yet."""
-        self.remember_folders()  # first, so that `uninstall` finds them even if a later step fails
-        for folder in self._folders_to_get_mod:
-            mod.copy_in(self._paths, folder)
+        with one_at_a_time(self._paths):
+            return self._take_steps()
+
+    def obstacles(self) -> list[str]:
+        """Warnings about what only the user can put right, whether or not there were steps to take."""
+        in_use = folders_in_use(Engine.load(self._paths, time.time()))
+        warnings = []
         for folder in self._folders:
-            SettingsFile(folder).install(self.client, status_line=self._choices.status_line, hold=self._choices.hold)
-        warnings = self._load_mods()
-        if self._choices.autostart:
-            self._start_tray()
-        elif self._adds_a_folder() and running_tray_pid(self._paths):
-            warnings.append("the tray that is running shows a new Claude folder once it is started again.")
-        return warnings
+            warnings += [f"{found.subject}: {found.text}. {found.fix}" for found in conflicts(folder, in_use)]
+            backup = SettingsFile(folder).old_backup_path
+            if os.path.exists(backup):
+                warnings.append(f"{backup} has your settings from before they were wiped. The next install deletes it.")
+        return list(dict.fromkeys(warnings))
 
     def remember_folders(self) -> None:
         """Adds the folders to the list of installed ones, and has all of those share one config."""
@@ -81,6 +88,19 @@ class Installation:
         """The config that applies to the first folder, which `carry_out` may have changed."""
         return config_location.config_path(self._folders[0])
 
+    def _take_steps(self) -> list[str]:
+        self.remember_folders()  # first, so that `uninstall` finds them even if a later step fails
+        for folder in self._folders_to_get_mod:
+            mod.copy_in(self._paths, folder)
+        for folder in self._folders:
+            SettingsFile(folder).install(self.client, status_line=self._choices.status_line, hold=self._choices.hold)
+        warnings = self._load_mods()
+        if self._choices.autostart:
+            self._start_tray()
+        elif self._adds_a_folder() and running_tray_pid(self._paths):
+            warnings.append("the tray that is running shows a new Claude folder once it is started again.")
+        return warnings
+
     def _plan_folder(self, file: SettingsFile) -> None:
         present = file.read()
         wanted = file.planned(self.client, status_line=self._choices.status_line, hold=self._choices.hold)
@@ -88,16 +108,17 @@ class Installation:
         if entries.holds_sessions(wanted) and not (is_up_to_date and mod.is_current(self._paths, file.claude_dir)):
             self._folders_to_get_mod.append(file.claude_dir)
             self.steps.append(f"Put the mod for `warmtray hold` in {mod_folder(file.claude_dir)}, and enable it")
+        if file.has_needless_backup():
+            self.steps.append(f"Delete {file.old_backup_path}, an earlier release's copy, which may hold secrets")
         if is_up_to_date:
             self.up_to_date.append(file.path)
             return
-        events = ", ".join(entries.installed(wanted, entries.HOOK))
+        file.refuse_if_read_only()
+        events = ", ".join(entries.installed(wanted, HOOK))
         self.steps.append(f"Register hooks in {file.path}: {events}")
         if self._choices.status_line:
             position = ", after yours" if "statusLine" in present else ""
             self.steps.append(f"Add the countdown to the status line{position}")
-        if file.needs_backup():
-            self.steps.append(f"Keep a backup in {file.backup_path}")
 
     def _plan_config_sharing(self) -> None:
         config = config_location.own_config_path(self._config_owner)

@@ -11,6 +11,7 @@ from tray_app.claude.settings import managed_settings, merged
 from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
 from tray_app.files.lenient_json import load_object
+from tray_app.hold import answers
 from tray_app.host import children
 from tray_app.install.programs import Version, is_usual_claude_dir
 from tray_app.storage.names import HOLDS
@@ -113,8 +114,6 @@ def _files(paths: Paths, claude_dir: str) -> dict[str, bytes]:
 
 def _setup(paths: Paths, claude_dir: str) -> dict[str, Any]:
     """What the mod needs to know about this machine."""
-    from tray_app.hold import answers  # late: it loads the engine, which an install with no mod can do without
-
     return {
         "command": children.module_command(answers.__name__, claude_dir),
         # Claude Code may not have the variables that this shell finds our state folder by.

@@ -1,15 +1,19 @@
 """Knows which files are ours, and deletes them. Each goes by its name, since its folder may hold other things too."""
 
 import glob
+import json
 import os
 import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from tray_app.claude.layout import state_folder
+from tray_app.claude.layout import settings_path, state_folder
 from tray_app.claude.ownership import our_state_files
-from tray_app.files.atomic import remove_scratch, try_to_remove
+from tray_app.files.atomic import remove_scratch, try_to_remove, write_atomic
+from tray_app.files.lenient_json import load_object
 from tray_app.install import autostart
+from tray_app.install.original import old_backup_path
+from tray_app.install.programs import is_usual_claude_dir
 from tray_app.storage import names
 from tray_app.storage.config_location import own_config_path, stop_sharing
 from tray_app.storage.paths import Paths
@@ -50,8 +54,28 @@ def delete_working_files(paths: Paths, claude_dirs: Sequence[str]) -> None:
     _delete_matching(paths.cache(), _CACHE)
     _delete_matching(paths.log(), _LOGS)
     login_folder = os.path.dirname(autostart.location())
-    for folder in (*_our_folders(paths, claude_dirs), *claude_dirs, login_folder):
+    settings_folders = [os.path.dirname(os.path.realpath(settings_path(folder))) for folder in claude_dirs]
+    for folder in (*_our_folders(paths, claude_dirs), *claude_dirs, *settings_folders, login_folder):
         remove_scratch(folder, older_than_seconds=0)
+
+
+def folders_with_kept_files(paths: Paths) -> list[str]:
+    """The Claude folders in which an earlier `uninstall` left files that a purge deletes."""
+    folders = load_object(paths.state(names.UNINSTALLED)).get("claude_dirs")
+    return [str(folder) for folder in folders] if isinstance(folders, list) else []
+
+
+def note_folders_with_kept_files(paths: Paths, claude_dirs: Sequence[str]) -> None:
+    """Lets a later purge find them, now that the list of installed folders is gone."""
+    folders = [
+        folder
+        for folder in dict.fromkeys([*claude_dirs, *folders_with_kept_files(paths)])
+        if os.path.exists(own_config_path(folder)) or os.path.exists(old_backup_path(folder))
+    ]
+    if all(map(is_usual_claude_dir, folders)):
+        try_to_remove(paths.state(names.UNINSTALLED))
+    else:
+        write_atomic(paths.state(names.UNINSTALLED), json.dumps({"version": 1, "claude_dirs": folders}).encode())
 
 
 def delete_empty_folders(paths: Paths, claude_dirs: Sequence[str]) -> None:
