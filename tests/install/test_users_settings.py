@@ -11,6 +11,7 @@ import pytest
 from tests.install.test_install import THEIRS, files, install, settings
 from tests.support.tools import linux_only, posix_only, run, script, warmtray
 from tray_app.files.users_file import rewrite
+from tray_app.install import entries
 from tray_app.install.programs import own_program
 from tray_app.install.settings_file import SettingsFile
 from tray_app.install.status_line_command import arguments_of
@@ -63,6 +64,14 @@ def test_what_an_earlier_release_installed_is_taken_over_and_its_backup_deleted(
     warmtray("uninstall", "--yes")
     assert settings(claude) == theirs
     assert with_a_secret(home) == []
+
+
+def test_an_upgrade_brings_back_the_layout_that_an_earlier_release_changed(claude):
+    claude.write("settings.json.warmtray-backup", THEIRS.encode())
+    path = claude.write("settings.json", entries.with_ours(json.loads(THEIRS), None, status_line=True, mod_folder=None))
+    install()
+    warmtray("uninstall", "--yes")
+    assert path.read_bytes() == THEIRS.encode()
 
 
 def test_a_hard_link_still_shares_the_file(claude, home):

@@ -22,7 +22,7 @@ from tray_app.storage.config import Config
         (b'{"sound": "off"}', "sound: expected true or false"),
         (b'{"push": "tgram://1"}', "push: expected a list in [ ]"),
         (b'{"cold_send": false}', 'cold_send: expected one of "off", "note", "confirm"'),
-        (b'{"cold_ttl": NaN}', "cold_ttl"),
+        (b'{"cold_ttl": NaN}', "cold_ttl: expected a number >= 0"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -161,3 +161,13 @@ def test_the_first_change_of_a_setting_leaves_a_config_to_learn_from(claude):
 def test_a_misspelt_choice_of_alerts_is_told_the_choices(claude):
     (problem,) = Config(str(claude.config(alerts="loud"))).problems
     assert problem.endswith('expected one of "quiet", "escalating", or a list in [ ]')
+
+
+def test_changing_a_setting_keeps_a_hard_link_and_respects_a_read_only_file(claude, home):
+    path = claude.config(sound=True)
+    os.link(path, home / "dotfiles.json")
+    Config(str(path)).set(sound=False)
+    assert json.loads((home / "dotfiles.json").read_text()) == {"sound": False}
+    path.chmod(0o444)
+    with pytest.raises(FileProblem, match="read-only"):
+        Config(str(path)).set(sound=True)

@@ -57,19 +57,24 @@ class SettingsFile:
             return self._with_ours(values, client, status_line=status_line, hold=hold)
 
     def install(self, client: Version | None, *, status_line: bool, hold: bool) -> None:
+        is_backup_needless = self.has_needless_backup()
+        backup = original.old_backup(self.claude_dir) if is_backup_needless else None
+        if backup:
+            original.remember(self.claude_dir, backup)
+
         def installed(present: JsonObject) -> bytes:
             wanted = self._with_ours(present.values, client, status_line=status_line, hold=hold)
+            if backup and _is_backup_of(present, backup) and not is_read_only(self.path):
+                return edited(backup.data, wanted)
             if wanted == present.values:
                 return present.data
             if os.path.exists(self.path) and not _has_ours(present.values):
                 original.remember(self.claude_dir, present)
             return edited(present.data, wanted)
 
-        if self.has_needless_backup():
-            if backup := original.old_backup(self.claude_dir):
-                original.remember(self.claude_dir, backup)
-            os.unlink(self.old_backup_path)
         self._change(installed)
+        if is_backup_needless:
+            os.unlink(self.old_backup_path)
 
     def uninstall(self, *, purge: bool) -> None:
         before = original.recall(self.claude_dir)
@@ -79,8 +84,8 @@ class SettingsFile:
             rest = entries.without_ours(present.values, before.values if before else {})
             if rest == present.values:
                 return present.data
-            if backup and rest == backup.values:
-                return backup.data  # an earlier release laid the user's hooks out anew
+            if backup and _is_backup_of(present, backup):
+                return backup.data
             if before and not before.values and not rest:
                 return before.data
             return edited(present.data, rest)
@@ -140,3 +145,8 @@ class SettingsFile:
 
 def _has_ours(values: entries.Json) -> bool:
     return entries.without_ours(values, {}) != values
+
+
+def _is_backup_of(present: JsonObject, backup: JsonObject) -> bool:
+    """Whether only our entries differ. The backup then has the user's own layout, which earlier releases changed."""
+    return entries.without_ours(present.values, backup.values) == backup.values

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from tray_app.core.pricing import Prices, PriceTable
 from tray_app.core.settings import Settings
-from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
 from tray_app.files.json_edit import edited
 from tray_app.files.jsonfile import FileProblem, read_object
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
+from tray_app.files.users_file import is_read_only, rewrite
 from tray_app.storage.config_problems import warnings_about
 from tray_app.storage.config_values import ConfigValues
 
@@ -67,6 +67,8 @@ class Config:
 
     def set(self, **changes: Any) -> None:
         """Changes these keys and keeps the rest of the file. A new file begins as the starting config."""
+        if is_read_only(self.path):
+            raise FileProblem(f"Cannot change {self.path}: it is read-only")
         try:
             old = read_object(self.path)
         except FileProblem as error:
@@ -75,7 +77,7 @@ class Config:
         for key, value in changes.items():
             if isinstance(values.get(key), list) and not isinstance(value, list):
                 values = values | {f"_{key}": values[key]}  # the user has typed that list, so it stays as a comment
-        write_atomic(self.path, edited(old.data, values | changes), durable=True)
+        rewrite(self.path, old.data, edited(old.data, values | changes))
         os.chmod(self.path, 0o600)  # push URLs hold tokens
 
     def create(self) -> bool:

@@ -33,6 +33,8 @@ def explain(error: Exception, place: str) -> str:
             message += ", or a list in [ ]"
     elif wrong_type := re.match(r"Expected `(?P<type>\w+)[^`]*`, got", message):
         message = "expected " + _EXPECTED.get(wrong_type["type"], "a number")
+    else:
+        message = re.sub("Expected `(float|int)`", "expected a number", message)  # before a limit, as in ">= 0"
     return f"{key}: {message}"
 
 
