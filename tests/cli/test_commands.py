@@ -52,7 +52,7 @@ def test_check_answers_with_its_exit_code(claude):
     claude.session("a", "warm-1").turn(time.time() - 5).record("custom-title", customTitle="Alpha")
     claude.session("b", "cold-1").turn(time.time() - 200_000)
     claude.session("b", "warm-2").turn(time.time() - 5).record("cost-state")
-    codes = {"warm-1": 0, "alpha": 0, "a": 0, "cold": 1, "warm-2": 1, "warm": 3, "nobody": 3, "": 3}
+    codes = {"warm-1": 0, "alpha": 0, "a": 0, "cold": 1, "warm-2": 0, "warm": 3, "nobody": 3, "": 3}
     assert {name: warmtray("check", name, code=None).returncode for name in codes} == codes
 
 

@@ -22,6 +22,10 @@ def status(now, *events):
     return cache_status(session("a", *events), now, assumed_ttl_seconds=295)
 
 
+def on_client(version):
+    return e.Located("/projects/a", headless=False, version=version)
+
+
 def test_a_hit_reads_back_at_least_nine_tenths_of_what_was_cached():
     assert is_hit(90_000, 100_000)
     assert not is_hit(89_999, 100_000)
@@ -39,6 +43,28 @@ def test_what_harms_a_cache_counts_until_the_next_reply(event, state, reason):
     harmed = status(T + 30, request(T), event)
     assert (harmed.state, harmed.reason) == (state, reason)
     assert status(T + 30, event, e.Sent(T + 20), request(T + 20)).state is State.WARM
+
+
+@pytest.mark.parametrize(
+    "event", [e.Exited(T + 10), e.Exited(T + 10, cleared=True), e.Doubted(T + 10, e.Reason.RESUMED)]
+)
+@pytest.mark.parametrize(
+    ("version", "state"),
+    [("2.1.99", State.DOUBTFUL), ("2.1.267", State.DOUBTFUL), ("2.1.268", State.WARM), ("3.0.0-beta.1", State.WARM)],
+)
+def test_a_restart_is_doubted_only_on_the_clients_that_then_miss(event, version, state):
+    assert status(T + 30, on_client(version), request(T), event).state is state
+
+
+@pytest.mark.parametrize(("version", "reason"), [("2.1.358", None), (None, None), ("2.1.359", e.Reason.RESUMED)])
+def test_a_resume_by_another_version_is_doubtful(version, reason):
+    process = e.Process(1, alive=True, started_at=T + 10, activity=e.Activity.IDLE, activity_at=T + 10, version=version)
+    assert status(T + 30, on_client("2.1.358"), request(T), process).reason is reason
+
+
+def test_a_resume_does_not_lift_another_doubt():
+    login = e.Doubted(T + 5, e.Reason.SETTINGS_CHANGED)
+    assert status(T + 30, on_client("2.1.358"), request(T), login, e.Exited(T + 10)).reason is login.reason
 
 
 def test_a_doubtful_cache_still_expires():

@@ -97,7 +97,20 @@ def test_colours_and_rounding(claude, ttl, left, look, text):
         ("claude-opus-5-6", "/model", "Kept model as Opus 5.6", ("warm", None)),
         ("claude-opus-5-6", "/effort", "Set effort level to high", ("warm", None)),
         ("claude-opus-4-6", "/effort", "Set effort level to high", ("doubtful", "settings_changed")),
-        ("claude-opus-5-6", "/exit", "Bye!", ("doubtful", "exited")),
+        ("claude-opus-4-6", "/effort", "Effort level: auto (currently high)", ("warm", None)),
+        ("claude-opus-4-6", "/effort", "Unknown option: most. Options: low, high", ("warm", None)),
+        ("claude-opus-5-6", "/model", "Set model to `Opus in plan mode, else Sonnet`", ("doubtful", "model_changed")),
+        ("claude-opus-5-6", "/model", "Current model: Opus", ("warm", None)),
+        ("house-model", "/model", "Set model to `house-model`\nIt is not known, unlike Opus 5.6", ("warm", None)),
+        ("claude-opus-5-5", "/fast", "Fast mode ON · $8/$40 per Mtok", ("doubtful", "settings_changed")),
+        ("claude-opus-5-5", "/fast", "Fast mode ON (50% off)", ("doubtful", "settings_changed")),
+        ("claude-opus-5-6", "/fast", "Fast mode ON · model set to `Opus 5.5`", ("cold", "model_changed")),
+        ("claude-opus-5-5", "/fast", "Fast mode OFF", ("warm", None)),
+        ("claude-opus-5-5", "/fast", "Fast mode unavailable: try again later", ("warm", None)),
+        ("claude-opus-5-6", "/login", "Login successful", ("doubtful", "settings_changed")),
+        ("claude-opus-5-6", "/login", "Login interrupted", ("warm", None)),
+        ("claude-opus-5-6", "/mcp", 'Turned off MCP server "notes"', ("warm", None)),
+        ("claude-opus-5-6", "/exit", "Bye!", ("warm", None)),
     ],
 )
 def test_commands_count_only_when_they_took_effect(claude, model, name, output, state_and_reason):
@@ -107,6 +120,12 @@ def test_commands_count_only_when_they_took_effect(claude, model, name, output, 
 
 def test_switching_back_before_a_request_loses_nothing(claude):
     session = claude.session().turn(T).command(T + 5, "/model", "Set model to Sonnet 5.6")
+    assert session.command(T + 9, "/model", "Set model to Opus 5.6").row(T + 20).cache.state == "warm"
+
+
+def test_switching_back_from_a_model_that_was_not_understood_lifts_the_doubt(claude):
+    session = claude.session().turn(T).command(T + 5, "/model", "Set model to `house-model`")
+    assert session.row(T + 8).cache.state == "doubtful"
     assert session.command(T + 9, "/model", "Set model to Opus 5.6").row(T + 20).cache.state == "warm"
 
 
@@ -190,3 +209,11 @@ def test_a_shared_prefix_is_not_at_risk(claude, version, first_read, at_risk):
 def test_the_size_comes_from_the_last_iteration(claude):
     steps = [{"type": "message", "cache_read_input_tokens": n} for n in (140_000, 160_000)]
     assert claude.session().turn(T, usage={"iterations": steps}).row(T + 5).cache.context_tokens == 160_000
+
+
+def test_a_closed_session_is_warm_but_stays_out_of_the_icon_until_it_is_resumed(claude, sleeper):
+    session = claude.session().turn(T).command(T + 10, "/exit", "Bye!")
+    assert (session.row(T + 20).cache.state, claude.view(T + 20).lead) == ("warm", None)
+    session.registry(sleeper().pid, "idle", T + 30, version="2.1.358")
+    lead = claude.view(T + 40).lead
+    assert (lead.session_id, lead.cache.state) == (session.id, "warm")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.values import request
-from tray_app.core.events import Compacted, Doubted, Exited, ModelSwitched, Reason, Refreshed
+from tray_app.core.events import Compacted, Doubted, Exited, Located, ModelSwitched, Reason, Refreshed
 from tray_app.core.misses import Cause, Miss, explain_miss, was_hit
 
 T = 1_790_000_000
@@ -42,6 +42,7 @@ def test_a_miss_inside_the_ttl_takes_its_cause_from_what_the_clock_saw(between, 
     [
         ({}, {"model": OTHER_MODEL}, Cause.MODEL_CHANGED),
         ({}, {"fast": True}, Cause.SETTINGS_CHANGED),
+        ({"fast": True}, {}, Cause.UNEXPLAINED),
         ({"tools": ("ToolSearch",)}, {}, Cause.TOOLS_LOADED),
         ({"tools": ("Skill",)}, {}, Cause.SKILL_LOADED),
     ],
@@ -72,6 +73,12 @@ def test_a_cache_with_no_ttl_on_record_lasts_five_minutes():
 def test_an_expiry_with_a_resume_or_a_switch_was_unavoidable(between, later):
     miss = explain_miss(request(T), between, request(T + 4000, **later))
     assert (miss.cause, miss.is_avoidable) == (Cause.EXPIRED, False)
+
+
+def test_on_a_client_that_resumes_with_its_cache_a_resume_can_explain_a_miss_but_not_excuse_an_expiry():
+    between = [Located("/projects/a", headless=False, version="2.1.358"), Exited(T + 5)]
+    assert explain_miss(request(T), between, request(T + 10)).cause is Cause.RESUMED
+    assert explain_miss(request(T), between, request(T + 4000)).is_avoidable
 
 
 def test_a_compaction_is_not_an_expiry_however_long_the_pause():

@@ -68,7 +68,7 @@ def test_a_session_from_install_to_uninstall(claude, api, start):
     until(agrees_with_the_client)
 
     os.kill(client.entry["pid"], signal.SIGKILL)
-    client.shows(second["session_id"], activity="ended", state="doubtful")
+    client.shows(second["session_id"], activity="ended", state="warm")
     settings = json.loads((claude.path / "settings.json").read_text())
     warmtray("uninstall", "--yes")
     kept = {key: value for key, value in settings.items() if key not in ("hooks", "statusLine")}

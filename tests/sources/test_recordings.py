@@ -1,20 +1,13 @@
 """Replays recordings of the real client, and compares the clock with what was true in each."""
 
-import json
 import os
 from pathlib import Path
 
 import pytest
 
 from tests.support import recordings
-from tray_app.hook.hook import handle
+from tests.support.replay import SOURCES, Replay
 
-SOURCES = {
-    "transcripts": {"line"},
-    "no hooks": {"line", "registry", "kill"},
-    "hooks": {"line", "registry", "kill", "hook"},
-    "everything": {"line", "registry", "kill", "hook", "statusline"},
-}
 REGISTRY, HOOKS = ("no hooks", "hooks", "everything"), ("hooks", "everything")
 END = 1e6
 
@@ -35,7 +28,7 @@ TRUTH = {
     ],
     "clear": [
         at(10, session=0, activity="ended"),
-        at(10, HOOKS, 0, reason="cleared", listed=False),
+        at(10, HOOKS, 0, state="warm", listed=False),
         at(13, expires=311.5, tokens=13560, state="warm"),
     ],
     "compact": [
@@ -58,10 +51,10 @@ TRUTH = {
     "hook_output": [at(t, state="warm", in_flight=False, expires_before=324) for t in (26, 34, 41)],
     "idle_cold": [at(305, state="warm", expires=311, look="red"), at(320, state="cold", reason="expired")],
     "kill_9": [
-        at(15, REGISTRY, activity="ended", expires=305.3, in_flight=False, state="doubtful"),
-        at(21, REGISTRY, reason="resumed", activity="idle"),
+        at(15, REGISTRY, activity="ended", expires=305.3, in_flight=False, state="warm"),
+        at(21, REGISTRY, state="warm", activity="idle"),
         at(25, expires=323.5, state="warm"),
-        at(32, REGISTRY, reason="resumed"),
+        at(32, REGISTRY, state="warm", attended=True),
         at(END, activity="ended"),
     ],
     "long_bash": [at(100, look="hot"), at(200, look="amber", activity="working"), at(315, state="cold", expires=308.4)],
@@ -76,8 +69,8 @@ TRUTH = {
     "proxy_down": [at(100, expires=None, state="cold")],
     "question_wait": [at(50, activity="waiting", expires=308.6), at(END, expires=378.6)],
     "resume": [
-        at(10, state="doubtful"),
-        at(14, REGISTRY, reason="resumed", expires=305.5),
+        at(10, state="warm", activity="ended"),
+        at(14, REGISTRY, state="warm", attended=True, expires=305.5),
         at(18, state="warm"),
         at(END, expires=326.6),
     ],
@@ -95,54 +88,6 @@ TRUTH = {
     "subagent_nested": [at(80, expires=306), at(END, expires=387.5)],
     "wakes": [at(END, session=0, expires=438)],
 }
-
-
-class Replay:
-    def __init__(self, claude, entries, kinds, sleeper, monkeypatch):
-        self.claude, self.kinds, self.sleeper, self.monkeypatch = claude, kinds, sleeper, monkeypatch
-        self.start, self.pending, self.last = entries[0][0], entries[:0:-1], entries[-1][0]
-        self.engine = claude.engine(self.start)
-        self.sessions, self.client = [], None
-        self.mortal = any(entry[1] == "kill" for entry in entries)
-
-    def pid(self):
-        self.client = self.client or (self.mortal and self.sleeper())
-        return self.client.pid if self.client else os.getpid()
-
-    def until(self, now):
-        while self.pending and self.pending[-1][0] <= now:
-            when, kind, name, content = self.pending.pop()
-            if kind in self.kinds:
-                getattr(self, kind)(when, name, content)
-                self.engine.scan(when)
-                self.engine.check_processes()
-
-    def line(self, when, name, record):
-        path = self.claude.path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(record) + "\n")
-        if "subagents" not in name and path.stem not in self.sessions:
-            self.sessions.append(path.stem)
-
-    def registry(self, when, name, entry):
-        if entry is None:
-            return (self.claude.path / "sessions" / name).unlink()
-        entry = entry | {"pid": self.pid(), "procStart": None, "pidDomain": None, "cwd": None}
-        return self.claude.write(f"sessions/{name}", entry)
-
-    def hook(self, when, name, payload):
-        self.monkeypatch.setenv("CLAUDE_PID", str(self.pid()))
-        transcript = self.claude.path / payload["transcript_path"].partition("/.claude/")[2]
-        handle(payload | {"transcript_path": str(transcript), "cwd": ""}, str(self.claude.path), when)
-
-    def statusline(self, when, name, payload):
-        self.claude.write(f"state/statusline-data-{payload['session_id']}.json", payload)
-
-    def kill(self, *_):
-        self.client.kill()
-        self.client.wait()
-        self.client = None
 
 
 @pytest.mark.parametrize("sources", SOURCES)

@@ -1,11 +1,14 @@
-"""Reads a recording of the real client as one timeline. As a program it trims them into fixtures: recordings.py DIR"""
+"""Reads a recording of the real client as one timeline.
+
+As a program it trims recordings into fixtures: recordings.py FOLDER...
+"""
 
 import json
 import sys
 from pathlib import Path
 
 FIXTURES = Path(__file__).parents[1] / "recordings"
-DROPPED_RECORDS = ("api-request-blob", "api-request-shape", "api-request-route", "file-history-snapshot", "attachment")
+DROPPED_RECORDS = ("api-request-blob", "api-request-shape", "file-history-snapshot", "attachment")
 DROPPED_RECORDS += ("mode", "permission-mode", "last-prompt", "atis-latch", "tools-used", "queue-operation")
 HOOK_EVENTS = ("SessionStart", "SessionEnd", "UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "SubagentStop")
 HOOK_EVENTS += ("PostModelSwitch",)
@@ -23,7 +26,7 @@ def lines(path):
 
 
 def timeline(folder):
-    """Each entry is [time, kind, name, content]. The first is the start."""
+    """Each entry is [time, kind, name, content]. The first is the start, and those of kind "api" are the mock's."""
     start = float((folder / "timeline.txt").read_text(encoding="utf-8").split()[2])
     files = {path.name: (path, lines(path)) for path in folder.glob("projects/**/*.jsonl")}
     entries = []
@@ -33,10 +36,21 @@ def timeline(folder):
     entries += [[one["t"], "hook", one["ppid"], one["payload"]] for one in lines(folder / "hooks.jsonl")]
     entries += [[one["t"], "statusline", None, one["payload"]] for one in lines(folder / "statusline.jsonl")]
     entries += [[one["t"], "registry", one["file"], one["value"]] for one in lines(folder / "registry.jsonl")]
+    entries += [api_entry(one) for one in lines(folder / "api.jsonl") if one.get("marks") and one["tools"]]
     for line in (folder / "timeline.txt").read_text(encoding="utf-8").splitlines():
         if line.endswith(">>> kill -9"):
             entries.append([start + float(line.split()[0]), "kill", None, None])
     return [[start, "start", None, None], *sorted(entries, key=lambda entry: entry[0])]
+
+
+def api_entry(request):
+    """What a request did to the mock's cache. It is named by its session, unless a sub-agent sent it."""
+    is_a_subagents = any("agent" in header for header in request["ids"])
+    session_id = None if is_a_subagents else request["ids"]["x-claude-code-session-id"]
+    *_, last_mark = request["marks"].values()
+    ttl = 3600 if last_mark.get("ttl") == "1h" else 300
+    usage = {"model": request["model"], "read": request["read"], "write": request["write"], "ttl": ttl}
+    return [request["t"], "api", session_id, usage]
 
 
 def trimmed(value):
@@ -54,7 +68,7 @@ def is_kept(kind, content):
 
 
 if __name__ == "__main__":
-    for recording in (path for path in Path(sys.argv[1]).iterdir() if path.is_dir()):
+    for recording in map(Path, sys.argv[1:]):
         kept = [
             [round(t, 3), k, name, trimmed(content)]
             for t, k, name, content in timeline(recording)

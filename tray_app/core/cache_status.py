@@ -9,8 +9,8 @@ The server never says, so it is worked out from these rules. The live clock and 
 3. Another request that reads the cache (a recap, a ping) restarts the clock, but only while the cache
    is still warm: after that there was nothing left to read.
 4. A compaction or another model makes it cold at once, since the next prompt starts differently.
-5. An exit, a resume or a change of settings makes it doubtful: the cache is still there, but the next
-   prompt will probably not match it.
+5. A change of settings or of the client's version makes it doubtful: the cache is still there, but the
+   next prompt will probably not match it. On older clients so does any exit or resume.
 6. The next reply clears rules 4 and 5, because it shows what is cached now.
 """
 
@@ -21,6 +21,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tray_app.core.activity import has_ended, has_transcript, restarted_at
+from tray_app.core.client_versions import resume_keeps_cache
 from tray_app.core.events import Reason, Request
 from tray_app.core.instants import is_after
 from tray_app.core.models import is_claude, same_model
@@ -142,14 +143,34 @@ def _judge(session: Session, evidence: _Evidence, now: float) -> CacheStatus:
 
 def reason_to_doubt(session: Session, known_at: float) -> Reason | None:
     """Why the next prompt will probably miss a cache that was good at `known_at`."""
+    restart = restart_since(session, known_at)
+    if restart and not _survives_restart(session, known_at):
+        return restart
+    doubt = session.doubt
+    if doubt is None or doubt.at <= known_at:
+        return None
+    is_model_known_again = session.switch is not None and session.switch.at > doubt.at
+    if doubt.reason is Reason.MODEL_CHANGED and is_model_known_again:
+        return None
+    return doubt.reason
+
+
+def restart_since(session: Session, known_at: float) -> Reason | None:
+    """How the client has left the session since then, or taken it up again; None if it has not."""
     if has_ended(session):
         return Reason.CLEARED if session.exit and session.exit.cleared else Reason.EXITED
     has_exited_since = session.exit is not None and session.exit.at >= known_at
     if has_exited_since or is_after(restarted_at(session), known_at):
         return Reason.RESUMED
-    if session.doubt and session.doubt.at > known_at:
-        return session.doubt.reason
     return None
+
+
+def _survives_restart(session: Session, known_at: float) -> bool:
+    """Another version of the client usually has other tools, and they come first in the prompt."""
+    cached_by = session.location.version if session.location else None
+    process = session.process
+    resumed_by = process.version if process and process.started_at > known_at else None
+    return resume_keeps_cache(cached_by) and resumed_by in (None, cached_by)
 
 
 def expiry(started_at: float, refreshes: Iterable[float], ttl_seconds: float) -> float:

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from tray_app.core.cache_status import cache_status, expiry, is_hit, reason_to_doubt, renewals
+from tray_app.core.cache_status import cache_status, expiry, is_hit, reason_to_doubt, renewals, restart_since
 from tray_app.core.events import Event, ModelSwitched, Reason, Request
 from tray_app.core.models import is_claude, same_model
 from tray_app.core.session import Session, apply
@@ -81,7 +81,7 @@ def explain_miss(previous: Request, between: Iterable[Event], request: Request) 
     elif clock_reason is Reason.EXPIRED:
         cause = Cause.EXPIRED
     else:
-        cause = change or _cause_in_tools(previous)
+        cause = change or _possible_cause(previous, session)
 
     ttl_seconds = previous.ttl_seconds or FIVE_MINUTES
     last_used_at = expiry(previous.started_at, renewals(session), ttl_seconds) - ttl_seconds
@@ -99,13 +99,15 @@ def _change_between(previous: Request, session: Session, request: Request) -> Ca
         return Cause.MODEL_CHANGED
     if cause := _CAUSE_OF_DOUBT.get(reason_to_doubt(session, previous.answered_at)):
         return cause
-    if previous.fast != request.fast:
+    if request.fast and not previous.fast:  # turning it off keeps the cache
         return Cause.SETTINGS_CHANGED
     return None
 
 
-def _cause_in_tools(previous: Request) -> Cause:
-    """Loading tools or a skill can change the start of the prompt."""
+def _possible_cause(previous: Request, session: Session) -> Cause:
+    """What usually keeps the cache, but can change the start of the prompt."""
+    if restart_since(session, previous.answered_at):
+        return Cause.RESUMED
     if "ToolSearch" in previous.tools:
         return Cause.TOOLS_LOADED
     if "Skill" in previous.tools:
