@@ -42,7 +42,6 @@ def known(fault, first, last, only=tuple(SOURCES)):
 WITH_REGISTRY = ("no hooks", "hooks", "everything")
 KNOWN = {
     # Another session read the same prefix and so renewed it. We follow each session's own requests.
-    "background": [known(FALSELY_COLD, 309, 326)],
     "fork": [known(FALSELY_COLD, 309, 318), known(FALSELY_COLD, 319, 326)],
     "headless": [known(FALSELY_COLD, 301, 316), known(FALSELY_COLD, 303, 316), known(FALSELY_COLD, 304, 316)],
     # On Opus 4.6 and 5 effort is part of the real cache's key, but not of the mock's. The second and the fourth
@@ -83,6 +82,12 @@ def changes(name, entries):
     return [(session_id, start + since, at) for since, (at, session_id) in zip(changed_at, misses, strict=True)]
 
 
+def first_ids(entries):
+    """After /background a conversation has a new session id. This gives its first one for each."""
+    records = [record for _, kind, _, record in entries if kind == "line"]
+    return {one["continuedInSessionId"]: one["sessionId"] for one in records if one["type"] == "continued-in"}
+
+
 def wrong_seconds(name, entries, replay):
     """Yields the session, the fault and the second, from a session's first request until every cache has expired."""
     requests = [entry for entry in entries if entry[1] == "api"]
@@ -90,18 +95,20 @@ def wrong_seconds(name, entries, replay):
         return
     end = max(at + usage["ttl"] for at, _, _, usage in requests) + 2 * MOST_SECONDS_BEHIND
     stretches = changes(name, entries)
+    first_id = first_ids(entries)
     mock = MockCache()
     for second in range(math.ceil(end - replay.start)):
         now = replay.start + second
         replay.until(now)
         while requests and requests[0][0] <= now:
             at, _, session_id, usage = requests.pop(0)
-            mock.request(at, session_id, usage)
-        states = {row.session_id: row.cache.state for row in replay.engine.view(now).rows}
+            mock.request(at, first_id.get(session_id, session_id), usage)
+        warm_rows = [row for row in replay.engine.view(now).rows if row.cache.state == "warm"]
+        warm_ids = {first_id.get(row.session_id, row.session_id) for row in warm_rows}
         for session_id in mock.session_prefixes.keys() & set(replay.sessions):
             has_changed = any(whose == session_id and since <= now < until for whose, since, until in stretches)
             is_warm = now < mock.expires_at(session_id) and not has_changed
-            we_say_warm = states.get(session_id) == "warm"
+            we_say_warm = session_id in warm_ids
             if we_say_warm != is_warm:
                 yield session_id, FALSELY_WARM if we_say_warm else FALSELY_COLD, second
 

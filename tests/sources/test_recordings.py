@@ -31,6 +31,7 @@ TRUTH = {
         at(10, HOOKS, 0, state="warm", listed=False),
         at(13, expires=311.5, tokens=13560, state="warm"),
     ],
+    "clear_resume": [at(15, session=0, activity="ended"), at(27, REGISTRY, 0, state="warm", attended=True)],
     "compact": [
         at(16, state="cold", reason="compacted", tokens=None),
         at(23, expires=321.7, tokens=13836, state="warm"),
@@ -50,6 +51,7 @@ TRUTH = {
     "hook_options": [at(48, REGISTRY, state="warm", in_flight=False)],
     "hook_output": [at(t, state="warm", in_flight=False, expires_before=324) for t in (26, 34, 41)],
     "idle_cold": [at(305, state="warm", expires=311, look="red"), at(320, state="cold", reason="expired")],
+    "idle_compact": [at(3300, state="warm", ttl=3600), at(3340, reason="compacted"), at(END, expires=6971.5)],
     "kill_9": [
         at(15, REGISTRY, activity="ended", expires=305.3, in_flight=False, state="warm"),
         at(21, REGISTRY, state="warm", activity="idle"),
@@ -57,6 +59,7 @@ TRUTH = {
         at(32, REGISTRY, state="warm", attended=True),
         at(END, activity="ended"),
     ],
+    "limit_wait": [at(3000, expires=3608.8, in_flight=False), at(9000, reason="expired"), at(END, state="warm")],
     "long_bash": [at(100, look="hot"), at(200, look="amber", activity="working"), at(315, state="cold", expires=308.4)],
     "loop_goal": [at(60, state="warm"), at(END, expires=389)],
     "model_switch": [
@@ -75,6 +78,8 @@ TRUTH = {
         at(END, expires=326.6),
     ],
     "resume_cold": [at(321, state="cold", reason="expired", expires=308.4)],
+    "resume_edited": [at(20, state="warm", attended=False), at(33, REGISTRY, state="warm", attended=True)],
+    "resume_edited_2_1_267": [at(20, reason="exited"), at(33, REGISTRY, reason="resumed", attended=True)],
     "resume_old": [at(24, state="cold"), at(END, expires=3626.9)],
     "rewake": [at(56, expires_before=354), at(END, expires=360.3)],
     "rewake_headless": [at(10, expires=300.3, attended=False)],
@@ -94,7 +99,10 @@ TRUTH = {
 @pytest.mark.parametrize("name", TRUTH)
 def test_a_recording_gives_its_true_cache_state(name, sources, claude, sleeper, monkeypatch, request):
     if folder := request.config.getoption("--recordings"):
-        entries = recordings.timeline(request.config.invocation_params.dir / Path(folder) / name)
+        recording = request.config.invocation_params.dir / Path(folder) / name
+        if not recording.exists():
+            pytest.skip("it is not among these recordings")
+        entries = recordings.timeline(recording)
     else:
         entries = recordings.lines(recordings.FIXTURES / f"{name}.jsonl")
     if sources != "transcripts" and os.name == "nt":
