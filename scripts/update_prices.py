@@ -20,6 +20,8 @@ FIELDS = {
 }
 # Absent from genai-prices 0.4.2; Anthropic's pricing page lists each at its twin's price.
 TWINS = {"claude-mythos-5-0": "claude-fable-5-0", "claude-mythos-5-1": "claude-fable-5-1"}
+# Also absent: fast mode on these models, which have since lost it, cost a multiple of the standard price.
+FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
 
 
 def rows(prices: Any, constraint: Any, *, fast: bool = False) -> list[dict[str, Any]]:
@@ -39,6 +41,10 @@ def rows(prices: Any, constraint: Any, *, fast: bool = False) -> list[dict[str, 
     return result
 
 
+def fast_row(standard: dict[str, Any], factor: int) -> dict[str, Any]:
+    return {**standard, "fast": True, "rates": {name: rate * factor for name, rate in standard["rates"].items()}}
+
+
 def at_tier(value: Any, start: int) -> Any:
     tiers = [tier.price for tier in getattr(value, "tiers", ()) if tier.start <= start]
     return tiers[-1] if tiers else getattr(value, "base", value)
@@ -54,6 +60,9 @@ def build_models() -> dict[str, list[dict[str, Any]]]:
                 found += rows(variant.prices, variant.constraint, fast=True)
         if found and (model := parse_model(entry.id)):
             models[model.key] = found
+    for key, factor in FAST_FACTORS.items():
+        if not any(row.get("fast") for row in models[key]):
+            models[key] += [fast_row(row, factor) for row in models[key]]
     return {**models, **{key: models[twin] for key, twin in TWINS.items() if key not in models}}
 
 

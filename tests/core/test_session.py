@@ -28,6 +28,8 @@ ONE_OF_EACH_KIND = [
     e.Exited(T),
     e.Titled("Tidy up", by_person=False),
     e.Located("/projects/app", headless=False),
+    e.Relocated("/projects/other"),
+    e.Continued(T, "another"),
     e.SharedPrefix(20_000),
     e.Timer(T, stopped=True),
     e.Mod(T),

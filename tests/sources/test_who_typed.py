@@ -16,6 +16,9 @@ PROMPTS = [
     ("<task-notification>done", Origin.TASK),
     ("<ci-monitor-event>", Origin.WATCHER),
     ('<cross-session-message from="x">', Origin.PEER),
+    ('<teammate-message teammate_id="tester">', Origin.PEER),
+    ('<agent-message from="x">', Origin.PEER),
+    ('<channel source="chat">', Origin.OTHER),
     ("Another Claude session sent a message", Origin.PEER),
     ("Stop hook feedback: go on", Origin.OTHER),
 ]

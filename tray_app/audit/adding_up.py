@@ -58,6 +58,7 @@ def build_report(findings: Sequence[Finding], period: Period, index: Index, warm
         estimates=_estimates(what_if),
         advice=advise(what_if, wakes.by_sender),
         forecast=_forecast(findings),
+        api_key_only=_is_api_key_only(findings, index),
         unreadable_lines=sum(file.unreadable_lines for file in index.files.values()),
         unreadable_files=index.unreadable_files,
     )
@@ -72,6 +73,14 @@ def warming_in(period: Period, ledger_days: Mapping[str, Day]) -> r.Warming:
         saved_usd=sum(day.saved_usd for day in days),
     )
     return r.Warming(warms=total.warms, spent_usd=total.spent_usd, saved_usd=total.saved_usd, net_usd=total.net_usd)
+
+
+def _is_api_key_only(findings: Sequence[Finding], index: Index) -> bool:
+    """A sub-agent's file need not say how it was paid for, so all of a session's files are asked."""
+    by_key = {file.session_id for file in index.files.values() if file.by_subscription is False}
+    by_subscription = {file.session_id for file in index.files.values() if file.by_subscription}
+    reported = {finding.session_id for finding in findings}
+    return bool(reported) and reported <= by_key - by_subscription
 
 
 def _by_model(usage: Iterable[UsageItem]) -> list[r.ModelTotals]:

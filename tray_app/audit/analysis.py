@@ -19,11 +19,12 @@ from tray_app.audit.summary import (
     Summary,
     Usage,
     UsageKey,
+    WaitingOn,
     WakeKey,
     Wakes,
 )
 from tray_app.audit.turns import opening_of, waiting_on
-from tray_app.audit.usage import runs_of, usage_of
+from tray_app.audit.usage import runs_of, usage_by_model, usage_of, whole_usage
 from tray_app.claude.model_calls import ModelCall
 from tray_app.core.cache_status import State, cache_status, renewals
 from tray_app.core.events import Opened, Origin, Pinged, Refreshed, Request
@@ -49,7 +50,7 @@ def summarise(transcript: Transcript, copies: Container[str], prices: Prices, si
         ]
 
     summary = Summary()
-    pings = [call.request for call in transcript.mod_calls if call.on_main_thread]
+    pings = [call.request for call in transcript.mod_calls if call.is_ping]
     for name, thread in transcript.threads.items():
         steps = list(thread.steps.values())
         if name == MAIN and pings:
@@ -85,6 +86,13 @@ class _ThreadAudit:
 
     def _add_usage(self, counted: Iterable[int]) -> None:
         requests = [self._steps[index].request for index in counted]
+        with_passes = [request for request in requests if request.passes]
+        if with_passes:
+            requests = [request for request in requests if not request.passes]
+        for request in with_passes:
+            _add_passes(self._summary, request, self._prices, is_subagent=self._is_subagent)
+            if rates := self._prices.rates_of(request.passes[0]):
+                self._add_1h_saving(-estimates.extra_cost_of_1h_writes([request], rates))
         for run in runs_of(requests, self._prices):
             key = _usage_key(run.requests[0], is_subagent=self._is_subagent)
             _add_to(self._summary.usage, key, usage_of(run.requests, run.rates))
@@ -109,7 +117,7 @@ class _ThreadAudit:
         step = self._steps[index]
         request = step.request
         miss = explain_miss(previous, step.before, request)
-        rates = self._prices.rates_of(request)
+        rates = self._prices.rates_of(request.billed_passes()[0])
         tokens = min(request.write_tokens, cached_tokens(previous) - request.read_tokens)
         written_for_seconds = ONE_HOUR if request.write_1h_tokens else FIVE_MINUTES
         rewrite = Rewrite(
@@ -136,6 +144,8 @@ class _ThreadAudit:
             self._add_1h_saving(estimates.saved_by_1h_ttl(expiry, rates))
         if self._is_subagent or previous.tools:
             return  # only a main thread between its turns can be held, or left for a fresh one
+        if expiry.waiting_on is WaitingOn.LIMIT:
+            return  # pings would have been refused too
 
         what_if = self._summary.what_if
         hold_usd = estimates.saved_by_holding(expiry, previous, rates)
@@ -190,16 +200,16 @@ class _ThreadAudit:
             wakes.warm += 1
         else:
             wakes.cold += 1
-        wakes.batchable_usd += self._batch(opening, first)
+        if opening.origin is not Origin.CONTINUATION:  # nobody sends those
+            wakes.batchable_usd += self._batch(opening, first)
 
         for request in requests:
+            usage = whole_usage(request, self._prices)
             wakes.requests += 1
-            wakes.cache_read_tokens += request.read_tokens
-            wakes.cache_write_tokens += request.write_tokens
-            if rates := self._prices.rates_of(request):
-                wakes.cost_usd += rates.request_usd(request)
-            else:
-                wakes.unpriced_requests += 1
+            wakes.cache_read_tokens += usage.cache_read_tokens
+            wakes.cache_write_tokens += usage.cache_write_tokens
+            wakes.cost_usd += usage.cost_usd
+            wakes.unpriced_requests += min(usage.unpriced_requests, 1)
 
     def _batch(self, opening: Opened, first: int) -> float:
         """Puts a wake in its sender's current batch, or begins a new one. Returns what batching would have saved."""
@@ -207,9 +217,7 @@ class _ThreadAudit:
         began_at = self._batch_began_at.get(sender, -math.inf)
         if opening.at and opening.at - began_at < _BATCH_SECONDS:
             # Its first request would not have been sent at all.
-            request = self._steps[first].request
-            rates = self._prices.rates_of(request)
-            return rates.request_usd(request) if rates else 0
+            return whole_usage(self._steps[first].request, self._prices).cost_usd
         self._batch_began_at[sender] = opening.at
         # Batches at a steady pace would have kept the cache warm.
         rewrite = self._rewrites.get(first)
@@ -239,9 +247,14 @@ def _with_renewals(steps: list[Step], pings: Sequence[Request]) -> list[Step]:
 
 
 def _add_mod_call(summary: Summary, call: ModelCall, prices: Prices) -> None:
-    usage = usage_of([call.request], prices.rates_of(call.request))
-    _add_to(summary.usage, _usage_key(call.request, is_subagent=not call.on_main_thread), usage)
-    _add_to(summary.mod_calls, call.plugin, usage)
+    _add_passes(summary, call.request, prices, is_subagent=not call.on_main_thread)
+    if call.plugin:
+        _add_to(summary.mod_calls, call.plugin, whole_usage(call.request, prices))
+
+
+def _add_passes(summary: Summary, request: Request, prices: Prices, *, is_subagent: bool) -> None:
+    for model, usage in usage_by_model(request, prices).items():
+        _add_to(summary.usage, _usage_key(replace(request, model=model), is_subagent=is_subagent), usage)
 
 
 def _usage_key(request: Request, *, is_subagent: bool) -> UsageKey:

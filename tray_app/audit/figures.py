@@ -22,6 +22,7 @@ _SENDER_NAMES = {
     Origin.GOAL: "goal check-ins",
     Origin.TASK: "task notices",
     Origin.WATCHER: "watcher notices",
+    Origin.CONTINUATION: "after a limit",
 }
 
 
@@ -118,7 +119,6 @@ def share(part: float | None, whole: float | None) -> float | None:
 
 def totals_of(parts: Iterable[Usage]) -> Totals:
     usage = Usage.total(parts)
-    context_tokens = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
     return Totals(
         requests=usage.requests,
         input_tokens=usage.input_tokens,
@@ -128,7 +128,7 @@ def totals_of(parts: Iterable[Usage]) -> Totals:
         cost_usd=_known_cost(usage),
         unpriced_requests=usage.unpriced_requests,
         turns=usage.turns,
-        average_context_tokens=round(context_tokens / usage.requests) if usage.requests else None,
+        average_context_tokens=round(usage.context_tokens / usage.requests) if usage.requests else None,
     )
 
 
@@ -194,7 +194,7 @@ def _wake_totals(items: Iterable[WakeItem], spent_usd: float | None) -> WakeTota
 
 def _known_cost(total: Usage | Wakes) -> float | None:
     """The cost of the requests that have a price. If none has, it is unknown, and not 0."""
-    if total.requests and total.unpriced_requests == total.requests:
+    if total.unpriced_requests and not total.cost_usd:
         return None
     return round(total.cost_usd, USD_DIGITS)
 

@@ -33,7 +33,7 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 6  # raise it when the parser or the analysis changes
+_FORMAT = 8  # raise it when the parser or the analysis changes
 _WAIT_SECONDS = 900  # for another run to end
 _ATTEMPTS_ON_DISK = 2  # the second starts from an empty index
 
@@ -49,6 +49,7 @@ class IndexedFile(Struct, array_like=True, gc=False):
     stamps: _Stamps
     session_id: str  # for a sub-agent's file, its parent's
     cwd: str | None
+    by_subscription: bool | None
     is_agent: bool
     first_at: float | None  # of its requests, if it has any
     last_at: float | None
@@ -126,6 +127,7 @@ class Index:
             stamps=stamps,
             session_id=_session_id(path, transcript),
             cwd=transcript.cwd,
+            by_subscription=transcript.by_subscription,
             is_agent=is_agent,
             first_at=min(requests.answered_at, default=None),
             last_at=max(requests.answered_at, default=None),

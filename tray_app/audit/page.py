@@ -48,7 +48,7 @@ def render_page(report: Report) -> str:
         **asdict(report),
         period=text.period(report),
         day_bars=_day_bars(report),
-        notes=[*text.caveats(report), wording.LIST_PRICE_NOTE],
+        notes=[*text.caveats(report), *text.price_notes(report)],
         ttl_verdicts=text.ttl_verdicts(report),
         why_no_advice=text.why_no_advice(report),
     )

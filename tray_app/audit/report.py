@@ -265,6 +265,7 @@ class Report(Struct):
     estimates: Estimates
     advice: list[Advice]
     forecast: ForecastScore
+    api_key_only: bool  # every session is known to have used an API key
     unreadable_lines: int
     unreadable_files: list[str]
     logged_days: list[LoggedDay] = []

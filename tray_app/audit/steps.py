@@ -59,7 +59,8 @@ class Transcript(Struct, array_like=True):
     torn: bool = False  # the file ends in a part of a line
     cwd: str | None = None
     parent_id: str | None = None  # the session that a sub-agent's records name
-    mod_calls: list[ModelCall] = []
+    mod_calls: list[ModelCall] = []  # with the client's own compactions
+    by_subscription: bool | None = None  # true if any of its requests was
 
     def requests(self) -> list[e.Request]:
         """Those of every thread, and the mods'."""
@@ -80,7 +81,8 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
             for step in _steps_near_a_pause(thread):
                 _date_by_tool_result(step, file)
     with suppress(FileNotFoundError, NotADirectoryError):
-        transcript.mod_calls = CallReader().read(calls_path(path))
+        calls_by_id = {call.request.id: call for call in CallReader().read(calls_path(path))}
+        transcript.mod_calls = list(calls_by_id.values())
     return transcript
 
 
@@ -126,8 +128,10 @@ def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Ma
             _add_request(thread, event)
         elif isinstance(event, Happening):
             thread.pending.append(event)
-        elif isinstance(event, e.Located) and not transcript.cwd:
+        elif isinstance(event, e.Relocated) or (isinstance(event, e.Located) and not transcript.cwd):
             transcript.cwd = event.cwd
+        elif isinstance(event, e.Billed) and not transcript.by_subscription:
+            transcript.by_subscription = event.by_subscription
     if len(events) in skipped_results:  # the file ends with a tool result
         thread.result_place = skipped_results[len(events)]
 
@@ -143,6 +147,8 @@ def _add_request(thread: Thread, request: e.Request) -> None:
         if request.started_at != step.request.started_at:
             request = replace(request, started_at=step.request.started_at)
         step.request = request
+        if request.passes:  # a compaction by the server may show only in the reply's last line
+            step.before += tuple(event for event in thread.pending if event == e.Compacted(request.started_at))
 
 
 def _steps_near_a_pause(thread: Thread) -> Iterator[Step]:

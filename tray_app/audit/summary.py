@@ -37,6 +37,7 @@ class Usage(_Sums):
     cost_usd: float = 0
     unpriced_requests: int = 0
     turns: int = 0
+    context_tokens: int = 0  # of each request once, however many passes it made
 
 
 class Wakes(_Sums):
@@ -83,6 +84,7 @@ class WaitingOn(StrEnum):
     TOOL = "a tool or permission"
     TASK = "a background task"
     WAKE = "a wake"
+    LIMIT = "a usage limit"
 
 
 class Rewrite(Struct, array_like=True, gc=False):

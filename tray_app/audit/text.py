@@ -27,7 +27,7 @@ def render_text(report: Report) -> str:
         *_advice(report),
         *_forecast(report),
         *caveats(report),
-        f"{wording.LIST_PRICE_NOTE} More: --html, --json",
+        " ".join([*price_notes(report), "More: --html, --json"]),
     ]
     return "\n".join(lines)
 
@@ -74,6 +74,11 @@ def caveats(report: Report) -> Iterator[str]:
         yield f"{plural(report.unreadable_lines, 'unreadable line')} skipped."
     for problem in report.unreadable_files:
         yield f"Not read: {sanitise_line(problem, 300)}"
+
+
+def price_notes(report: Report) -> list[str]:
+    """What the dollars mean, unless they are known to be charges."""
+    return [] if report.api_key_only else [wording.LIST_PRICE_NOTE]
 
 
 def _nothing_found(report: Report) -> str:

@@ -26,6 +26,9 @@ def opening_of(step: Step) -> Opened | None:
 
 def waiting_on(previous: Request, step: Step) -> WaitingOn:
     """What the session was waiting for between the two requests."""
+    opening = opening_of(step)
+    if opening and opening.origin is Origin.CONTINUATION:
+        return WaitingOn.LIMIT
     stops = [event for event in step.before if isinstance(event, Stopped)]
     turn_had_finished = not previous.tools or any(stop.finished for stop in stops)
     if turn_had_finished:
@@ -34,7 +37,7 @@ def waiting_on(previous: Request, step: Step) -> WaitingOn:
         if step.request.origin is Origin.TASK:
             return WaitingOn.TASK
         return WaitingOn.WAKE
-    if stops and opening_of(step):
+    if stops and opening:
         return WaitingOn.PERSON_AFTER_INTERRUPT
     if any(tool in ASKING_TOOLS for tool in previous.tools):
         return WaitingOn.ANSWER

@@ -14,5 +14,5 @@ def is_recent_client(version: str | None) -> bool:
 
 
 def is_headless(entrypoint: str | None) -> bool:
-    """Whether it is `-p` or an SDK. The desktop app and IDEs have entry points of their own."""
+    """Whether it is `-p` or an SDK. Only the transcript can show that a person types in an app built on an SDK."""
     return entrypoint is not None and entrypoint.startswith("sdk")

@@ -124,6 +124,11 @@ def transcripts(claude_dir: str) -> "Iterator[os.DirEntry[str]]":
                 yield entry
 
 
+def transcripts_beside(transcript: str) -> list[str]:
+    """All in the same project's folder."""
+    return [entry.path for entry in _entries_of(os.path.dirname(transcript)) if entry.name.endswith(TRANSCRIPT_SUFFIX)]
+
+
 def all_transcript_files(claude_dir: str) -> "Iterator[str]":
     """The path of every transcript at any depth, sub-agents' included, and of every file of model calls."""
     top = projects_folder(claude_dir)

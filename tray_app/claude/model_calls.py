@@ -1,4 +1,4 @@
-"""Reads the model calls that mods made in a session, ours and other plugins'.
+"""Reads the model calls that a session made outside its turns: those of mods, and the client's own compactions.
 
 The client keeps them beside the transcript. Each has a record as it is sent, and another as its usage comes back.
 """
@@ -18,11 +18,15 @@ from tray_app.core.events import Request
 
 
 class ModelCall(Struct, array_like=True, gc=False):
-    """A request that a mod made, and that was answered."""
+    """A request that a mod or the client made, and that was answered."""
 
     request: Request
-    plugin: str
+    plugin: str | None  # None for the client's own
     on_main_thread: bool  # it sent the main conversation again, and not a sub-agent's or a prompt of its own
+
+    @property
+    def is_ping(self) -> bool:
+        return self.on_main_thread and self.plugin is not None
 
 
 class _Sent(Struct):
@@ -30,8 +34,7 @@ class _Sent(Struct):
     origin: dict[str, Any] | None = field(default=None, name="from")
 
 
-class _Came(Struct, rename="camel"):
-    request_id: str | None = None
+class _Came(Struct):
     usage: Usage | None = None
 
 
@@ -82,7 +85,7 @@ class CallReader:
         except UNREADABLE:
             return None
         attachment = line.attachment or _Attachment()
-        if attachment.sent and attachment.plugin and line.timestamp:
+        if attachment.sent and line.timestamp:
             self._unanswered[line.uuid] = _Unanswered(attachment.sent, seconds(line.timestamp))
             return None
         call = self._unanswered.pop(line.parent_uuid or "", None)
@@ -91,12 +94,13 @@ class CallReader:
         if attachment.came is None:  # a record between the sending and the answer
             self._unanswered[line.uuid] = call
             return None
-        request = _request(call, attachment.came.request_id or line.uuid, attachment.came.usage or Usage())
+        # The record's own id names the call, because a gateway can give many calls one request id.
+        request = _request(call, line.uuid, attachment.came.usage or Usage())
         if not request.context_tokens:  # it failed, or was cut off
             return None
         origin = call.sent.origin
         on_main_thread = origin is not None and "agentId" not in origin
-        return ModelCall(request=request, plugin=attachment.plugin or "", on_main_thread=on_main_thread)
+        return ModelCall(request=request, plugin=attachment.plugin or None, on_main_thread=on_main_thread)
 
 
 def _request(call: _Unanswered, request_id: str, usage: Usage) -> Request:

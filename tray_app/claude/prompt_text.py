@@ -6,7 +6,13 @@ The hook imports this, so it imports nothing.
 # How the prompts that the client writes itself begin
 TASK_NOTICE = "<task-notification"
 CI_EVENT = "<ci-monitor-event"
-PEER_MESSAGES = ("<cross-session-message", "Another Claude session sent a message")
+CHANNEL_MESSAGE = "<channel source="
+PEER_MESSAGES = (
+    "<cross-session-message",
+    "<teammate-message",
+    "<agent-message",
+    "Another Claude session sent a message",
+)
 STOP_HOOK_FEEDBACK = "Stop hook feedback"
 GOAL_CHECK = "goal check"  # in any case
 

@@ -27,22 +27,37 @@ class CacheCreation(_Part):
 
 
 class Tokens(_Part):
-    """The input counts of a request, or of one of its passes."""
+    """The counts of a request, or of one of its passes."""
 
     type: str | None = None
+    model: str | None = None
     input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_creation: CacheCreation | None = None
+
+
+class ServerToolUse(_Part):
+    """The uses of those server tools that are charged for."""
+
+    web_search_requests: Count | None = None
 
 
 class Usage(Tokens):
     """What the server says that a request used."""
 
-    output_tokens: Count | None = None
-    cache_creation: CacheCreation | None = None
     iterations: list[Tokens] | None = None
+    server_tool_use: ServerToolUse | None = None
+    service_tier: str | None = None
     speed: str | None = None
     inference_geo: str | None = None
+
+
+class Refusal(_Part):
+    """Why a model declined, so that another had to answer."""
+
+    category: str | None = None
 
 
 class Block(_Part):
@@ -51,6 +66,7 @@ class Block(_Part):
     type: str | None = None
     name: str | None = None
     text: Raw = _NO_TEXT  # left undecoded: it can be long, and only prompts are looked at
+    trigger: Refusal | None = None
 
 
 class Tagged(_Part):
@@ -122,6 +138,9 @@ class Record(_Part):
     turnOrigin: str | None = None
     wakeupSource: str | None = None
     scheduledTaskId: str | None = None
+    # Where the session has gone
+    continuedInSessionId: str | None = None
+    relocatedCwd: str | None = None
     # Hook runs and titles
     preventContinuation: bool | None = None
     attachment: Tagged | None = None

@@ -12,7 +12,8 @@ from tray_app.claude.clients import is_headless
 from tray_app.claude.dating import UNDATED, Dating
 from tray_app.claude.records import Record, text_of, tool_results_in
 from tray_app.claude.requests import Requests
-from tray_app.claude.turn_origin import turn_opened_by
+from tray_app.claude.turn_origin import is_marked_as_typed, turn_opened_by
+from tray_app.claude.usage import was_compacted
 from tray_app.core import events as e
 
 _CLIENTS_OWN_MODEL = "<synthetic>"  # the model of a reply that the client wrote itself
@@ -31,6 +32,7 @@ class Conversation(Struct, gc=False):
     dating: Dating = field(default_factory=Dating)
     requests: Requests = field(default_factory=Requests)
     version: str | None = None  # of the client that got the latest reply
+    typed_by_person: bool | None = None  # whether the latest prompt says so; None until one has been read
     _command: slash_commands.Command | None = None  # typed, and with no output yet
     _has_goal: bool = False
     _whereabouts: tuple[str | None, str | None, str | None] | None = None  # the last branch, entry point and version
@@ -39,6 +41,7 @@ class Conversation(Struct, gc=False):
         """The events since the last call."""
         events = self.events
         self.events = []
+        self.dating.forget_old_dates()
         if sent_at := self.requests.take_sent_at():
             events.append(e.Sent(sent_at))
         return events
@@ -48,6 +51,8 @@ class Conversation(Struct, gc=False):
             self._read_undated(record)
             return
         at = self.dating.date(record.timestamp)
+        if at < self.dating.latest_at and self._is_written_again(at):
+            return
         match record.type:
             case "assistant":
                 self._read_assistant(record, at)
@@ -58,6 +63,8 @@ class Conversation(Struct, gc=False):
                 self._read_system(record, at)
             case "api-request":
                 self.requests.attempted(record, at)
+            case "continued-in" | "relocated":
+                self._read_move(record, at)
             case _:
                 self._read_attachment(record, at)
         # A session can change branch. One that is resumed can have a newer client, or go from headless to attended.
@@ -65,11 +72,27 @@ class Conversation(Struct, gc=False):
         if record.cwd and has_moved:
             self._locate(record, record.cwd)
 
+    def _is_written_again(self, at: float) -> bool:
+        """The client can append old records once more, with their old dates.
+
+        Records of one moment often share a date, so only one from before the latest reply is taken for a repeat.
+        """
+        answered_at = self.requests.answered_at
+        return self.dating.has_come_before(at) and answered_at is not None and at < answered_at
+
+    def _read_move(self, record: Record, at: float) -> None:
+        if record.continuedInSessionId:
+            self.events.append(e.Continued(at, record.continuedInSessionId))
+        elif record.relocatedCwd:
+            self.events.append(e.Relocated(record.relocatedCwd))
+
     def _read_undated(self, record: Record) -> None:
         if record.type == "cost-state":  # written as the client exits
             self.events.append(e.Exited(self.dating.latest_at))
         elif record.type == "user":
             self._read_user(record, UNDATED)
+        elif record.type in ("continued-in", "relocated"):
+            self._read_move(record, self.dating.latest_at)
         elif record.type == "api-request-route" and record.credential:
             self.events.append(e.Billed(by_subscription=record.credential == "login"))
         elif title := record.customTitle or record.agentName or record.aiTitle:
@@ -81,12 +104,14 @@ class Conversation(Struct, gc=False):
             return
         if message.model == _CLIENTS_OWN_MODEL:
             self._read_clients_own_reply(record, at)
-        elif message.usage is not None:
-            request_id = record.requestId or message.id or str(at)
-            if self._command and not self.requests.has_begun(request_id):
+        elif (usage := message.usage) is not None:
+            if self._command and not self.requests.has_begun(record, message, usage):
                 # A slash command that the model has answered counts as a typed prompt.
                 self._open_turn(e.Opened(self.requests.start_of(record) or UNDATED, e.Origin.PERSON))
-            self.events.append(self.requests.answered(request_id, record, message, at))
+            request = self.requests.answered(record, message, usage, at)
+            if request.passes and was_compacted(usage):
+                self.events.append(e.Compacted(request.started_at))
+            self.events.append(request)
             self.version = record.version
 
     def _read_clients_own_reply(self, record: Record, at: float) -> None:
@@ -114,6 +139,9 @@ class Conversation(Struct, gc=False):
             self._read_command(text, at)
         elif opened := turn_opened_by(record, text, at, wake_prefixes=self.wake_prefixes, has_goal=self._has_goal):
             self._open_turn(opened)
+            if opened.origin is e.Origin.PERSON and is_marked_as_typed(record) != self.typed_by_person:
+                self.typed_by_person = is_marked_as_typed(record)
+                self._whereabouts = None  # so that it is reported again
 
     def _read_system(self, record: Record, at: float) -> None:
         match record.subtype:
@@ -163,10 +191,11 @@ class Conversation(Struct, gc=False):
 
     def _open_turn(self, opened: e.Opened) -> None:
         self._command = None
-        self.requests.turn_opened(opened.origin)
+        self.requests.turn_opened(opened.origin, opened.at)
         self.events.append(opened)
 
     def _locate(self, record: Record, cwd: str) -> None:
         self._whereabouts = (record.gitBranch, record.entrypoint, record.version)
         branch = None if record.gitBranch in _NO_BRANCH else record.gitBranch
-        self.events.append(e.Located(cwd, is_headless(record.entrypoint), branch, record.version))
+        headless = is_headless(record.entrypoint) and not self.typed_by_person
+        self.events.append(e.Located(cwd, headless, branch, record.version))

@@ -11,6 +11,7 @@ from tray_app.core.events import Opened, Origin
 
 _HEAD_CHARACTERS = 2000
 _TYPED_KINDS = ("human", "sdk")
+_CONTINUATION_KINDS = ("auto-continuation", "auto_continuation")
 
 
 def turn_opened_by(
@@ -19,6 +20,30 @@ def turn_opened_by(
     """The turn that this record opens, or None if it opens none."""
     head = text[:_HEAD_CHARACTERS]
     kind = _stated_kind(record)
+    if wake := _known_wake(record, kind, head, at):
+        return wake
+    if head.startswith(prompt_text.STOP_HOOK_FEEDBACK):
+        # A goal keeps its session going through a Stop hook.
+        return Opened(at, Origin.GOAL) if has_goal else Opened(at, Origin.OTHER, "Stop hook")
+    if kind not in _TYPED_KINDS:
+        return Opened(at, Origin.OTHER, kind)
+    if record.isMeta:  # a note from the client. It is asked last, because peers' and cron's prompts have it too.
+        return None
+    if prefix := prompt_text.wake_prefix_of(head, wake_prefixes):
+        return Opened(at, Origin.PREFIX, prefix)
+    return Opened(at, Origin.PERSON)
+
+
+def is_marked_as_typed(record: Record) -> bool:
+    """Whether the client itself says that a person typed the prompt. A script's prompt has no such mark."""
+    if record.origin and record.origin.kind:
+        return record.origin.kind == "human"
+    return record.turnOrigin == "human"
+
+
+def _known_wake(record: Record, kind: str, head: str, at: float) -> Opened | None:
+    if kind in _CONTINUATION_KINDS:
+        return Opened(at, Origin.CONTINUATION)
     if kind.startswith("task") or head.startswith(prompt_text.TASK_NOTICE):
         return Opened(at, Origin.WATCHER if "<event>" in head else Origin.TASK)
     if kind == "peer" or head.startswith(prompt_text.PEER_MESSAGES):
@@ -27,18 +52,11 @@ def turn_opened_by(
         return Opened(at, Origin.GOAL)
     if record.turnOrigin == "scheduled" or record.scheduledTaskId or record.wakeupSource:
         return Opened(at, Origin.SCHEDULE, "/loop" if record.wakeupSource == "loop_wakeup" else "cron")
-    if head.startswith(prompt_text.STOP_HOOK_FEEDBACK):
-        # A goal keeps its session going through a Stop hook.
-        return Opened(at, Origin.GOAL) if has_goal else Opened(at, Origin.OTHER, "Stop hook")
     if head.startswith(prompt_text.CI_EVENT):
         return Opened(at, Origin.WATCHER)
-    if kind not in _TYPED_KINDS:
-        return Opened(at, Origin.OTHER, kind)
-    if record.isMeta:  # a note from the client. It is asked last, because peers' and cron's prompts have it too.
-        return None
-    if prefix := prompt_text.wake_prefix_of(head, wake_prefixes):
-        return Opened(at, Origin.PREFIX, prefix)
-    return Opened(at, Origin.PERSON)
+    if head.startswith(prompt_text.CHANNEL_MESSAGE):
+        return Opened(at, Origin.OTHER, "channel")
+    return None
 
 
 def _stated_kind(record: Record) -> str:
@@ -58,7 +76,7 @@ def _peer_name(record: Record, head: str) -> str:
     stated = record.origin
     if stated and stated.name:
         return stated.name
-    in_text = re.search(r'from-name="([^"]+)"', head) or re.search(r'\bfrom="([^"]+)"', head)
+    in_text = re.search(r'(?:from-name|teammate_id)="([^"]+)"', head) or re.search(r'\bfrom="([^"]+)"', head)
     if in_text:
         return in_text[1]
     if stated and stated.address:

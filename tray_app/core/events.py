@@ -47,6 +47,7 @@ class Origin(StrEnum):
     TASK = "task"
     WATCHER = "watcher"
     PREFIX = "prefix"
+    CONTINUATION = "continuation"  # the client goes on by itself once a usage limit has reset
     OTHER = "other"
 
 
@@ -55,9 +56,12 @@ class Fact(Struct, frozen=True, gc=False, tag=True, array_like=True):
 
 
 class Request(Fact, frozen=True):
-    """An answered request. It is reported again as each of its content blocks is read."""
+    """An answered request. It is reported again as each of its content blocks is read.
 
-    id: str
+    If it made several passes, the input counts are of the first, which shows whether it found the cache.
+    """
+
+    id: str  # the same in every copy of it
     started_at: float
     answered_at: float
     model: str | None
@@ -75,6 +79,13 @@ class Request(Fact, frozen=True):
     origin: Origin = Origin.PERSON  # of the turn that it is part of
     miss_reason: str | None = None  # the server's own word
     send_recorded: bool = False  # its sending is on record too, which a fork's copy of it lacks
+    unlisted_rate: bool = False  # it names a speed, tier or region that we have no price for
+    web_searches: int = 0
+    passes: "tuple[Request, ...]" = ()  # if there were several: all that are billed, beginning with the first
+
+    def billed_passes(self) -> "tuple[Request, ...]":
+        """Each has its own model and counts, and together they are the whole bill."""
+        return self.passes or (self,)
 
 
 class Sent(Fact, frozen=True):
@@ -135,6 +146,19 @@ class Exited(Fact, frozen=True):
 
     at: float
     cleared: bool = False
+
+
+class Continued(Fact, frozen=True):
+    """The conversation goes on under another session id, as after /background."""
+
+    at: float
+    session_id: str
+
+
+class Relocated(Fact, frozen=True):
+    """The session was moved to another project, as by /cd."""
+
+    cwd: str
 
 
 class Billed(Fact, frozen=True):
@@ -277,6 +301,8 @@ Event = (
     | ModelSwitched
     | Doubted
     | Exited
+    | Continued
+    | Relocated
     | Billed
     | LimitReached
     | ContinuationCancelled

@@ -12,6 +12,7 @@ from tray_app.core.settings import PriceOverride
 from tray_app.core.ttl import is_long
 
 TOKENS_PER_RATE = 1e6
+WEB_SEARCH_USD = 0.01  # for each search, with any model
 
 # Anthropic's pricing page, August 2026: US-only inference and Bedrock's regional endpoints cost 10% more,
 # each from one version of the models on.
@@ -19,6 +20,8 @@ _REGIONAL_FACTOR = 1.1
 _GOV_CLOUD_FACTOR = 1.2
 _REGIONAL_FROM_VERSION = (4, 5)
 _US_ONLY_FROM_VERSION = (4, 6)
+
+_ListKey = tuple[str | None, bool, bool]  # model id, fast mode and US-only inference
 
 
 class Rates(Struct, frozen=True, gc=False):
@@ -44,13 +47,15 @@ class Rates(Struct, frozen=True, gc=False):
         return (input * self.input + output * self.output + read * self.read + writes) / TOKENS_PER_RATE
 
     def request_usd(self, request: Request) -> float:
-        return self.cost_usd(
+        """The price of one pass, or of a request that made only one."""
+        tokens_usd = self.cost_usd(
             input=request.input_tokens,
             output=request.output_tokens,
             read=request.read_tokens,
             write=request.write_tokens,
             write_1h=request.write_1h_tokens,
         )
+        return tokens_usd + request.web_searches * WEB_SEARCH_USD
 
 
 # To keep within a budget, a model with no known price is taken to cost as much as the dearest current one.
@@ -81,47 +86,58 @@ class Prices:
         # An override is for every spelling of its model, but one for the very spelling comes first.
         self._overrides = {model.key: one for name, one in overrides.items() if (model := parse_model(name))}
         self._overrides.update(overrides)
-        # By model id, fast mode and US-only inference. They are kept because the audit asks for every request.
-        self._price_lists: dict[tuple[str | None, bool, bool], list[Price]] = {}
+        self._price_lists: dict[_ListKey, list[Price]] = {}  # kept, because the audit asks for every request
         self._known_rates: dict[Rates, Rates] = {}
 
     def rates(
         self, model_id: str | None, at: float, context_tokens: int, *, fast: bool = False, us_only: bool = False
     ) -> Rates | None:
-        """The same object for the same price. None for an unknown model: no price is better than a wrong one."""
-        price_list = self._price_lists.get((model_id, fast, us_only))
+        """The same object for the same price. None for an unknown model or mode, rather than a wrong price."""
+        return self._rates((model_id, fast, us_only), at, context_tokens)
+
+    def rates_of(self, request: Request) -> Rates | None:
+        if request.unlisted_rate:
+            return self._users_own_rates(request.model)
+        return self._rates((request.model, request.fast, request.us_only), request.answered_at, request.context_tokens)
+
+    def budgeted_usd(self, ping: Request) -> float:
+        return sum((self.rates_of(one) or CEILING_RATES).request_usd(one) for one in ping.billed_passes())
+
+    def _rates(self, key: _ListKey, at: float, context_tokens: int) -> Rates | None:
+        price_list = self._price_lists.get(key)
         if price_list is None:
+            model_id, fast, us_only = key
             price_list = self._make_price_list(model_id, fast=fast, us_only=us_only)
-            self._price_lists[model_id, fast, us_only] = price_list
+            self._price_lists[key] = price_list
         for price in price_list:
             if price.since <= at and context_tokens > price.above_tokens:
                 return price.rates
         return None
 
-    def rates_of(self, request: Request) -> Rates | None:
-        return self.rates(
-            request.model, request.answered_at, request.context_tokens, fast=request.fast, us_only=request.us_only
-        )
-
-    def budgeted_usd(self, ping: Request) -> float:
-        rates = self.rates_of(ping) or CEILING_RATES
-        return rates.request_usd(ping)
-
     def _make_price_list(self, model_id: str | None, *, fast: bool, us_only: bool) -> list[Price]:
         """The model's prices as this user pays them. The first that fits a request is the one for it."""
         model = parse_model(model_id or "")
         key = model.key if model else ""
-        override = self._overrides.get(model_id or "") or self._overrides.get(key) or PriceOverride()
+        override = self._override_for(model_id)
         factor = _regional_factor(model, us_only=us_only) if model else 1
 
-        listed = [price for price in self.table.models.get(key, ()) if fast or not price.fast]
-        listed.sort(key=lambda price: (price.fast, price.since, price.above_tokens), reverse=True)
+        listed = [price for price in self.table.models.get(key, ()) if price.fast == fast]
+        listed.sort(key=lambda price: (price.since, price.above_tokens), reverse=True)
         prices = [replace(price, rates=_as_paid(price.rates, factor, override)) for price in listed]
 
-        own_rates = asdict(override)
-        if None not in own_rates.values():  # so it needs nothing from the table
-            prices.append(Price(Rates(**own_rates), since=-math.inf))
+        if own_rates := self._users_own_rates(model_id):
+            prices.append(Price(own_rates, since=-math.inf))
         return [replace(price, rates=self._one_object_for(price.rates)) for price in prices]
+
+    def _override_for(self, model_id: str | None) -> PriceOverride:
+        model = parse_model(model_id or "")
+        key = model.key if model else ""
+        return self._overrides.get(model_id or "") or self._overrides.get(key) or PriceOverride()
+
+    def _users_own_rates(self, model_id: str | None) -> Rates | None:
+        """The override, if it is complete and so needs nothing from the table."""
+        own_rates = asdict(self._override_for(model_id))
+        return None if None in own_rates.values() else self._one_object_for(Rates(**own_rates))
 
     def _one_object_for(self, rates: Rates) -> Rates:
         return self._known_rates.setdefault(rates, rates)

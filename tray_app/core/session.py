@@ -46,6 +46,7 @@ class Session(Struct, frozen=True, gc=False):
     doubt: e.Doubted | None = None
     resumed_at: float | None = None
     exit: e.Exited | None = None
+    continued: e.Continued | None = None
     by_subscription: bool | None = None
     limit: e.LimitReached | None = None
     continuation_cancelled_at: float | None = None
@@ -148,6 +149,17 @@ def _exited(session: Session, event: e.Exited) -> Session:
     return replace(session, exit=event)
 
 
+def _continued(session: Session, event: e.Continued) -> Session:
+    if session.continued and session.continued.at >= event.at:
+        return session
+    return replace(session, continued=event)
+
+
+def _relocated(session: Session, event: e.Relocated) -> Session:
+    location = session.location or e.Located(event.cwd, headless=False)
+    return replace(session, location=replace(location, cwd=event.cwd))
+
+
 def _billed(session: Session, event: e.Billed) -> Session:
     return replace(session, by_subscription=event.by_subscription)
 
@@ -173,7 +185,7 @@ def _titled(session: Session, event: e.Titled) -> Session:
 
 
 def _located(session: Session, event: e.Located) -> Session:
-    # The first folder is where it was launched; later ones follow each `cd`.
+    # The folder stays the one where it was launched or moved to. Records follow each `cd` in its shell.
     if session.location:
         event = replace(event, cwd=session.location.cwd)
     return replace(session, location=event)
@@ -214,6 +226,8 @@ _RULES: dict[type[e.Event], Callable[[Session, Any], Session]] = {
     e.ModelSwitched: _model_switched,
     e.Doubted: _doubted,
     e.Exited: _exited,
+    e.Continued: _continued,
+    e.Relocated: _relocated,
     e.Billed: _billed,
     e.LimitReached: _limit_reached,
     e.ContinuationCancelled: _continuation_cancelled,

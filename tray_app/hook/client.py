@@ -78,10 +78,15 @@ def entrypoint() -> str | None:
     return os.environ.get("CLAUDE_CODE_ENTRYPOINT")
 
 
-def is_attended() -> bool:
-    is_scripted = (entrypoint() or "").startswith("sdk")
+def may_be_attended() -> bool:
+    """Also true under an SDK, where only the transcript tells an app that a person types in from a script."""
     says_unattended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED", "").lower() in ("0", "false")
-    return not is_scripted and not says_unattended
+    return entrypoint() != "sdk-cli" and not says_unattended
+
+
+def is_attended() -> bool:
+    """False on any doubt."""
+    return may_be_attended() and not (entrypoint() or "").startswith("sdk")
 
 
 def puts_blocked_prompt_back() -> bool:

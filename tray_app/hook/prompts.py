@@ -63,7 +63,7 @@ def answer_prompt(
     """The note or the block for a cold send, or None for any other prompt."""
     try:
         tail = _read_tail(payload["transcript_path"])
-        if not client.is_attended() or _is_clearly_no_cold_send(tail, now):
+        if not client.may_be_attended() or _is_clearly_no_cold_send(tail, now):
             return None
         may_block = by_person and client.puts_blocked_prompt_back() and not _may_have_unlisted_cron(timer, tail)
         client.prepare_to_load_core()

@@ -39,7 +39,7 @@ class _Head:
             if not record.isSidechain:
                 conversation.read(record)
             for event in conversation.take_events():
-                if isinstance(event, e.Located | e.Billed):
+                if isinstance(event, e.Located | e.Relocated | e.Billed):
                     found.append(event)
                 elif isinstance(event, e.Titled):
                     found.append(event)

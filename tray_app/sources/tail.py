@@ -10,14 +10,18 @@ from tray_app.claude.lines import RecordReader, skip_line
 from tray_app.claude.records import MAX_LINE_BYTES
 from tray_app.claude.transcript import Conversation
 from tray_app.core import events as e
+from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR
 from tray_app.files.timestamps import timestamp
 from tray_app.sources.head import head_events, shared_prefix
+from tray_app.sources.relocation import last_relocation, may_have_moved
 
 _MIB = 2**20
 MAX_TAIL_BYTES = 64 * _MIB
 _FIRST_WINDOW_BYTES = 4096
 _WINDOW_GROWTH = 4
 _TTL_SEARCH_BYTES = 4 * _MIB  # a session with no TTL in this much is taken to record none
+_PROMPT_SEARCH_BYTES = 4 * _MIB  # and an SDK's with no prompt in this much, to be a script's
+_REPLAY_SEARCH_BYTES = _MIB
 _COMPARED_BYTES = 512  # of what has been read, to tell a file that has grown from one that was rewritten
 _FILE_CLOCK_SKEW_SECONDS = 60
 _RECORD_TIMESTAMP = rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"'
@@ -41,7 +45,9 @@ class Tail:
         It reads a window at the end of the file, and widens it until it holds enough.
         """
         with open(self.path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
+            status = os.fstat(file.fileno())
+            size = status.st_size
+            is_fresh = now - ONE_HOUR < status.st_mtime
             if active_since and _clearly_ended_before(active_since, file, size):
                 return None
             window = _FIRST_WINDOW_BYTES
@@ -51,7 +57,8 @@ class Tail:
                     return None
                 if window >= size:
                     return self._with_shared_prefix(events)
-                if self._holds_enough(events, window, back_to) or window >= MAX_TAIL_BYTES:
+                may_hide_more = is_fresh and self._may_end_in_a_replay(window, min(status.st_mtime, now))
+                if (self._holds_enough(events, window, back_to) and not may_hide_more) or window >= MAX_TAIL_BYTES:
                     return self._with_head(events, file)
                 window *= _WINDOW_GROWTH
 
@@ -113,14 +120,30 @@ class Tail:
             return False
         if requests.ttl_seconds is None and window < _TTL_SEARCH_BYTES:
             return False
+        if self._lacks_a_prompt(events) and window < _PROMPT_SEARCH_BYTES:
+            return False
         return any(isinstance(event, e.Request) and event.answered_at < back_to for event in events)
+
+    def _lacks_a_prompt(self, events: list[e.Event]) -> bool:
+        """Under an SDK, only a prompt shows whether a person or a script runs the session."""
+        if self._conversation.typed_by_person is not None:
+            return False
+        return any(isinstance(event, e.Located) and event.headless for event in events)
+
+    def _may_end_in_a_replay(self, window: int, written_at: float) -> bool:
+        """A reply that is much older than the file can be an old one written again, with the latest lying before it."""
+        answered_at = self._conversation.requests.answered_at
+        return answered_at is not None and answered_at < written_at - FIVE_MINUTES and window < _REPLAY_SEARCH_BYTES
 
     def _with_head(self, events: list[e.Event], file: BinaryIO) -> list[e.Event]:
         if _first_request(events) is None:
             self.problem = f"no reply in its last {MAX_TAIL_BYTES // _MIB} MiB"
         self._knows_shared_prefix = True
         has_title = any(isinstance(event, e.Titled) for event in events)
-        return head_events(file, has_title=has_title) + events
+        events = head_events(file, has_title=has_title) + events
+        if may_have_moved(self.path, events) and (relocation := last_relocation(file, MAX_TAIL_BYTES)):
+            events.append(relocation)
+        return events
 
     def _with_shared_prefix(self, events: list[e.Event]) -> list[e.Event]:
         """For a file that is read from its start: its first request shows what other sessions keep warm."""

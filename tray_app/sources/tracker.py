@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import reduce
 
 from msgspec import MsgspecError
 
@@ -10,10 +9,11 @@ from tray_app.claude import layout
 from tray_app.claude.model_calls import CallReader
 from tray_app.core import events as e
 from tray_app.core.cache_status import is_hit
-from tray_app.core.session import Session, apply
+from tray_app.core.session import Session
 from tray_app.core.view import HISTORY_SECONDS
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
 from tray_app.sources.housekeeping import modified_before
+from tray_app.sources.sessions import Sessions
 from tray_app.sources.snapshots import Reader, Snapshots, reader_for
 from tray_app.sources.tail import Tail
 
@@ -29,14 +29,13 @@ class Tracker:
     """
 
     def __init__(self, history_seconds: float = HISTORY_SECONDS, wake_prefixes: tuple[str, ...] = ()) -> None:
-        self.sessions: dict[str, Session] = {}
         self.unreadable: dict[str, str] = {}  # path to the reason
         self.large_writes = 0  # requests seen that read little of their context from the cache, as a rewrite does
         self.wake_prefixes = wake_prefixes
         # By session id: an instant after which no prompt may be missed, though it lie far from the transcript's end.
         self.prompts_matter_since: Mapping[str, float] = {}
         self._history_seconds = history_seconds
-        self._changed: set[str] = set()  # session ids
+        self._sessions = Sessions()
         self._stamps: dict[str, Stamp] = {}  # of each file as it was last read
         self._snapshots = Snapshots()
         self._tails: dict[str, dict[str, Tail]] = {}  # session id, then path
@@ -45,15 +44,18 @@ class Tracker:
         self._asked_for: set[str] = set()  # the sessions to follow however old they are
 
     @property
+    def sessions(self) -> Mapping[str, Session]:
+        """By id. One that goes on under another id is here only under that."""
+        return self._sessions.current
+
+    @property
     def has_transcripts(self) -> bool:
         """Whether any transcript is being followed."""
         return bool(self._tails)
 
     def take_changed(self) -> set[str]:
         """The ids of the sessions that have changed, come or gone since the last call."""
-        changed = self._changed
-        self._changed = set()
-        return changed
+        return self._sessions.take_changed()
 
     def uses(self, state_file: str) -> bool:
         """Whether this state file belongs to one of the sessions."""
@@ -102,12 +104,17 @@ class Tracker:
 
     def learn(self, session_id: str, event: e.Event) -> None:
         """Applies a fact that came from no file."""
-        self._apply(session_id, [event])
+        self._sessions.apply(session_id, [event])
 
     def follow(self, transcript: str, now: float) -> None:
         """Follows this transcript however old it is."""
-        self._asked_for.add(layout.transcript_session_id(transcript))
+        session_id = layout.transcript_session_id(transcript)
+        self._asked_for.add(session_id)
         self._read_again(transcript, now)
+        session = self.sessions.get(session_id)
+        if session and session.request is None and session.process and session.process.job_id:
+            # It may have just been sent to the background, and then its history is still in another transcript.
+            self.read_changed(layout.transcripts_beside(transcript), now)
 
     def follow_dormant(self, id_prefix: str, now: float) -> None:
         """Follows the dormant sessions whose ids start with this. An empty prefix matches none."""
@@ -125,14 +132,16 @@ class Tracker:
         """Drops a session that has been quiet for long, unless it is still open in a client."""
         if self._is_open(session_id):
             return
+        for forgotten_id in self._sessions.forget(session_id):
+            self._stop_following(forgotten_id)
+
+    def _stop_following(self, session_id: str) -> None:
         for path in self._tails.pop(session_id, ()):
             self._dormant[session_id] = path
             self._call_readers.pop(layout.calls_path(path), None)
             self.unreadable.pop(path, None)
         self._snapshots.forget(session_id)
         self._asked_for.discard(session_id)
-        del self.sessions[session_id]
-        self._changed.add(session_id)
 
     def _is_open(self, session_id: str) -> bool:
         live = self._snapshots.paths_with_live_process(session_id)
@@ -205,8 +214,8 @@ class Tracker:
         if size == 0:
             return
         reader = self._call_readers.setdefault(path, CallReader(max(0, size - _MOST_CALL_BYTES)))
-        pings = [e.Pinged(call.request) for call in reader.read(path) if call.on_main_thread]
-        self._apply(session_id, pings)
+        pings = [e.Pinged(call.request) for call in reader.read(path) if call.is_ping]
+        self._sessions.apply(session_id, pings)
 
     def _read_small_file(self, path: str, reader: Reader, stamp: Stamp | None, now: float) -> None:
         if stamp is None:
@@ -240,13 +249,13 @@ class Tracker:
 
     def _start_over(self, session_id: str, now: float) -> None:
         """Facts cannot be taken back one by one, so a file that went or shrank means reading the rest again."""
-        self.sessions.pop(session_id, None)
+        self._sessions.reset(session_id)
         self._apply_snapshots(session_id)
         for path in self._tails.pop(session_id, ()):
             self._read_again(path, now)
 
     def _apply_transcript(self, session_id: str, tail: Tail, events: list[e.Event]) -> None:
-        self._apply(session_id, events)
+        self._sessions.apply(session_id, events)
         for event in events:
             if isinstance(event, e.Request) and not is_hit(event.read_tokens, event.context_tokens):
                 self.large_writes += 1
@@ -254,14 +263,7 @@ class Tracker:
             self.unreadable[tail.path] = tail.problem
 
     def _apply_snapshots(self, session_id: str) -> None:
-        self._apply(session_id, self._snapshots.events(session_id))
-
-    def _apply(self, session_id: str, events: Iterable[e.Event]) -> None:
-        before = self.sessions.get(session_id)
-        after = reduce(apply, events, before or Session(session_id))
-        self.sessions[session_id] = after
-        if after != before:
-            self._changed.add(session_id)
+        self._sessions.apply(session_id, self._snapshots.events(session_id))
 
 
 def _small_files(claude_dir: str) -> list[str]:
