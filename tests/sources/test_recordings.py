@@ -125,3 +125,14 @@ def test_a_recording_gives_its_true_cache_state(name, sources, claude, sleeper, 
                     assert expires < value, seconds
                 else:
                     assert (found[key] if key in found else getattr(row, key)) == value, (seconds, key)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the recorded processes began before their stand-ins")
+@pytest.mark.parametrize("sources", REGISTRY)
+def test_a_backgrounded_session_is_one_live_and_warm_session(sources, claude, sleeper, monkeypatch):
+    entries = recordings.lines(recordings.FIXTURES / "background.jsonl")
+    replay = Replay(claude, entries, SOURCES[sources], sleeper, monkeypatch)
+    for seconds in (10, 22, 28):  # before it, after it, and after its next turn
+        now = replay.start + seconds
+        replay.until(now)
+        assert [(row.attended, row.cache.state) for row in replay.engine.view(now).listed] == [(True, "warm")]
