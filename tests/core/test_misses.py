@@ -75,10 +75,10 @@ def test_an_expiry_with_a_resume_or_a_switch_was_unavoidable(between, later):
     assert (miss.cause, miss.is_avoidable) == (Cause.EXPIRED, False)
 
 
-def test_on_a_client_that_resumes_with_its_cache_a_resume_can_explain_a_miss_but_not_excuse_an_expiry():
+def test_a_resume_that_usually_hits_still_explains_a_miss_and_makes_an_expiry_unavoidable():
     between = [Located("/projects/a", headless=False, version="2.1.358"), Exited(T + 5)]
     assert explain_miss(request(T), between, request(T + 10)).cause is Cause.RESUMED
-    assert explain_miss(request(T), between, request(T + 4000)).is_avoidable
+    assert not explain_miss(request(T), between, request(T + 4000)).is_avoidable
 
 
 def test_a_compaction_is_not_an_expiry_however_long_the_pause():

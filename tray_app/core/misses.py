@@ -85,11 +85,12 @@ def explain_miss(previous: Request, between: Iterable[Event], request: Request) 
 
     ttl_seconds = previous.ttl_seconds or FIVE_MINUTES
     last_used_at = expiry(previous.started_at, renewals(session), ttl_seconds) - ttl_seconds
+    was_closed = restart_since(session, previous.answered_at) is not None  # so nothing could have kept it warm
     return Miss(
         cause=cause,
         ttl_seconds=ttl_seconds,
         pause_seconds=request.started_at - last_used_at,
-        is_avoidable=cause is Cause.EXPIRED and change is None,
+        is_avoidable=cause is Cause.EXPIRED and change is None and not was_closed,
     )
 
 
