@@ -184,3 +184,12 @@ def test_the_forecast_on_published_sessions(request):
     result = report("--all", "--claude-dir", os.path.join(request.config.invocation_params.dir, folder))
     assert (result["expiries"]["count"], result["forecast"]["returns"]) == (98, 762)
     assert result["forecast"]["wrong"] <= 35
+
+
+@pytest.mark.parametrize(("version", "read"), [("2.1.358", 300_000), ("2.1.359", 0)])
+def test_the_forecast_expects_a_resume_to_hit_unless_the_client_was_upgraded(claude, version, read):
+    session = claude.session().turn(1_790_000_000).command(1_790_000_010, "/exit", "Bye!")
+    session.envelope["version"] = version
+    session.turn(1_790_000_100, 301_000, read=read)
+    forecast = report("--all")["forecast"]
+    assert (forecast["returns"], forecast["wrong"]) == (1, 0)

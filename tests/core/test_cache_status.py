@@ -53,18 +53,45 @@ def test_what_harms_a_cache_counts_until_the_next_reply(event, state, reason):
     [("2.1.99", State.DOUBTFUL), ("2.1.267", State.DOUBTFUL), ("2.1.268", State.WARM), ("3.0.0-beta.1", State.WARM)],
 )
 def test_a_restart_is_doubted_only_on_the_clients_that_then_miss(event, version, state):
-    assert status(T + 30, on_client(version), request(T), event).state is state
+    assert status(T + 30, request(T, version=version), event).state is state
 
 
 @pytest.mark.parametrize(("version", "reason"), [("2.1.358", None), (None, None), ("2.1.359", e.Reason.RESUMED)])
 def test_a_resume_by_another_version_is_doubtful(version, reason):
     process = e.Process(1, alive=True, started_at=T + 10, activity=e.Activity.IDLE, activity_at=T + 10, version=version)
-    assert status(T + 30, on_client("2.1.358"), request(T), process).reason is reason
+    assert status(T + 30, request(T, version="2.1.358"), process).reason is reason
+
+
+def test_an_upgrade_is_still_doubted_once_the_new_client_has_written_a_record():
+    resumed = [request(T, version="2.1.358"), e.Doubted(T + 10, e.Reason.RESUMED), on_client("2.1.359")]
+    assert status(T + 30, *resumed).reason is e.Reason.RESUMED
+
+
+FAST_ON = e.FastModeSet(T + 20, on=True)
+
+
+@pytest.mark.parametrize(
+    ("events", "state"),
+    [
+        pytest.param([request(T), FAST_ON], State.DOUBTFUL, id="the first time"),
+        pytest.param([request(T), FAST_ON, e.FastModeSet(T + 25, on=False)], State.WARM, id="off again unused"),
+        pytest.param([request(T, fast=True), FAST_ON], State.WARM, id="already fast"),
+        pytest.param([request(T), request(T - 9, fast=True), FAST_ON], State.WARM, id="fast before"),
+        pytest.param(
+            [request(T - 9, fast=True), e.Compacted(T - 5), request(T), FAST_ON], State.DOUBTFUL, id="compacted since"
+        ),
+        pytest.param(
+            [request(T - 9, fast=True), e.Exited(T - 5), request(T), FAST_ON], State.DOUBTFUL, id="restarted since"
+        ),
+    ],
+)
+def test_only_a_conversations_first_fast_request_misses(events, state):
+    assert status(T + 30, *events).state is state
 
 
 def test_a_resume_does_not_lift_another_doubt():
     login = e.Doubted(T + 5, e.Reason.SETTINGS_CHANGED)
-    assert status(T + 30, on_client("2.1.358"), request(T), login, e.Exited(T + 10)).reason is login.reason
+    assert status(T + 30, request(T, version="2.1.358"), login, e.Exited(T + 10)).reason is login.reason
 
 
 def test_a_doubtful_cache_still_expires():

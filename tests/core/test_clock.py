@@ -129,6 +129,11 @@ def test_switching_back_from_a_model_that_was_not_understood_lifts_the_doubt(cla
     assert session.command(T + 9, "/model", "Set model to Opus 5.6").row(T + 20).cache.state == "warm"
 
 
+def test_an_earlier_fast_reply_is_found_far_back_in_the_file(claude):
+    session = claude.session().turn(T, usage={"speed": "fast"}).result(T + 1, "x" * 100_000).turn(T + 5).turn(T + 9)
+    assert session.command(T + 10, "/fast", "Fast mode ON").row(T + 20).cache.state == "warm"
+
+
 def test_a_lone_timer_file_gives_an_assumed_countdown(claude):
     claude.timer("idle", T)
     claude.timer("busy", T + 1, stopped=False)

@@ -72,6 +72,12 @@ def test_a_hold_says_what_stands_in_its_way(events, reason):
     assert (shown.hold.decision.reason, shown.held) == (reason, reason is None)
 
 
+def test_a_resumed_session_is_warm_but_cannot_be_held_before_its_first_reply():
+    resumed = session("a", request(T, version="2.1.358"), MOD, e.Doubted(T + 9, e.Reason.RESUMED))
+    shown = row(T + 30, resumed, inputs=ViewInputs(holds=HOLDS))
+    assert (shown.cache.state, shown.held, shown.hold.decision.reason) == ("warm", False, StopReason.NO_TURN_YET)
+
+
 def test_a_mod_gets_time_to_ask_after_the_machine_wakes():
     held = session("a", request(T), MOD)
     assert not row(T + 500, held, inputs=ViewInputs(holds=HOLDS)).held

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.values import request
-from tray_app.core.events import Compacted, Doubted, Exited, Located, ModelSwitched, Reason, Refreshed
+from tray_app.core.events import Compacted, Doubted, Exited, ModelSwitched, Reason, Refreshed
 from tray_app.core.misses import Cause, Miss, explain_miss, was_hit
 
 T = 1_790_000_000
@@ -76,9 +76,9 @@ def test_an_expiry_with_a_resume_or_a_switch_was_unavoidable(between, later):
 
 
 def test_a_resume_that_usually_hits_still_explains_a_miss_and_makes_an_expiry_unavoidable():
-    between = [Located("/projects/a", headless=False, version="2.1.358"), Exited(T + 5)]
-    assert explain_miss(request(T), between, request(T + 10)).cause is Cause.RESUMED
-    assert not explain_miss(request(T), between, request(T + 4000)).is_avoidable
+    previous = request(T, version="2.1.358")
+    assert explain_miss(previous, [Exited(T + 5)], request(T + 10)).cause is Cause.RESUMED
+    assert not explain_miss(previous, [Exited(T + 5)], request(T + 4000)).is_avoidable
 
 
 def test_a_compaction_is_not_an_expiry_however_long_the_pause():

@@ -52,9 +52,8 @@ KNOWN = {
         known(FALSELY_COLD, 53, 60),
         known(FALSELY_COLD, 64, 74),
     ],
-    # We doubt each /fast on, though only the first fast request misses.
-    "fast": [known(FALSELY_COLD, 34, 44)],
-    "fast_same_model": [known(FALSELY_COLD, 11, 28), known(FALSELY_COLD, 57, 66)],
+    # Fast mode was turned on and off again, with no request to put it to the test.
+    "fast_same_model": [known(FALSELY_COLD, 11, 20)],
     # With tool search off, /mcp changes the tools in the prompt. We take it to be on, as it is by default.
     "mcp_upfront": [known(FALSELY_WARM, 24, 31)],
     # No request put these to the test: one model was left again unused, and the old client was not resumed again.

@@ -33,7 +33,7 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 8  # raise it when the parser or the analysis changes
+_FORMAT = 9  # raise it when the parser or the analysis changes
 _WAIT_SECONDS = 900  # for another run to end
 _ATTEMPTS_ON_DISK = 2  # the second starts from an empty index
 

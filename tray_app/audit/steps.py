@@ -24,7 +24,17 @@ from tray_app.core.ttl import FIVE_MINUTES
 MAIN = ""
 _UNNAMED_AGENT = "agent"
 
-Happening = e.Opened | e.Stopped | e.Refreshed | e.Compacted | e.ModelSwitched | e.Doubted | e.Exited
+Happening = (
+    e.Opened
+    | e.Stopped
+    | e.Refreshed
+    | e.Compacted
+    | e.ModelSwitched
+    | e.FastModeSet
+    | e.Doubted
+    | e.Exited
+    | e.Located
+)
 
 _CHECKED_BYTES = 2048
 _WHOLE_FILE_BUFFER_BYTES = 2**20
@@ -126,9 +136,12 @@ def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Ma
             thread.result_place = skipped_results[position]
         if isinstance(event, e.Request):
             _add_request(thread, event)
+        elif isinstance(event, e.Located):
+            transcript.cwd = transcript.cwd or event.cwd
+            thread.pending.append(replace(event, cwd="", branch=None))  # a step needs only the client's version
         elif isinstance(event, Happening):
             thread.pending.append(event)
-        elif isinstance(event, e.Relocated) or (isinstance(event, e.Located) and not transcript.cwd):
+        elif isinstance(event, e.Relocated):
             transcript.cwd = event.cwd
         elif isinstance(event, e.Billed) and not transcript.by_subscription:
             transcript.by_subscription = event.by_subscription

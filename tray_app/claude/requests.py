@@ -139,9 +139,9 @@ class Requests(Struct, array_like=True, gc=False):
         write_1h_tokens = self._note_ttl(message.model, written, write_tokens, record.promptCacheRequested)
 
         request = Request(
-            id=reply.id,
-            started_at=reply.started_at,
-            answered_at=at,
+            reply.id,
+            reply.started_at,
+            at,
             model=message.model,
             ttl_seconds=self.ttl_seconds,
             context_tokens=sent_tokens,
@@ -154,8 +154,9 @@ class Requests(Struct, array_like=True, gc=False):
             ends_turn=message.stop_reason in _FINAL_STOPS,
             origin=reply.origin,
             send_recorded=reply.send_recorded,
+            version=record.version,
         )
-        # The rare fields are set apart: Python passes more than 15 keywords through a dict, which slows a report by 6%.
+        # The rare fields are set apart: Python passes any more keywords through a dict, which slows a report by 6%.
         if has_one_price and not reply.miss_reason:
             return request
         request = replace(request, context_tokens=last_context_tokens(usage), miss_reason=reply.miss_reason)

@@ -68,7 +68,9 @@ def _fast_mode_change(said: str, at: float) -> e.Event | None:
     if "model set to" in said and (model := model_in_text(said)):
         return e.ModelSwitched(at, model)
     if "fast mode on" in said:
-        return e.Doubted(at, e.Reason.SETTINGS_CHANGED)
+        return e.FastModeSet(at, on=True)
+    if "fast mode off" in said:
+        return e.FastModeSet(at, on=False)
     return None
 
 

@@ -23,7 +23,7 @@ from msgspec.structs import replace
 from tray_app.core.activity import has_ended, has_transcript, restarted_at
 from tray_app.core.client_versions import resume_keeps_cache
 from tray_app.core.events import Reason, Request
-from tray_app.core.instants import is_after
+from tray_app.core.instants import is_after, latest
 from tray_app.core.models import is_claude, same_model
 from tray_app.core.session import Session
 from tray_app.core.ttl import FIVE_MINUTES
@@ -146,6 +146,8 @@ def reason_to_doubt(session: Session, known_at: float) -> Reason | None:
     restart = restart_since(session, known_at)
     if restart and not _survives_restart(session, known_at):
         return restart
+    if _starts_fast_mode(session, known_at):
+        return Reason.SETTINGS_CHANGED
     doubt = session.doubt
     if doubt is None or doubt.at <= known_at:
         return None
@@ -167,10 +169,22 @@ def restart_since(session: Session, known_at: float) -> Reason | None:
 
 def _survives_restart(session: Session, known_at: float) -> bool:
     """Another version of the client usually has other tools, and they come first in the prompt."""
-    cached_by = session.location.version if session.location else None
+    cached_by = session.request.version if session.request else None
+    wrote_last = session.location.version if session.location else None
     process = session.process
     resumed_by = process.version if process and process.started_at > known_at else None
-    return resume_keeps_cache(cached_by) and resumed_by in (None, cached_by)
+    return resume_keeps_cache(cached_by) and {wrote_last, resumed_by} <= {None, cached_by}
+
+
+def _starts_fast_mode(session: Session, known_at: float) -> bool:
+    """The first fast request adds a header to the cache's key. The client then sends it at any speed."""
+    setting = session.fast_mode
+    if setting is None or not setting.on or setting.at <= known_at:
+        return False
+    if session.request and session.request.fast:
+        return False
+    header_dropped_at = latest(session.compacted_at, restarted_at(session), session.exit.at if session.exit else None)
+    return not is_after(session.fast_at, header_dropped_at)
 
 
 def expiry(started_at: float, refreshes: Iterable[float], ttl_seconds: float) -> float:

@@ -79,6 +79,7 @@ class Request(Fact, frozen=True):
     origin: Origin = Origin.PERSON  # of the turn that it is part of
     miss_reason: str | None = None  # the server's own word
     send_recorded: bool = False  # its sending is on record too, which a fork's copy of it lacks
+    version: str | None = None  # of the client that sent it
     unlisted_rate: bool = False  # it names a speed, tier or region that we have no price for
     web_searches: int = 0
     passes: "tuple[Request, ...]" = ()  # if there were several: all that are billed, beginning with the first
@@ -132,6 +133,13 @@ class ModelSwitched(Fact, frozen=True):
 
     at: float
     model: str
+
+
+class FastModeSet(Fact, frozen=True):
+    """Fast mode was turned on or off."""
+
+    at: float
+    on: bool
 
 
 class Doubted(Fact, frozen=True):
@@ -299,6 +307,7 @@ Event = (
     | Pinged
     | Compacted
     | ModelSwitched
+    | FastModeSet
     | Doubted
     | Exited
     | Continued

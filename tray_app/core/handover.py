@@ -47,7 +47,7 @@ def carried_on(earlier: Session, later: Session) -> Session:
 
 def _cache_events(session: Session) -> list[e.Event]:
     """Each carries its time, so any later fact wins over it."""
-    events: list[e.Event | None] = [session.request, session.switch, session.doubt, session.limit]
+    events: list[e.Event | None] = [session.request, session.switch, session.fast_mode, session.doubt, session.limit]
     events += [e.Refreshed(at) for at in session.refreshes]
     events += [e.Pinged(ping) for ping in session.pings]
     return [event for event in events if event is not None]

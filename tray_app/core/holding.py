@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from tray_app.core.activity import is_headless
+from tray_app.core.activity import is_headless, restarted_at
 from tray_app.core.events import Activity, Mod, Proxy
 from tray_app.core.instants import is_after, latest, next_after
 from tray_app.core.ledger import Episode, Ledger
@@ -116,6 +116,9 @@ def mod_late_at(session: Session, terms: Terms | None, awake_at: float | None) -
 
 def sender_obstacle(session: Session, late_at: float, now: float) -> StopReason | None:
     """Why nothing would send this session's pings."""
+    # The mod and the proxy can only repeat a request that the present process has sent.
+    if session.request and is_after(restarted_at(session), session.request.answered_at):
+        return StopReason.NO_TURN_YET
     if running_proxy(session):
         return None
     mod = loaded_mod(session)

@@ -43,6 +43,8 @@ class Session(Struct, frozen=True, gc=False):
     compacted_at: float | None = None
     ttl_dropped_at: float | None = None  # from 1 h to 5 min
     switch: e.ModelSwitched | None = None
+    fast_mode: e.FastModeSet | None = None
+    fast_at: float | None = None  # a request was answered in fast mode
     doubt: e.Doubted | None = None
     resumed_at: float | None = None
     exit: e.Exited | None = None
@@ -68,6 +70,8 @@ def apply(session: Session, event: e.Event) -> Session:
 
 
 def _answered(session: Session, request: e.Request) -> Session:
+    if request.fast:
+        session = replace(session, fast_at=latest(session.fast_at, request.answered_at))
     last = session.request
     if last and request.answered_at < last.answered_at:
         return session
@@ -132,6 +136,12 @@ def _model_switched(session: Session, event: e.ModelSwitched) -> Session:
     if session.switch and session.switch.at >= event.at:
         return session
     return replace(session, switch=event)
+
+
+def _fast_mode_set(session: Session, event: e.FastModeSet) -> Session:
+    if session.fast_mode and session.fast_mode.at >= event.at:
+        return session
+    return replace(session, fast_mode=event)
 
 
 def _doubted(session: Session, event: e.Doubted) -> Session:
@@ -224,6 +234,7 @@ _RULES: dict[type[e.Event], Callable[[Session, Any], Session]] = {
     e.Pinged: _pinged,
     e.Compacted: _compacted,
     e.ModelSwitched: _model_switched,
+    e.FastModeSet: _fast_mode_set,
     e.Doubted: _doubted,
     e.Exited: _exited,
     e.Continued: _continued,

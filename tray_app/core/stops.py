@@ -24,5 +24,6 @@ class StopReason(StrEnum):
     CONFIG = "the config has a mistake in it"
     # The mod
     NO_MOD = "warmtray's mod is not loaded in this session"
+    NO_TURN_YET = "a resumed session cannot be pinged before its first reply"
     MOD_FAILED = "the mod cannot run warmtray; see `warmtray doctor`"
     MOD_SILENT = "Claude Code is suspended, or no longer runs the mod"

@@ -22,6 +22,7 @@ _WINDOW_GROWTH = 4
 _TTL_SEARCH_BYTES = 4 * _MIB  # a session with no TTL in this much is taken to record none
 _PROMPT_SEARCH_BYTES = 4 * _MIB  # and an SDK's with no prompt in this much, to be a script's
 _REPLAY_SEARCH_BYTES = _MIB
+_FAST_SEARCH_BYTES = 4 * _MIB  # with no fast reply in this much, turning fast mode on is doubted
 _COMPARED_BYTES = 512  # of what has been read, to tell a file that has grown from one that was rewritten
 _FILE_CLOCK_SKEW_SECONDS = 60
 _RECORD_TIMESTAMP = rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"'
@@ -122,6 +123,8 @@ class Tail:
             return False
         if self._lacks_a_prompt(events) and window < _PROMPT_SEARCH_BYTES:
             return False
+        if window < _FAST_SEARCH_BYTES and _may_be_first_in_fast_mode(events):
+            return False
         return any(isinstance(event, e.Request) and event.answered_at < back_to for event in events)
 
     def _lacks_a_prompt(self, events: list[e.Event]) -> bool:
@@ -158,6 +161,19 @@ def _first_request(events: list[e.Event]) -> e.Request | None:
         if isinstance(event, e.Request):
             return event
     return None
+
+
+def _may_be_first_in_fast_mode(events: list[e.Event]) -> bool:
+    """Whether fast mode has been turned on since the last reply, and no reply here shows that it was used before."""
+    is_turned_on = False
+    for event in events:
+        if isinstance(event, e.FastModeSet):
+            is_turned_on = event.on
+        elif isinstance(event, e.Request):
+            if event.fast:
+                return False
+            is_turned_on = False
+    return is_turned_on
 
 
 def _clearly_ended_before(instant: float, file: BinaryIO, size: int) -> bool:
