@@ -14,7 +14,7 @@ from filelock import FileLock
 from tests.support.claude import Claude
 from tests.support.tools import linux_only, posix_only, run, script, status, until, warmtray
 from tray_app.claude.shell import git_bash
-from tray_app.install import autostart, entries
+from tray_app.install import autostart, entries, login_linux, login_macos
 from tray_app.install.command_lines import powershell_line
 from tray_app.install.installation import Choices, Installation
 from tray_app.storage.tray_lock import running_tray_pid
@@ -209,8 +209,8 @@ def test_install_starts_the_tray_and_uninstall_stops_it(claude):
 
 def test_login_entries_survive_odd_paths():
     command = ['/opt/a "b" $c/warmtray', "--config-dir", "/50% it's"]
-    assert plistlib.loads(autostart.launch_agent(command))["ProgramArguments"] == command
-    assert rb'''Exec="/opt/a \\"b\\" \\$c/warmtray" --config-dir "/50%% it's"''' in autostart.desktop_entry(command)
+    assert plistlib.loads(login_macos.launch_agent(command))["ProgramArguments"] == command
+    assert rb'''Exec="/opt/a \\"b\\" \\$c/warmtray" --config-dir "/50%% it's"''' in login_linux.desktop_entry(command)
 
 
 @posix_only
