@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from tray_app.audit import figures
 from tray_app.audit import report as r
 from tray_app.audit.advice import advise
+from tray_app.audit.estimates import savings_by_holding
 from tray_app.audit.figures import RewriteItem, UsageItem, dearest_first, group_totals, grouped, loss_of, totals_of
 from tray_app.audit.findings import Finding
 from tray_app.audit.index import Index
@@ -17,6 +18,7 @@ from tray_app.audit.summary import PAUSE_EDGES, Forecast, PauseKey, Usage, WhatI
 from tray_app.core.ledger import Day
 from tray_app.core.misses import Cause
 from tray_app.core.projects import labels
+from tray_app.core.settings import Settings
 from tray_app.files.timestamps import timestamp
 
 _MOST_LISTED = 10  # of the largest expiries, and of the repeated misses
@@ -24,27 +26,31 @@ _MOST_LISTED = 10  # of the largest expiries, and of the repeated misses
 ProjectNames = Mapping[str, str]  # by root
 
 
-def build_report(findings: Sequence[Finding], period: Period, index: Index, warming: r.Warming) -> r.Report:
+def build_report(
+    findings: Sequence[Finding], period: Period, index: Index, warming: r.Warming, settings: Settings
+) -> r.Report:
     """All of the report but what the daily log remembers."""
     names = labels(finding.project for finding in findings)
     usage = figures.usage_items(findings)
     totals = totals_of(item.usage for item in usage)
     spent_usd = totals.cost_usd
     rewrites = figures.rewrite_items(findings)
+    losses = figures.losses_among(rewrites)
     expiries = figures.expiries_among(rewrites, subagent=False)
     misses = figures.misses_inside_ttl_among(rewrites, subagent=False)
-    by_session = _by_session(usage, expiries, names)
+    by_session = _by_session(usage, losses, names)
     wakes = figures.all_wakes(figures.wake_items(findings), spent_usd)
-    what_if = WhatIf.total(finding.summary.what_if for finding in findings)
+    estimates = _estimates(findings, losses, settings)
     return r.Report(
         since=timestamp(period.since) if math.isfinite(period.since) else None,
         until=timestamp(period.until) if math.isfinite(period.until) else None,
+        lost_total_usd=loss_of(losses, spent_usd).cost_usd,
         totals=r.GrandTotals(**asdict(totals), sessions=len(by_session)),
         main=totals_of(item.usage for item in usage if not item.subagent),
         subagents=totals_of(item.usage for item in usage if item.subagent),
-        by_day=figures.totals_by_day(usage, expiries),
+        by_day=figures.totals_by_day(usage, losses),
         by_model=_by_model(usage),
-        by_project=_by_project(usage, expiries, names),
+        by_project=_by_project(usage, losses, names),
         by_session=by_session,
         expiries=_expiries(expiries, names, spent_usd),
         subagent_expiries=loss_of(figures.expiries_among(rewrites, subagent=True), spent_usd),
@@ -55,8 +61,8 @@ def build_report(findings: Sequence[Finding], period: Period, index: Index, warm
         wakes=wakes,
         warming=warming,
         mod_calls=_mod_calls(findings),
-        estimates=_estimates(what_if),
-        advice=advise(what_if, wakes.by_sender),
+        estimates=estimates,
+        advice=advise(estimates, wakes.by_sender),
         forecast=_forecast(findings),
         api_key_only=_is_api_key_only(findings, index),
         unreadable_lines=sum(file.unreadable_lines for file in index.files.values()),
@@ -92,23 +98,23 @@ def _by_model(usage: Iterable[UsageItem]) -> list[r.ModelTotals]:
 
 
 def _by_project(
-    usage: Iterable[UsageItem], expiries: Iterable[RewriteItem], names: ProjectNames
+    usage: Iterable[UsageItem], losses: Iterable[RewriteItem], names: ProjectNames
 ) -> list[r.ProjectTotals]:
-    expiries_by_root = grouped(expiries, lambda item: item.project_root)
+    losses_by_root = grouped(losses, lambda item: item.project_root)
     rows = []
     for root, items in grouped(usage, lambda item: item.project_root).items():
-        totals = group_totals(items, expiries_by_root.get(root, []))
+        totals = group_totals(items, losses_by_root.get(root, []))
         rows.append(r.ProjectTotals(**asdict(totals), project=names[root], root=root))
     return dearest_first(rows)
 
 
 def _by_session(
-    usage: Iterable[UsageItem], expiries: Iterable[RewriteItem], names: ProjectNames
+    usage: Iterable[UsageItem], losses: Iterable[RewriteItem], names: ProjectNames
 ) -> list[r.SessionTotals]:
-    expiries_by_session = grouped(expiries, lambda item: item.session_id)
+    losses_by_session = grouped(losses, lambda item: item.session_id)
     rows = []
     for session_id, items in grouped(usage, lambda item: item.session_id).items():
-        totals = group_totals(items, expiries_by_session.get(session_id, []))
+        totals = group_totals(items, losses_by_session.get(session_id, []))
         project = names[items[-1].project_root]
         rows.append(r.SessionTotals(**asdict(totals), session_id=session_id, project=project))
     return dearest_first(rows)
@@ -201,9 +207,11 @@ def _mod_calls(findings: Iterable[Finding]) -> list[r.ModTotals]:
     return dearest_first(r.ModTotals(**asdict(totals_of(parts)), plugin=plugin) for plugin, parts in by_plugin.items())
 
 
-def _estimates(what_if: WhatIf) -> r.Estimates:
+def _estimates(findings: Iterable[Finding], losses: Iterable[RewriteItem], settings: Settings) -> r.Estimates:
+    what_if = WhatIf.total(finding.summary.what_if for finding in findings)
+    savings = savings_by_holding((item.rewrite for item in losses), settings)
     rounded = {name: round(value, figures.USD_DIGITS) for name, value in asdict(what_if).items()}
-    return r.Estimates(**rounded)
+    return r.Estimates(**rounded, hold_usd=round(sum(savings), figures.USD_DIGITS), holds=len(savings))
 
 
 def _forecast(findings: Iterable[Finding]) -> r.ForecastScore:

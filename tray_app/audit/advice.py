@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import astuple, replace
 
-from tray_app.audit.report import Advice, SenderWakes
-from tray_app.audit.summary import WhatIf
+from tray_app.audit.report import Advice, Estimates, SenderWakes
 from tray_app.core.events import Origin
 from tray_app.present.wording import plural, sanitise_line
 
@@ -14,7 +13,7 @@ _WORTH_USD = 0.05
 _BATCHABLE = (Origin.PEER, Origin.PREFIX, Origin.SCHEDULE, Origin.WATCHER, Origin.OTHER)
 
 
-def advise(what_if: WhatIf, senders: Iterable[SenderWakes]) -> list[Advice]:
+def advise(what_if: Estimates, senders: Iterable[SenderWakes]) -> list[Advice]:
     """What is worth changing, the largest saving first. The savings overlap, so they do not add up."""
     candidates = _about_settings(what_if)
     candidates += [_about_batching(sender) for sender in senders if sender.origin in _BATCHABLE]
@@ -26,7 +25,7 @@ def advise(what_if: WhatIf, senders: Iterable[SenderWakes]) -> list[Advice]:
     ]
 
 
-def _about_settings(what_if: WhatIf) -> list[Advice]:
+def _about_settings(what_if: Estimates) -> list[Advice]:
     return [
         Advice(
             estimated_saving_usd=what_if.main_1h_usd,

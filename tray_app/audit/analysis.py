@@ -147,11 +147,9 @@ class _ThreadAudit:
         if expiry.waiting_on is WaitingOn.LIMIT:
             return  # pings would have been refused too
 
+        if miss.is_avoidable:
+            expiry.hold = estimates.hold_through(expiry, previous, rates)
         what_if = self._summary.what_if
-        hold_usd = estimates.saved_by_holding(expiry, previous, rates)
-        if miss.is_avoidable and hold_usd is not None:
-            what_if.hold_usd += hold_usd
-            what_if.holds += 1
         fresh_start_usd = estimates.saved_by_fresh_start(expiry, self._steps, index, rates)
         if fresh_start_usd is not None:
             what_if.fresh_start_usd += fresh_start_usd

@@ -60,7 +60,7 @@ def _record_todays_loss(claude_dirs: Sequence[str]) -> None:
     paths = Paths.find(claude_dirs)
     today = date.today()
     report = Audit(paths).report(Period(since=midnight(today)))
-    UserState(paths).today.update(lambda _: Today(today.isoformat(), report.expiries.cost_usd))
+    UserState(paths).today.update(lambda _: Today(today.isoformat(), report.lost_total_usd))
 
 
 if __name__ == "__main__":

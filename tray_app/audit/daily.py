@@ -95,7 +95,7 @@ def _days_on_disk(index: Index, claude_dirs: Iterable[str]) -> set[tuple[str, st
     """Each day and folder that has a request."""
     found = set()
     for folder in claude_dirs:
-        for _file, summary in index.summaries([folder], ALL_TIME):
+        for _path, _file, summary in index.summaries([folder], ALL_TIME):
             for key in summary.usage:
                 found.add((key.day, folder))
     return found
@@ -117,10 +117,10 @@ def _uncounted_part(day: str, folders: Sequence[str], log: Iterable[LoggedDay]) 
 
 def _lines_by_day(index: Index, folders: Sequence[str], period: Period) -> dict[str, LoggedDay]:
     findings = gather_findings(index, folders, period)
-    expiries = figures.expiries_among(figures.rewrite_items(findings), subagent=False)
+    losses = figures.losses_among(figures.rewrite_items(findings))
     wakes_by_day = figures.grouped(figures.wake_items(findings), lambda item: item.key.day)
     lines = {}
-    for totals in figures.totals_by_day(figures.usage_items(findings), expiries):
+    for totals in figures.totals_by_day(figures.usage_items(findings), losses):
         wakes = figures.all_wakes(wakes_by_day.get(totals.day, []), spent_usd=None)
         lines[totals.day] = LoggedDay(
             **asdict(totals),

@@ -1,10 +1,11 @@
 """Estimates, with hindsight, what a hold, a fresh start or a 1 h TTL would have saved."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from tray_app.audit.steps import Step
-from tray_app.audit.summary import Rewrite
+from tray_app.audit.summary import Hold, Rewrite
 from tray_app.core.events import Origin, Request
 from tray_app.core.pings import PingEconomics, pings_to_cover, usual_interval_seconds
 from tray_app.core.pricing import Rates
@@ -28,12 +29,10 @@ def saved_by_1h_ttl(expiry: Rewrite, rates: Rates) -> float:
     return rates.rewrite_usd(expiry.tokens, ONE_HOUR)
 
 
-def saved_by_holding(expiry: Rewrite, previous: Request, rates: Rates) -> float | None:
-    """The rewrite, less the pings that would have bridged the pause. None if holding would not have paid."""
+def hold_through(expiry: Rewrite, previous: Request, rates: Rates) -> Hold:
+    """The pings that would have bridged the pause before an expiry."""
     ttl_seconds = expiry.ttl_seconds
     pings = pings_to_cover(expiry.pause_seconds - ttl_seconds, usual_interval_seconds(ttl_seconds))
-    if pings > Settings().hold_max_pings:
-        return None
     economics = PingEconomics(
         expires_at=expiry.at - expiry.pause_seconds + ttl_seconds,
         ttl_seconds=ttl_seconds,
@@ -41,8 +40,22 @@ def saved_by_holding(expiry: Rewrite, previous: Request, rates: Rates) -> float 
         tokens_at_risk=expiry.tokens,
         rates=rates,
     )
-    saved_usd = (expiry.cost_usd or 0) - pings * economics.hit_usd
-    return saved_usd if saved_usd > 0 else None
+    return Hold(pings, pings * economics.hit_usd)
+
+
+def savings_by_holding(rewrites: Iterable[Rewrite], settings: Settings) -> list[float]:
+    """Each rewrite less its pings, for the holds that would have paid and that the user's limits allow."""
+    savings = []
+    spent_by_day: dict[str, float] = defaultdict(float)
+    for rewrite in sorted(rewrites, key=lambda rewrite: rewrite.at):
+        hold = rewrite.hold
+        if hold is None or hold.pings > settings.hold_max_pings:
+            continue
+        saved_usd = (rewrite.cost_usd or 0) - hold.cost_usd
+        if saved_usd > 0 and spent_by_day[rewrite.day] + hold.cost_usd <= settings.warm_budget_usd:
+            spent_by_day[rewrite.day] += hold.cost_usd
+            savings.append(saved_usd)
+    return savings
 
 
 def saved_by_fresh_start(expiry: Rewrite, steps: Sequence[Step], index: int, rates: Rates) -> float | None:

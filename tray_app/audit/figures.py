@@ -91,6 +91,11 @@ def wake_items(findings: Iterable[Finding]) -> list[WakeItem]:
     return [WakeItem(key, wakes) for finding in findings for key, wakes in finding.summary.wakes.items()]
 
 
+def losses_among(items: Iterable[RewriteItem]) -> list[RewriteItem]:
+    """What the one total is made of: the expiries and the misses inside the TTL, of main threads and sub-agents."""
+    return [item for item in items if item.rewrite.is_loss]
+
+
 def expiries_among(items: Iterable[RewriteItem], *, subagent: bool) -> list[RewriteItem]:
     return [item for item in items if item.rewrite.subagent == subagent and item.rewrite.cause is Cause.EXPIRED]
 
@@ -136,21 +141,23 @@ def subagent_requests(items: Iterable[UsageItem]) -> int:
     return sum(item.usage.requests for item in items if item.subagent)
 
 
-def group_totals(items: Sequence[UsageItem], expiries: Sequence[RewriteItem]) -> GroupTotals:
+def group_totals(items: Sequence[UsageItem], losses: Sequence[RewriteItem]) -> GroupTotals:
+    expiries = expiries_among(losses, subagent=False)
     return GroupTotals(
         **asdict(totals_of([item.usage for item in items])),
         subagent_requests=subagent_requests(items),
         expiries=len(expiries),
         lost_usd=_cost_of_rewrites(expiries),
+        lost_total_usd=_cost_of_rewrites(losses),
     )
 
 
-def totals_by_day(items: Iterable[UsageItem], expiries: Iterable[RewriteItem]) -> list[DayTotals]:
+def totals_by_day(items: Iterable[UsageItem], losses: Iterable[RewriteItem]) -> list[DayTotals]:
     items_by_day = grouped(items, lambda item: item.day)
-    expiries_by_day = grouped(expiries, lambda item: item.rewrite.day)
+    losses_by_day = grouped(losses, lambda item: item.rewrite.day)
     rows = []
     for day in sorted(items_by_day):
-        totals = group_totals(items_by_day[day], expiries_by_day.get(day, []))
+        totals = group_totals(items_by_day[day], losses_by_day.get(day, []))
         rows.append(DayTotals(**asdict(totals), day=day))
     return rows
 

@@ -18,6 +18,8 @@ class Finding(Struct, gc=False):
     session_id: str
     project: Project
     summary: Summary
+    path: str  # by which the index gives its steps, for the page's timelines
+    branch: str | None  # None for a sub-agent, which may be on a branch of its own
 
 
 def gather_findings(index: Index, claude_dirs: Sequence[str], period: Period) -> list[Finding]:
@@ -26,8 +28,9 @@ def gather_findings(index: Index, claude_dirs: Sequence[str], period: Period) ->
     session_folders = {file.session_id: file.cwd for file in index.files.values() if file.cwd and not file.is_agent}
     project_of = cache(find_project)
     findings = []
-    for file, summary in index.summaries(claude_dirs, period):
+    for path, file, summary in index.summaries(claude_dirs, period):
         if summary.usage:
             folder = session_folders.get(file.session_id, file.cwd)
-            findings.append(Finding(file.session_id, project_of(folder), summary))
+            branch = None if file.is_agent else file.branch
+            findings.append(Finding(file.session_id, project_of(folder), summary, path, branch))
     return findings

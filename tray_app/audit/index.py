@@ -33,7 +33,7 @@ T = TypeVar("T")
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 9  # raise it when the parser or the analysis changes
+_FORMAT = 10  # raise it when the parser or the analysis changes
 _WAIT_SECONDS = 900  # for another run to end
 _ATTEMPTS_ON_DISK = 2  # the second starts from an empty index
 
@@ -49,6 +49,7 @@ class IndexedFile(Struct, array_like=True, gc=False):
     stamps: _Stamps
     session_id: str  # for a sub-agent's file, its parent's
     cwd: str | None
+    branch: str | None
     by_subscription: bool | None
     is_agent: bool
     first_at: float | None  # of its requests, if it has any
@@ -91,16 +92,16 @@ class Index:
         if gone or changed:
             self._settle_copies()
 
-    def summaries(self, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[IndexedFile, Summary]]:
-        """Each file in these folders that reaches into the period, with a summary of that part of it."""
+    def summaries(self, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[str, IndexedFile, Summary]]:
+        """Each file in these folders that reaches into the period, with its path and a summary of that part of it."""
         path_starts = tuple(os.path.join(layout.projects_folder(folder), "") for folder in claude_dirs)
         for path, file in self.files.items():
             if file.first_at is None or file.last_at is None or not path.startswith(path_starts):
                 continue
             if period.includes(file.first_at) and period.includes(file.last_at):
-                yield file, file.summary
+                yield path, file, file.summary
             elif period.since <= file.last_at and file.first_at < period.until:
-                yield file, self._summarise(self._steps(path), file.copies, period)
+                yield path, file, self._summarise(self.steps(path), file.copies, period)
 
     def _new_bytes(self, path: str, stamps: _Stamps) -> int:
         known_bytes = _size(self.files[path].stamps.transcript) if path in self.files else 0
@@ -127,6 +128,7 @@ class Index:
             stamps=stamps,
             session_id=_session_id(path, transcript),
             cwd=transcript.cwd,
+            branch=transcript.branch,
             by_subscription=transcript.by_subscription,
             is_agent=is_agent,
             first_at=min(requests.answered_at, default=None),
@@ -140,7 +142,7 @@ class Index:
         if old:  # it is in use, and will probably grow again
             self._stored_steps.put(path, transcript)
 
-    def _steps(self, path: str) -> Transcript:
+    def steps(self, path: str) -> Transcript:
         """Most transcripts are needed only once, so steps are stored the second time. That speeds up the first run."""
         transcript = self._stored_steps.find(path)
         if transcript is None:
@@ -155,7 +157,7 @@ class Index:
             copies = frozenset(copies_by_path.get(path, ()))
             if copies != file.copies:
                 file.copies = copies
-                file.summary = self._summarise(self._steps(path), copies, ALL_TIME)
+                file.summary = self._summarise(self.steps(path), copies, ALL_TIME)
                 self._stored_files.put(path, file)
 
     def _summarise(self, transcript: Transcript, copies: frozenset[str], period: Period) -> Summary:

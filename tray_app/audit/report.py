@@ -51,7 +51,8 @@ class GroupTotals(Totals):
 
     subagent_requests: int
     expiries: int
-    lost_usd: float | None
+    lost_usd: float | None  # to those expiries
+    lost_total_usd: float | None  # to every expiry and miss, sub-agents' included
 
 
 class DayTotals(GroupTotals):
@@ -232,6 +233,7 @@ class LoggedDay(Struct, kw_only=True):
     subagent_requests: int | None = None
     expiries: int
     lost_usd: float | None
+    lost_total_usd: float | None = None
     wakes: int
     warm: int
     cold: int
@@ -246,6 +248,7 @@ class Report(Struct):
 
     since: str | None
     until: str | None
+    lost_total_usd: float | None
     totals: GrandTotals
     main: Totals
     subagents: Totals

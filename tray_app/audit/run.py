@@ -71,8 +71,9 @@ class Audit:
         log = self._update_log(index)
         findings = gather_findings(index, self._claude_dirs, period)
         if project:  # neither warming nor the daily log is kept by project
-            return build_report(self._of_project(findings, project), period, index, Warming())
-        report = build_report(findings, period, index, warming_in(period, self._ledger.value.days))
+            return build_report(self._of_project(findings, project), period, index, Warming(), self._config.settings)
+        warming = warming_in(period, self._ledger.value.days)
+        report = build_report(findings, period, index, warming, self._config.settings)
         report.logged_days = daily.deleted_days(log, self._claude_dirs, period, report.by_day)
         report.partly_deleted_days = daily.partly_deleted_days(log, self._claude_dirs, period, report.by_day)
         return report

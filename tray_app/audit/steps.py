@@ -68,6 +68,7 @@ class Transcript(Struct, array_like=True):
     unreadable_lines: int = 0
     torn: bool = False  # the file ends in a part of a line
     cwd: str | None = None
+    branch: str | None = None  # the last that it was on
     parent_id: str | None = None  # the session that a sub-agent's records name
     mod_calls: list[ModelCall] = []  # with the client's own compactions
     by_subscription: bool | None = None  # true if any of its requests was
@@ -138,6 +139,7 @@ def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Ma
             _add_request(thread, event)
         elif isinstance(event, e.Located):
             transcript.cwd = transcript.cwd or event.cwd
+            transcript.branch = event.branch or transcript.branch
             thread.pending.append(replace(event, cwd="", branch=None))  # a step needs only the client's version
         elif isinstance(event, Happening):
             thread.pending.append(event)

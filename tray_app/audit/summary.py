@@ -68,8 +68,6 @@ class WhatIf(_Sums):
 
     main_1h_usd: float = 0
     subagent_1h_usd: float = 0
-    hold_usd: float = 0
-    holds: int = 0
     fresh_start_usd: float = 0
     fresh_starts: int = 0
 
@@ -87,6 +85,13 @@ class WaitingOn(StrEnum):
     LIMIT = "a usage limit"
 
 
+class Hold(Struct, array_like=True, gc=False):
+    """What it would have taken to keep a cache warm through a pause."""
+
+    pings: int
+    cost_usd: float
+
+
 class Rewrite(Struct, array_like=True, gc=False):
     """A request that missed the cache, and so wrote it again."""
 
@@ -100,6 +105,12 @@ class Rewrite(Struct, array_like=True, gc=False):
     ttl_seconds: int
     tokens: int
     cost_usd: float | None  # above the price of a hit
+    hold: Hold | None = None  # if one could have prevented it
+
+    @property
+    def is_loss(self) -> bool:
+        """After a compaction there is a new conversation to write, so nothing was lost."""
+        return self.cause is not Cause.COMPACTED
 
 
 class UsageKey(Struct, frozen=True, array_like=True, gc=False):
