@@ -50,6 +50,13 @@ def test_the_icon_appears_and_a_mouse_click_mutes_the_row_that_was_shown(claude,
     until(lambda: not desktop.has_row("muted"))
 
 
+def test_doctor_hears_of_the_icon_from_the_tray_and_its_test_message_appears(desktop, spawn):
+    start_tray(desktop, spawn)
+    said = until(lambda: "Icon:          on screen" in (output := warmtray("doctor", code=None).stdout) and output)
+    assert "delivered to dunst" in said
+    until(desktop.notifications)
+
+
 def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop, spawn, screenshots):
     loudest = desktop.record_sound()
     claude.expiring(3000)

@@ -19,7 +19,7 @@ def project_with(home, name, values):
 
 
 def said_by_both(**options):
-    return [install(**options).stderr, warmtray("doctor", code=1, **options).stdout]
+    return [install(**options).stderr, warmtray("doctor", "--show-names", code=1, **options).stdout]
 
 
 @pytest.mark.parametrize("name", ["settings.json", "settings.local.json"])

@@ -160,7 +160,7 @@ def test_a_plain_install_serves_every_folder_and_shares_the_config_that_there_is
     assert ours == settings(claude)
     work.write("settings.json", ours | {"statusLine": {"command": "/gone/warmtray-statusline"}})
     work.config()
-    said = warmtray("doctor", code=1).stdout
+    said = warmtray("doctor", "--show-names", code=1).stdout
     assert f"{work.path}: /gone/warmtray-statusline is gone" in said and "not to the tray" in said
     install()
     assert entries.our_status_line(settings(work)) == entries.our_status_line(ours)
@@ -260,7 +260,7 @@ def test_uninstall_spares_a_process_that_has_inherited_a_dead_trays_id(claude, s
 def test_doctor_names_a_full_disk_and_finishes_its_checks(claude):
     claude.timer("a", 1)
     said = run("sh", "-c", "ulimit -f 0; warmtray doctor", code=1).stdout
-    assert re.search(rf"FAIL +Disk: +{re.escape(str(claude.path / 'state'))}", said) and "Prices:" in said
+    assert re.search("FAIL +Disk: +~/.claude/state", said) and "Prices:" in said
 
 
 def test_uninstall_leaves_the_state_files_of_other_tools(claude, home):

@@ -164,7 +164,7 @@ def test_a_portable_spelling_passes_doctor_and_outlives_install(claude, home, fo
 def test_a_portable_path_that_finds_nothing_is_reported_and_mended(claude, home):
     install()
     respell(claude, "warmtray-hook", "~/gone/warmtray-hook")
-    assert f"{home}/gone/warmtray-hook is gone" in warmtray("doctor", code=1).stdout
+    assert "~/gone/warmtray-hook is gone" in warmtray("doctor", code=1).stdout
     install(env={"HOME": sys.prefix, "WARMTRAY_HOME": str(home / "state")})
     assert settings(claude)["hooks"]["Stop"][0]["hooks"][0]["command"] == "~/bin/warmtray-hook"
 

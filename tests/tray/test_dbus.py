@@ -23,6 +23,7 @@ from tray_app.notify.notifier import ChannelError, Notification
 from tray_app.present.actions import GoTo, Offer, Snooze
 from tray_app.present.messages import Message
 from tray_app.runtime.run_tray import TrayOrTerminal
+from tray_app.tray.icon_report import IconReporter
 from tray_app.tray.linux.dbusmenu import INTERFACE
 from tray_app.tray.linux.sni import StatusNotifierItem
 from tray_app.tray.state import build_state
@@ -120,7 +121,7 @@ def test_a_refused_registration_is_tried_again_when_a_panel_arrives(claude, item
 
 @pytest.mark.parametrize("had_host", [False, True])
 def test_only_a_tray_that_never_had_a_host_sends_a_notice(claude, item, had_host):
-    display = TrayOrTerminal(item, (notices := []).append)
+    display = TrayOrTerminal(item, (notices := []).append, IconReporter(claude.paths))
     watcher = had_host and Service(TRAY_WATCHER, Get=hosted(True))
     display.show(view := claude.view(T), T)
     if watcher:  # as GNOME's does at the lock screen

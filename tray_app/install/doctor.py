@@ -17,27 +17,33 @@ from tray_app.install.hook_conflicts import conflicts, folders_in_use
 from tray_app.install.original import old_backup_path
 from tray_app.install.our_commands import HOOK, WAITER, is_gone
 from tray_app.install.programs import Version, client_version
+from tray_app.install.python_kind import diagnose_python, diagnose_system
 from tray_app.install.settings_file import SettingsFile
 from tray_app.notify.choose import system_notifier
+from tray_app.notify.notifier import TEST_SUBJECT, ChannelError
 from tray_app.notify.push import diagnose_push
 from tray_app.notify.sound import diagnose_sound
-from tray_app.present.cards import Card
 from tray_app.present.findings import Finding
 from tray_app.present.wording import plural
 from tray_app.runtime.engine import Engine
 from tray_app.storage.config import Config
 from tray_app.storage.config_location import config_path
+from tray_app.storage.names import LOG
 from tray_app.storage.paths import Paths
 from tray_app.storage.tray_lock import running_tray_pid
 from tray_app.storage.user_state import UserState
-from tray_app.tray.diagnosis import diagnose_tray
+from tray_app.tray.diagnosis import diagnose_icon, diagnose_tray
+from tray_app.tray.icon_report import read_icon_report
 
 _OLD_PRICES_DAYS = 120
 
 
-def findings(paths: Paths) -> Iterator[Finding]:
-    engine = Engine.load(paths, time.time())
+def findings(engine: Engine) -> Iterator[Finding]:
+    """Name a session by its id, never by its title. `private_names` takes care of paths."""
+    paths = engine.paths
     installed_dirs = paths.with_installed().present_dirs()
+    yield diagnose_system()
+    yield diagnose_python()
     yield from _folders(engine)
     yield from _disks([state_folder(paths.claude_dirs[0]), paths.state()])
     yield from _set_up(paths, installed_dirs, folders_in_use(engine))
@@ -45,13 +51,14 @@ def findings(paths: Paths) -> Iterator[Finding]:
         yield from _mod_in_sessions(engine)
     yield from _configs(engine.config, installed_dirs)
     yield from diagnose_tray()
-    yield system_notifier(post=lambda action: None).diagnose()
-    yield _tray_process(paths)
+    yield from _tray_process(paths)
+    yield from _notifications()
     yield _login()
     yield diagnose_sound()
     if engine.config.settings.push:
         yield diagnose_push(engine.config.settings.push)
     yield _prices(engine.config)
+    yield Finding("Log", paths.log(LOG))
 
 
 def _set_up(paths: Paths, claude_dirs: list[str], in_use: list[str]) -> Iterator[Finding]:
@@ -78,11 +85,23 @@ def _configs(config: Config, claude_dirs: list[str]) -> Iterator[Finding]:
             yield Finding("Config", text, f"Move its settings into {config.path}, and delete it.", optional=True)
 
 
-def _tray_process(paths: Paths) -> Finding:
+def _tray_process(paths: Paths) -> list[Finding]:
     pid = running_tray_pid(paths)
     if pid is None:
-        return Finding("Tray", "not running", "Run `warmtray`.", optional=True)
-    return Finding("Tray", f"running as process {pid}")
+        return [Finding("Tray", "not running", "Run `warmtray`.", optional=True)]
+    return [Finding("Tray", f"running as process {pid}"), diagnose_icon(read_icon_report(paths, pid))]
+
+
+def _notifications() -> Iterator[Finding]:
+    notifier = system_notifier(post=lambda action: None)
+    service = notifier.diagnose()
+    yield service
+    if service.fix and not service.optional:
+        return
+    try:
+        yield notifier.send_test()
+    except ChannelError as error:
+        yield Finding(TEST_SUBJECT, f"not delivered: {error}", "Check the system's notification settings.")
 
 
 def _login() -> Finding:
@@ -174,7 +193,7 @@ def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:
     for row in engine.view(time.time()).at_risk:
         session = engine.session(row.session_id)
         status = loaded_mod(session) if session else None
-        name = Card(row).name
+        name = f"session {row.session_id[:8]}"
         if status is None:
             yield Finding("Hold", f"{name} has not loaded the mod", mod.RELOAD_ADVICE, optional=True)
         elif status.failure:

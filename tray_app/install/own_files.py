@@ -25,6 +25,7 @@ _WORKING_STATE = (
     f"{names.INSTALLED}*",
     f"{names.SENT_ALERTS}*",
     f"{names.TODAY}*",
+    f"{names.TRAY_ICON}*",
     names.TRAY_PID,
     names.TRAY_LOCK,
 )

@@ -18,7 +18,7 @@ from tray_app.files.bundled import bundled
 from tray_app.host import dbus
 from tray_app.host.dbus import BUS_ERRORS, NOTIFICATIONS, session_bus_address
 from tray_app.notify.last_resort import show_with_plyer
-from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, Notification
+from tray_app.notify.notifier import SUBJECT, TEST_NOTIFICATION, TEST_SUBJECT, Abilities, ChannelError, Notification
 from tray_app.present.actions import Action, GoTo, Offer
 from tray_app.present.findings import Finding
 
@@ -97,6 +97,11 @@ class FreedesktopNotifier:
         if NOTIFICATIONS not in names:
             return Finding(SUBJECT, "no service", "Start a notification daemon, such as dunst or mako.")
         return Finding(SUBJECT, "found")
+
+    def send_test(self) -> Finding:
+        name, _vendor, version, _protocol = self._call(NOTIFICATIONS, "GetServerInformation").results
+        self.show(TEST_NOTIFICATION)
+        return Finding(TEST_SUBJECT, f"delivered to {name} {version}; if you saw none, Do Not Disturb is on")
 
     def _call(self, server: str, method: str, signature: str | None = None, body: tuple[Any, ...] = ()) -> _Answer:
         call = new_method_call(DBusAddress(_PATH, server, NOTIFICATIONS), method, signature, body)

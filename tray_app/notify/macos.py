@@ -1,7 +1,7 @@
 """Notifications through osascript."""
 
 from tray_app.host import children
-from tray_app.notify.notifier import SUBJECT, Abilities, ChannelError, Notification
+from tray_app.notify.notifier import SUBJECT, TEST_NOTIFICATION, TEST_SUBJECT, Abilities, ChannelError, Notification
 from tray_app.present.findings import Finding
 
 # The text arrives as arguments, so none of it is ever read as script.
@@ -29,3 +29,7 @@ class MacNotifier:
 
     def diagnose(self) -> Finding:
         return Finding(SUBJECT, "through osascript; allow Script Editor in System Settings, Notifications")
+
+    def send_test(self) -> Finding:
+        self.show(TEST_NOTIFICATION)
+        return Finding(TEST_SUBJECT, "sent, and the system does not say whether it was delivered")

@@ -10,7 +10,9 @@ from tray_app.present.actions import Action, Offer
 from tray_app.present.findings import Finding
 from tray_app.present.messages import Message
 
-SUBJECT = "Notifications"  # in `warmtray doctor`
+# In `warmtray doctor`.
+SUBJECT = "Notifications"
+TEST_SUBJECT = "Test message"
 
 
 class ChannelError(Exception):
@@ -25,6 +27,9 @@ class Notification(Struct, frozen=True):
     key: int  # to withdraw it by
     click: Action | None = None  # on its body
     buttons: Sequence[Offer] = ()
+
+
+TEST_NOTIFICATION = Notification(Message("warmtray doctor", "Notifications reach you."), seconds=10, key=0)
 
 
 class Abilities(Struct, frozen=True):
@@ -47,7 +52,11 @@ class Notifier(Protocol):
 
     def withdraw(self, key: int) -> None: ...
 
-    def diagnose(self) -> Finding: ...
+    def diagnose(self) -> Finding:
+        """Whether there is a service, and leave to use it. It shows nothing."""
+
+    def send_test(self) -> Finding:
+        """Shows `TEST_NOTIFICATION`, and says as much about its delivery as the system tells."""
 
 
 class Speaker(Protocol):

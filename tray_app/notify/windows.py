@@ -4,7 +4,7 @@ import threading
 from typing import Protocol
 
 from tray_app.notify.last_resort import MOST_BODY_UNITS, MOST_TITLE_UNITS, show_with_plyer
-from tray_app.notify.notifier import SUBJECT, Abilities, Notification
+from tray_app.notify.notifier import SUBJECT, TEST_NOTIFICATION, TEST_SUBJECT, Abilities, Notification
 from tray_app.present.actions import Action
 from tray_app.present.findings import Finding
 from tray_app.present.widths import cut_utf16
@@ -50,3 +50,7 @@ class BalloonNotifier:
 
     def diagnose(self) -> Finding:
         return Finding(SUBJECT, "from the tray icon; Do Not Disturb hides them")
+
+    def send_test(self) -> Finding:
+        self.show(TEST_NOTIFICATION)
+        return Finding(TEST_SUBJECT, "sent, and the system does not say whether it was delivered")

@@ -22,6 +22,7 @@ from tray_app.storage.tray_lock import only_tray
 from tray_app.storage.user_state import UserState
 from tray_app.terminal.live import LiveTable
 from tray_app.tray.backend import Backend, TrayDisplay, system_tray
+from tray_app.tray.icon_report import IconReporter
 
 # At login the panel may simply be later than we are.
 _HOST_PATIENCE_SECONDS = 30
@@ -30,8 +31,9 @@ _HOST_PATIENCE_SECONDS = 30
 class TrayOrTerminal:
     """The tray, and for as long as it has no host, the reason and a live table."""
 
-    def __init__(self, backend: Backend, notice: Callable[[Message], None]) -> None:
+    def __init__(self, backend: Backend, notice: Callable[[Message], None], reporter: IconReporter) -> None:
         self._backend = backend
+        self._reporter = reporter
         self._notice = notice
         self._tray = TrayDisplay(backend)
         self._table = LiveTable(sys.stdout) if sys.stdout.isatty() else None
@@ -42,6 +44,7 @@ class TrayOrTerminal:
     def show(self, view: View, now: float) -> float:
         next_at = self._tray.show(view, now)
         problem = self._backend.problem
+        self._reporter.report(problem, had_host=self._backend.had_host)
         if problem != self._said:
             self._say(problem)
             self._notice_at = now + _HOST_PATIENCE_SECONDS
@@ -73,7 +76,7 @@ def run_tray(paths: Paths) -> None:
         backend, notifier = system_tray(inbox.post, inbox.wake)
         alerter = Alerter(paths, notifier, SystemSpeaker(), inbox.wake)
         engine = Engine(paths, Config(paths.config), UserState(paths))
-        display = TrayOrTerminal(backend, alerter.notice)
+        display = TrayOrTerminal(backend, alerter.notice, IconReporter(paths))
         loop = Loop(engine, inbox, display, alerter=alerter, auditor=Auditor(engine, inbox.wake))
         inbox.quit_on_signals()
         thread = threading.Thread(target=loop.run, name="engine", daemon=True)

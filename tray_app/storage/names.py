@@ -11,6 +11,7 @@ SENT_ALERTS = "sent-alerts.json"
 TODAY = "today.json"
 TRAY_LOCK = "tray.lock"
 TRAY_PID = "tray.pid"
+TRAY_ICON = "tray.icon.json"
 # Cache
 INDEX = "index-{}.sqlite"  # eight hex digits, which stand for the Claude folders
 REPORT = "report.html"

@@ -18,7 +18,7 @@ class Backend(Protocol):
     """Shows an icon and its menu. `run` blocks on the main thread; the rest may be called from any thread."""
 
     problem: str | None  # why no icon is on screen
-    had_host: bool
+    had_host: bool  # whether one has ever been. Call `problem_changed` when either changes
 
     def run(self) -> None: ...
 

@@ -146,8 +146,9 @@ class StatusNotifierItem:
 
     def _note_host(self, reply: Any) -> None:
         self._set_problem(dbus.no_tray_host() if reply.body == dbus.NO_HOST else None)
-        if not self.problem:
+        if not self.problem and not self.had_host:
             self.had_host = True
+            self._problem_changed()
 
     def _call(self, call: Any, on_reply: Callable[[Any], None]) -> None:
         serial = next(self._bus.outgoing_serial)
