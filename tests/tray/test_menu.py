@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from tray_app.present.actions import GoTo, Mute
+from tray_app import __version__
+from tray_app.present.actions import BringBack, GoTo, Mute
 from tray_app.storage.user_state import UserState
 from tray_app.tray.icon import IconKind, IconSpec, Mark, draw
 from tray_app.tray.items import walk
@@ -46,6 +47,7 @@ def test_those_that_need_you_come_first_and_projects_keep_their_order(claude):
         "Open report",
         "Settings",
         "Quit",
+        f"warmtray {__version__}",
     ]
     assert [item.dot.look for item in menu if item.key.startswith("session:")] == ["green", "hot", "amber"]
     assert next(item.action for item in menu if "Go to" in item.label) == GoTo(("blocked",))
@@ -91,13 +93,13 @@ def test_the_offer_to_keep_warm_does_not_ask_for_a_mod_that_is_installed(claude)
     assert "/reload-plugins" in shown and "install" not in shown
 
 
-@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 30, 10), (True, 16, 4)])
+@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 29, 11), (True, 16, 5)])
 def test_of_two_hundred_sessions_the_soonest_are_listed_and_the_rest_counted(claude, compact, most_rows, in_view):
     sessions = [claude.session(f"app{number % 37}").turn(T - 200 + number) for number in range(200)]
     menu = frame(claude).menu(compact=compact)
     keys = [item.key for item in walk(menu)]
     assert len(keys) == len(set(keys))
-    assert len(menu) <= most_rows
+    assert len(labels(menu)) <= most_rows
     listed = {key.removeprefix("session:") for key in keys if key.startswith("session:")}
     assert listed == {session.id for session in sessions[: in_view + 40]}
     assert f"{160 - in_view} more: see warmtray status --all" in [item.label for item in walk(menu)]
@@ -107,6 +109,26 @@ def test_gnomes_menu_is_two_levels_deep_at_most(claude):
     for number in range(20):
         claude.session(f"app{number}").turn(T - number).with_mod()
     assert not any(below.children for item in frame(claude).menu(compact=True) for below in item.children)
+
+
+def test_gnomes_menu_lists_fewer_sessions_when_other_rows_need_the_room(claude):
+    for number in range(10):
+        claude.session("app").turn(T - number).with_mod()
+    assert len(labels(frame(claude).menu(compact=True))) == 16
+    claude.session("app").turn(T - 3400)
+    claude.session("app", "old").turn(T - 20_000)
+    claude.session("app", "closed").turn(T).record("cost-state")
+    assert len(labels(frame(claude).menu(compact=True))) == 16
+
+
+def test_gnomes_rows_show_their_colour_and_what_a_click_on_a_folded_one_does(claude):
+    claude.session("a", "finished").turn(T - 3400)
+    claude.session("a", "open").turn(T)
+    UserState(claude.paths).set_dismissed(["finished"], T, dismissed=True)
+    menu = frame(claude).menu(compact=True)
+    assert "🟢  59m  ·  open  ·  $2.34" in labels(menu)
+    _, done = submenu(menu, "Done (1)")
+    assert (done.label, done.action) == ("2m  ·  finished  ·  $2.34  —  Bring it back", BringBack("finished"))
 
 
 def test_muted_sessions_do_not_crowd_the_others_out(claude):
@@ -170,6 +192,16 @@ def test_a_click_on_a_row_that_has_gone_does_nothing(claude):
     assert host.rows()[2][1].startswith("my__other__app")
     host.menu.Event(row_id, "clicked", None, 0)
     assert host.clicks == []
+
+
+def test_gnome_gets_new_ids_for_all_rows_when_one_comes_between_them(claude):
+    claude.session("a").turn(T)
+    host = Host(claude)
+    host.menu.is_gnome = True
+    before = dict(host.rows())
+    assert dict(host.rows(T + 90)).keys() == before.keys()
+    claude.session("b").turn(T)
+    assert dict(host.rows()).keys().isdisjoint(before)
 
 
 def test_a_session_that_moves_to_a_folded_list_is_still_shown_in_the_open_menu(claude):

@@ -174,11 +174,14 @@ def _copy_opening_command(rows: Sequence[Row], view: View, now: float) -> list[O
     return []
 
 
-def _done_or_bring_back(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+def _bring_back(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
     (row,) = rows
-    if row.dismissed:
-        return [Offer("bring back", "Bring it back", BringBack(row.session_id))]
-    return [Offer("done", "Done with this one", Done(_ids(rows)))] if row.attended else []
+    return [Offer("bring back", "Bring it back", BringBack(row.session_id))] if row.dismissed else []
+
+
+def _done(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
+    (row,) = rows
+    return [Offer("done", "Done with this one", Done(_ids(rows)))] if row.wanted else []
 
 
 def _done_button(rows: Sequence[Row], view: View, now: float) -> list[Offer]:
@@ -235,9 +238,10 @@ def _ids(rows: Sequence[Row]) -> tuple[str, ...]:
 
 # In the order in which they are shown.
 _OFFERS: list[tuple[Callable[[Sequence[Row], View, float], list[Offer]], set[Place]]] = [
+    (_bring_back, {Place.MENU}),
     (_go, {Place.MENU}),
     (_copy_opening_command, {Place.MENU}),
-    (_done_or_bring_back, {Place.MENU}),
+    (_done, {Place.MENU}),
     (_done_button, {Place.NOTIFICATION}),
     (_keep_warm_or_stop, {Place.MENU}),
     (_keep_warm_for_an_hour, {Place.NOTIFICATION}),

@@ -86,8 +86,10 @@ class Card:
             return "no timer"
         if row.look is Look.COLD:
             return f"expired {wording.age(now - row.cache.expires_at)}" if row.cache.expires_at else "not cached"
-        text = wording.short_duration(row.whole_seconds(now), to_the_second=row.shows_seconds)
-        return f"{text} (may be cold: {self._reason})" if row.cache.reason else text
+        return self._countdown(now) + self._doubt_in_words
+
+    def _countdown(self, now: float) -> str:
+        return wording.short_duration(self.row.whole_seconds(now), to_the_second=self.row.shows_seconds)
 
     def deadline(self, now: float) -> str:
         """The end of its countdown as a time of day, which stays true for as long as it is on the screen."""
@@ -113,6 +115,10 @@ class Card:
     @property
     def _doubt(self) -> str:
         return "?" if self.row.cache.reason else ""
+
+    @property
+    def _doubt_in_words(self) -> str:
+        return f" (may be cold: {self._reason})" if self.row.cache.reason else ""
 
     # What is at stake
 
@@ -274,7 +280,7 @@ class Card:
         if row.need is None:
             return self.reply_by(now)
         if row.counting and not row.held:
-            return f"{self.need}, {self.short_time(now)} left"
+            return f"{self.need}, {self._countdown(now)} left{self._doubt_in_words}"
         return f"{self.need} since {wording.time_and_day(row.need.since, now)}"
 
     def reply_by(self, now: float) -> str:

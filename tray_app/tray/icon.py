@@ -236,14 +236,14 @@ def _mark(canvas: _Canvas, mark: Mark) -> None:
     """In the top right corner, which the minutes' small "m" leaves free. An edge sets it off from any fill."""
     match mark:
         case Mark.WAITING:
-            canvas.ellipse(_Box(0.54, -0.02, 1.02, 0.46), "white")
-            canvas.ellipse(_Box(0.6, 0.04, 0.96, 0.4), _VIOLET)
+            canvas.ellipse(_Box(0.59, -0.03, 1.03, 0.41), "white")
+            canvas.ellipse(_Box(0.64, 0.02, 0.98, 0.36), _VIOLET)
         case Mark.RED:
             canvas.rectangle(_Box(0.6, 0, 1, 0.4), "white")
             canvas.rectangle(_Box(0.66, 0.06, 0.94, 0.34), _RED)
         case Mark.AMBER:
-            canvas.polygon(((0.44, 0), (1, 0), (1, 0.56)), _DARK)
-            canvas.polygon(((0.54, 0), (1, 0), (1, 0.46)), _AMBER)
+            canvas.polygon(((0.42, 0), (1, 0), (1, 0.58)), _DARK)
+            canvas.polygon(((0.58, 0), (1, 0), (1, 0.42)), _AMBER)
 
 
 def _minutes(canvas: _Canvas, spec: IconSpec) -> None:
@@ -264,12 +264,10 @@ def _minutes(canvas: _Canvas, spec: IconSpec) -> None:
     unit_left = canvas.snap(0.625 if len(digits) > 1 else 0.47)
     canvas.text(digits, _Box(margin * 0.7, top, unit_left - 0.04, baseline), style.ink)
 
-    unit_box = _Box(unit_left, top, 1 - margin, baseline)
-    if spec.doubtful:
-        canvas.text("?", unit_box, style.ink)
-    else:
-        lower_case_top = canvas.snap(tile_bottom * 0.42)
-        canvas.text("m", unit_box._replace(top=lower_case_top), style.ink)
+    unit = "?" if spec.doubtful else "m"
+    is_tall = spec.doubtful and not spec.mark  # a mark would cover its top
+    unit_top = top if is_tall else canvas.snap(tile_bottom * 0.42)
+    canvas.text(unit, _Box(unit_left, unit_top, 1 - margin, baseline), style.ink)
 
 
 def _seconds(canvas: _Canvas, spec: IconSpec) -> None:

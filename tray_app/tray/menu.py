@@ -1,11 +1,14 @@
 """Puts the menu together: the totals, the sessions and the controls."""
 
+from tray_app import __version__
 from tray_app.core.view import View
 from tray_app.present import actions, totals, wording
 from tray_app.tray.away_items import away_items
 from tray_app.tray.items import Item, Menu
-from tray_app.tray.session_items import SessionList, pressing_items
+from tray_app.tray.session_items import SessionList
 
+_MOST_ROWS = 29
+_MOST_COMPACT_ROWS = 16  # GNOME opens a submenu inside the menu, in whatever height the screen has left
 _SNOOZES_SECONDS = (1800, 3600, 4 * 3600, 12 * 3600)
 _COLD_SEND_CHOICES = {"confirm": "Ask me first", "note": "Show a note", "off": "Do nothing"}
 _ALERT_CHOICES = {"quiet": "Quiet: one for each expiry", "escalating": "Escalating: chimes and a countdown"}
@@ -13,20 +16,32 @@ _ALERT_CHOICES = {"quiet": "Quiet: one for each expiry", "escalating": "Escalati
 
 def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
     """`compact` is for GNOME, whose rows are tall, whose top level cannot scroll, and whose third level has no room."""
-    items = _totals_and_problems(view, now)
-    if pressing := pressing_items(view, now):
-        items += [Item("above pressing"), *pressing]
-    if sessions := SessionList(view, now, compact=compact).items():
-        items += [Item("above sessions"), *sessions]
-    return (
-        *items,
-        Item("above controls"),
+    sessions = SessionList(view, now, compact=compact)
+    head = _totals_and_problems(view, now)
+    pressing = sessions.pressing_items()
+    controls = _controls(view, now, compact=compact)
+    most_rows = _MOST_COMPACT_ROWS if compact else _MOST_ROWS
+    room = most_rows - len(head) - len(pressing) - len(controls)
+
+    items = head
+    for name, section in (("pressing", pressing), ("sessions", sessions.items(room)), ("controls", controls)):
+        if section:
+            items += [Item(f"above {name}"), *section]
+    return tuple(items)
+
+
+def _controls(view: View, now: float, *, compact: bool) -> list[Item]:
+    items = [
         *away_items(view, now, compact=compact),
         _snooze_item(),
         Item("report", "Open report", actions.OpenReport()),
         Item("settings", "Settings", children=_settings_items(view)),
         Item("quit", "Quit", actions.Quit()),
-    )
+    ]
+    if not compact:
+        # A tall menu can cover the icon, and then a second click on the icon lands on the last row.
+        items.append(Item("version", f"warmtray {__version__}"))
+    return items
 
 
 def _totals_and_problems(view: View, now: float) -> list[Item]:

@@ -14,8 +14,8 @@ from tray_app.tray.icon import Dot
 from tray_app.tray.items import Item, Menu, item_for
 
 _MOST_PRESSING_ROWS = 3
-_MOST_TOP_LEVEL_ROWS = 20
-_MOST_COMPACT_ROWS = 8
+_MOST_COMPACT_PRESSING_ROWS = 2
+_FEWEST_SESSION_ROWS = 4
 _MOST_FOLDED_SESSIONS = 40
 
 
@@ -28,17 +28,32 @@ class SessionList:
         self._compact = compact
         self._project_labels = labels(row.project for row in view.rows)
 
-    def items(self) -> list[Item]:
+    def pressing_items(self) -> list[Item]:
+        """A row for each of the few sessions that most need the person, which goes there with one click."""
+        most = _MOST_COMPACT_PRESSING_ROWS if self._compact else _MOST_PRESSING_ROWS
+        items = []
+        for row in self._view.needing_you[:most]:
+            card = Card(row)
+            label = f"Go to {card.title(32) or card.heading}: {card.plea(self._now)}"
+            items.append(self._with_look(Item(f"pressing:{row.session_id}", label, go_to([row])), row))
+        return items
+
+    def items(self, room: int) -> list[Item]:
+        """`room` is how many rows of the top level they may take."""
         view = self._view
-        active = by_need(row for row in view.listed if row.wanted)
-        fitting = _ids_that_fit(active, _MOST_COMPACT_ROWS if self._compact else _MOST_TOP_LEVEL_ROWS)
         expired = [row for row in view.rows if row.wanted and not row.listed and row.look is Look.COLD]
-        return [
-            *self._grouped("main", [row for row in active if row.session_id in fitting]),
-            *self._folded("more", "More sessions", [row for row in active if row.session_id not in fitting]),
+        inactive = [
             *self._folded("expired", "Expired", expired),
             *self._folded("done", "Done", [row for row in view.rows if row.attended and row.dismissed]),
             *self._folded("closed", "Closed", [row for row in view.listed if not row.attended]),
+        ]
+        active = by_need(row for row in view.listed if row.wanted)
+        room_left = room - len(inactive) - 1  # one is kept for "More sessions"
+        fitting = _ids_that_fit(active, max(room_left, _FEWEST_SESSION_ROWS))
+        return [
+            *self._grouped("main", [row for row in active if row.session_id in fitting]),
+            *self._folded("more", "More sessions", [row for row in active if row.session_id not in fitting]),
+            *inactive,
         ]
 
     def _folded(self, key: str, title: str, rows: Sequence[Row]) -> Menu:
@@ -72,21 +87,15 @@ class SessionList:
         lines = [Item(f"{name}:{row.session_id}", text) for name, text in details(card, self._now).items()]
         separator = [Item(f"below offers:{row.session_id}")] if offers else []
         label = "  ·  ".join(card.summary(self._now))
-        return Item(f"session:{row.session_id}", label, children=(*offers, *separator, *lines), dot=_dot(row))
+        item = Item(f"session:{row.session_id}", label, children=(*offers, *separator, *lines))
+        return self._with_look(item, row)
 
-
-def pressing_items(view: View, now: float) -> list[Item]:
-    """A row for each of the few sessions that most need the person, which goes there with one click."""
-    items = []
-    for row in view.needing_you[:_MOST_PRESSING_ROWS]:
-        card = Card(row)
-        label = f"Go to {card.title(32) or card.heading}: {card.plea(now)}"
-        items.append(Item(f"pressing:{row.session_id}", label, go_to([row]), dot=_dot(row)))
-    return items
-
-
-def _dot(row: Row) -> Dot:
-    return Dot(row.look, is_waiting=row.need is not None)
+    def _with_look(self, item: Item, row: Row) -> Item:
+        if row.dismissed:  # a colour would ask for attention
+            return item
+        if self._compact:  # GNOME draws no picture on a row that has a submenu
+            return replace(item, label=f"{Card(row).symbol}  {item.label}")
+        return replace(item, dot=Dot(row.look, is_waiting=row.need is not None))
 
 
 def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
@@ -95,7 +104,7 @@ def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
     projects: set[str] = set()
     for row in sorted(rows, key=lambda row: row.muted):
         projects.add(row.project.root)
-        if len(session_ids) + len(projects) >= most_rows:
+        if len(session_ids) + len(projects) > most_rows:
             break
         session_ids.add(row.session_id)
     return session_ids
@@ -105,4 +114,6 @@ def _without_submenu(item: Item) -> Item:
     """For where a third level gets no room: a click on the row does the first thing that its submenu offers."""
     if not item.children:
         return item
-    return replace(item, children=(), action=item.children[0].action)
+    first = item.children[0]
+    label = f"{item.label}  —  {first.label}" if first.action else item.label
+    return replace(item, label=label, children=(), action=first.action)

@@ -64,12 +64,15 @@ class _Rows:
         self.children: dict[int, list[int]] = {_ROOT: []}
         self.ids: dict[tuple[int, str], int] = {}  # by the parent's id and the row's key
 
+    def keys_below(self, parent: int) -> list[str]:
+        return [item.key for item in self.items[parent].children] if parent in self.items else []
+
 
 class DBusMenu:
     """Answers a host's calls, which have the protocol's own names, and tells it what has changed."""
 
     def __init__(self, emit: Callable[..., None], post: Callable[[Action], None], clock: Callable[[], float]) -> None:
-        self.only_first_underscore = False
+        self.is_gnome = False
         self._emit = emit
         self._post = post
         self._clock = clock
@@ -199,8 +202,11 @@ class DBusMenu:
     def _number_children(self, parent: int, old: _Rows) -> None:
         rows = self._rows
         rows.children[parent] = []
+        # GNOME puts rows in the wrong order if some keep their ids while others come, go or move.
+        keeps_ids = not self.is_gnome or rows.keys_below(parent) == old.keys_below(parent)
+        old_ids = old.ids if keeps_ids else {}
         for item in rows.items[parent].children:
-            item_id = old.ids.get((parent, item.key)) or next(self._new_ids)
+            item_id = old_ids.get((parent, item.key)) or next(self._new_ids)
             rows.ids[parent, item.key] = item_id
             rows.items[item_id] = item
             rows.children[parent].append(item_id)
@@ -236,7 +242,7 @@ class DBusMenu:
 
     def _escaped(self, label: str) -> str:
         """An underscore marks a shortcut key. GNOME's extension undoes only the first doubled one."""
-        return label.replace("_", "__", 1) if self.only_first_underscore else label.replace("_", "__")
+        return label.replace("_", "__", 1) if self.is_gnome else label.replace("_", "__")
 
 
 @cache

@@ -43,7 +43,6 @@ class StatusNotifierItem:
         self._on_reply: dict[int, Callable[[Any], None]] = {}  # by the serial of our call
         self._has_presented = False  # on this connection; until then a panel would get a blank icon
         self._registered = False
-        self._is_gnome = False
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
 
     def show(self, state: TrayState) -> None:
@@ -117,11 +116,11 @@ class StatusNotifierItem:
             self._look_for_host()
 
     def _update_menu(self, *, only_time_changed: bool) -> None:
-        self._menu.update(partial(self._shown.menu, compact=self._is_gnome), only_time_changed=only_time_changed)
+        self._menu.update(partial(self._shown.menu, compact=self._menu.is_gnome), only_time_changed=only_time_changed)
 
     def _label(self) -> str:
         """GNOME leaves no gap after the icon."""
-        return " " + self._shown.label if self._is_gnome and self._shown.label else self._shown.label
+        return " " + self._shown.label if self._menu.is_gnome and self._shown.label else self._shown.label
 
     def _look_for_host(self) -> None:
         """The bus is asked about GNOME, because the environment does not say so under tmux, SSH or a service."""
@@ -130,9 +129,8 @@ class StatusNotifierItem:
     def _register(self, has_gnome: Any) -> None:
         self._menu.closed()
         is_gnome = has_gnome.body == (True,)
-        if is_gnome != self._is_gnome:
-            self._is_gnome = is_gnome
-            self._menu.only_first_underscore = is_gnome
+        if is_gnome != self._menu.is_gnome:
+            self._menu.is_gnome = is_gnome
             self._update_menu(only_time_changed=False)
         call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
         self._call(call, self._note_registration)
