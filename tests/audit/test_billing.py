@@ -102,10 +102,12 @@ def test_fast_mode_on_the_first_models_that_had_it_cost_six_times_as_much(claude
     "modifier", [{"speed": "fast"}, {"speed": "turbo"}, {"service_tier": "priority"}, {"inference_geo": "eu"}]
 )
 def test_a_rate_that_we_lack_is_unknown_until_the_config_supplies_it(claude, modifier):
-    claude.session().turn(T, 100_000, output=0, model=SONNET, usage=modifier)
+    session = claude.session().turn(T, 100_000, output=0, model=SONNET, usage=modifier)
     assert costs_by_model() == {SONNET: None}
+    assert session.row(T + 1).cost_at_risk_usd is None
     claude.config(prices={SONNET: {"input": 1, "write_5m": 2, "write_1h": 3, "read": 1, "output": 5}})
     assert costs_by_model() == {SONNET: 0.3}
+    assert session.row(T + 1).cost_at_risk_usd == 0.2
 
 
 def test_the_clients_own_compaction_is_in_the_totals_and_is_no_mods_ping(claude):

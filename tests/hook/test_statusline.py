@@ -50,3 +50,19 @@ def test_the_users_own_line_comes_first_and_survives_our_errors(claude):
     assert line(claude.expiring(2850), "--wrap", "grep -c session_id") == "1 · 🟢 47 min $2.34\n"
     assert run("warmtray-statusline", "--wrap", "echo mine", stdin="junk").stdout == "mine\n"
     assert run("warmtray-statusline", "--wrap", "echo mine; sleep 12 2>&- &", stdin="junk").stdout == "mine\n"
+
+
+def test_a_usage_reading_keeps_its_age_until_the_next_reply(claude):
+    now = int(time.time()) - 100
+    session = claude.session().turn(now)
+    limits = {"five_hour": {"used_percentage": 40, "resets_at": now + 3600}}
+
+    def read_at(after, **fields):
+        payload = session.payload(None, rate_limits=limits, **fields)
+        status_text(json.dumps(payload).encode(), str(claude.path), now + after)
+        (reading,) = claude.view(now + after).limits
+        return reading.read_at - now
+
+    assert read_at(1) == 1
+    assert read_at(30, vim={"mode": "INSERT"}) == 1
+    assert read_at(60, context_window={"total_output_tokens": 9}) == 60

@@ -36,6 +36,12 @@ def test_a_session_under_an_sdk_is_attended_if_its_prompt_is_marked_as_typed(cla
     assert session.row(T + 10).headless == headless
 
 
+def test_the_registry_does_not_take_a_persons_session_under_an_sdk_for_a_script(claude):
+    session = claude.session(entrypoint="sdk-ts").prompt(T, **TYPED).reply(T + 1)
+    session.registry(os.getpid(), "idle", T + 2, entrypoint="sdk-ts")
+    assert not session.row(T + 10).headless
+
+
 def test_a_script_that_resumes_a_persons_session_makes_it_headless(claude):
     session = claude.session(entrypoint="sdk-ts").prompt(T, **TYPED).reply(T + 1).turn(T + 5)
     assert session.row(T + 10).headless

@@ -91,8 +91,11 @@ def restarted_at(session: Session) -> float | None:
 
 
 def is_headless(session: Session) -> bool:
-    best_source = session.process or session.location or session.timer
-    return best_source is not None and best_source.headless
+    """Either source can show a person: the process as soon as they resume, the transcript if they type under an SDK."""
+    sources = [source for source in (session.process, session.location) if source]
+    if sources:
+        return all(source.headless for source in sources)
+    return session.timer is not None and session.timer.headless
 
 
 def has_transcript(session: Session) -> bool:

@@ -97,7 +97,7 @@ class Prices:
 
     def rates_of(self, request: Request) -> Rates | None:
         if request.unlisted_rate:
-            return self._users_own_rates(request.model)
+            return self.users_own_rates(request.model)
         return self._rates((request.model, request.fast, request.us_only), request.answered_at, request.context_tokens)
 
     def budgeted_usd(self, ping: Request) -> float:
@@ -125,7 +125,7 @@ class Prices:
         listed.sort(key=lambda price: (price.since, price.above_tokens), reverse=True)
         prices = [replace(price, rates=_as_paid(price.rates, factor, override)) for price in listed]
 
-        if own_rates := self._users_own_rates(model_id):
+        if own_rates := self.users_own_rates(model_id):
             prices.append(Price(own_rates, since=-math.inf))
         return [replace(price, rates=self._one_object_for(price.rates)) for price in prices]
 
@@ -134,7 +134,7 @@ class Prices:
         key = model.key if model else ""
         return self._overrides.get(model_id or "") or self._overrides.get(key) or PriceOverride()
 
-    def _users_own_rates(self, model_id: str | None) -> Rates | None:
+    def users_own_rates(self, model_id: str | None) -> Rates | None:
         """The override, if it is complete and so needs nothing from the table."""
         own_rates = asdict(self._override_for(model_id))
         return None if None in own_rates.values() else self._one_object_for(Rates(**own_rates))

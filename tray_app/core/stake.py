@@ -38,10 +38,7 @@ def stake_of(session: Session, cache: CacheStatus, prices: Prices, now: float) -
     if session.shared_prefix_tokens < tokens and cache.reason is not Reason.MODEL_CHANGED:
         tokens -= session.shared_prefix_tokens
 
-    billed_like = session.request or session.status_line
-    fast = billed_like is not None and billed_like.fast
-    us_only = session.request is not None and session.request.us_only
-    rates = prices.rates(cache.model, now, cache.context_tokens, fast=fast, us_only=us_only)
+    rates = _rates(session, cache.model, cache.context_tokens, prices, now)
     if rates is None:
         return Stake(tokens)
     return Stake(
@@ -50,6 +47,17 @@ def stake_of(session: Session, cache: CacheStatus, prices: Prices, now: float) -
         cost_usd=rates.rewrite_usd(tokens, cache.ttl_seconds),
         fresh_start_usd=rates.rewrite_usd(fresh_start_tokens(session.first_write_tokens), cache.ttl_seconds),
     )
+
+
+def _rates(session: Session, model: str | None, context_tokens: int, prices: Prices, now: float) -> Rates | None:
+    """The next request is taken to be billed like the last."""
+    request = session.request
+    if request and request.unlisted_rate:
+        return prices.users_own_rates(model)
+    billed_like = request or session.status_line
+    fast = billed_like is not None and billed_like.fast
+    us_only = request is not None and request.us_only
+    return prices.rates(model, now, context_tokens, fast=fast, us_only=us_only)
 
 
 def ping_economics(session: Session, cache: CacheStatus, stake: Stake, *, in_flight: bool) -> PingEconomics | None:

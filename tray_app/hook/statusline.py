@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STDOUT = 1
+_READ_AT = "warmtray_limits_read_at"
 
 
 def main() -> None:
@@ -65,7 +66,7 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
     """Saves Claude Code's payload for the tray, and returns what to show for its session."""
     payload = client.parse_payload(data)
     session = _SessionFiles(claude_dir, payload)
-    _save_if_changed(session.payload_path, payload)
+    _save_if_changed(session.payload_path, payload, now)
     texts = load_object(session.texts_path)
     if not _are_still_true(texts, session, now):
         texts = _work_out_texts(session, texts.get("state_folder"), now)
@@ -120,11 +121,20 @@ def _work_out_texts(session: _SessionFiles, state_folder: str | None, now: float
     }
 
 
-def _save_if_changed(path: str, payload: "dict[str, Any]") -> None:
+def _save_if_changed(path: str, payload: "dict[str, Any]", now: float) -> None:
+    saved = load_object(path)
+    if payload.get("rate_limits"):
+        # A client repeats its last reading for as long as it is idle. Only a reply brings a new one.
+        is_repeated = _signs_of_a_reply(saved) == _signs_of_a_reply(payload)
+        payload[_READ_AT] = saved.get(_READ_AT, now) if is_repeated else now
     # The running totals under "cost" differ on every call, and each save wakes the tray.
     without_cost = {"cost": None}
-    if load_object(path) | without_cost != payload | without_cost:
+    if saved | without_cost != payload | without_cost:
         _try_to_write(path, payload)
+
+
+def _signs_of_a_reply(payload: "dict[str, Any]") -> object:
+    return payload.get("rate_limits"), payload.get("context_window")
 
 
 def _try_to_write(path: str, content: "dict[str, Any]") -> None:
