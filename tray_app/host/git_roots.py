@@ -5,6 +5,7 @@ import re
 from itertools import pairwise
 
 from tray_app.core.projects import Project
+from tray_app.host.mac_app import needs_consent
 from tray_app.host.processes import is_local_path
 
 # Either kind of slash, since the folder may be another system's.
@@ -23,12 +24,20 @@ def find_project(cwd: str | None, name: str | None = None) -> Project:
     worktree = _first_part(below_worktrees[0]) if below_worktrees else None
     parents: list[str] = []
     if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
-        folders = _upwards(os.path.realpath(root))
-        repositories = [one for one in folders if os.path.exists(os.path.join(one, ".git"))]
+        folders = _upwards(_resolved(root))
+        repositories = [one for one in folders if _is_repository(one)]
         root, *parents = _with_outer_repositories(repositories) if repositories else folders
         if repositories and repositories[0] != root:
             worktree = _last_part(repositories[0])
     return Project(root=root, name=name or _last_part(root), parents=tuple(parents), worktree=worktree)
+
+
+def _resolved(path: str) -> str:
+    return os.path.normpath(path) if needs_consent(path) else os.path.realpath(path)
+
+
+def _is_repository(folder: str) -> bool:
+    return not needs_consent(folder) and os.path.exists(os.path.join(folder, ".git"))
 
 
 def _can_be_a_path(text: str) -> bool:
@@ -87,7 +96,7 @@ def _main_checkout(repository: str) -> str:
             text = os.fsdecode(file.read(_LONGEST_PATH))
     except OSError:
         return repository
-    git_dir = os.path.realpath(os.path.join(repository, text.removeprefix("gitdir:").strip()))
+    git_dir = _resolved(os.path.join(repository, text.removeprefix("gitdir:").strip()))
     worktrees = os.path.dirname(git_dir)
     if os.path.basename(worktrees) != "worktrees":
         return repository  # a submodule, which has such a file too

@@ -1,0 +1,42 @@
+"""The Mac app finds projects without making macOS ask for the Documents folder."""
+
+import os
+
+import pytest
+
+from tests.support.tools import posix_only
+from tray_app.core.projects import Mutes
+from tray_app.host.git_roots import find_project
+from tray_app.host.mac_app import IS_APP_VARIABLE
+
+pytestmark = posix_only
+
+
+@pytest.fixture
+def looked_at(monkeypatch):
+    paths = []
+    for name in ("stat", "lstat"):
+        real = getattr(os, name)
+        monkeypatch.setattr(os, name, lambda path, real=real, **more: paths.append(str(path)) or real(path, **more))
+    return paths
+
+
+def test_the_app_goes_by_the_path_and_a_mute_from_a_terminal_still_covers_it(home, monkeypatch, looked_at):
+    repository = home / "Documents" / "shop"
+    (repository / ".git").mkdir(parents=True)
+    from_terminal = find_project(str(repository / "api"))
+    monkeypatch.setenv(IS_APP_VARIABLE, "1")
+    looked_at.clear()
+    from_app = find_project(str(repository / "api"))
+    assert not [path for path in looked_at if "Documents" in path]
+    assert (from_terminal.name, from_app.name) == ("shop", "api")
+    assert Mutes(frozenset([from_terminal.root])).covering(from_app)
+
+
+def test_the_app_follows_a_worktree_elsewhere_to_its_checkout_without_looking(home, monkeypatch, looked_at):
+    worktree = home / "Documents-old" / "fix"
+    worktree.mkdir(parents=True)
+    (worktree / ".git").write_text(f"gitdir: {home}/Documents/shop/.git/worktrees/fix\n")
+    monkeypatch.setenv(IS_APP_VARIABLE, "1")
+    assert find_project(str(worktree)).root == f"{home}/Documents/shop"
+    assert not [path for path in looked_at if "/Documents/" in path]
