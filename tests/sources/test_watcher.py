@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from watchdog.events import DirDeletedEvent
 from watchdog.observers.api import BaseObserver
 
 from tests.support.tools import linux_only, posix_only, until
@@ -128,3 +129,21 @@ def test_a_folder_that_comes_while_the_watch_starts_asks_for_a_rescan(claude, ri
     monkeypatch.setattr(BaseObserver, "schedule", schedule)
     rig.watch()
     assert until(lambda: rig.rescans, 2) and rig.watch()
+
+
+def test_a_folder_on_a_share_is_never_watched(claude, rig, monkeypatch):
+    share = r"\\server\share\.claude"
+    monkeypatch.setattr("os.path.realpath", lambda path: path)
+    monkeypatch.setattr("tray_app.sources.watcher.stamp_of", lambda path: (0, 0, 1))
+    claude.path.mkdir()
+    rig.watcher.watch({str(claude.path): False, share: False})
+    assert rig.watcher.covers(str(claude.path)) and not rig.watcher.covers(share)
+
+
+def test_a_watch_that_keeps_ending_gives_way_to_polling(claude, rig):
+    claude.session().turn(1)
+    restarts = []
+    for _ in range(10):
+        restarts.append(rig.watch())
+        rig.watcher.on_any_event(DirDeletedEvent(str(claude.path)))  # what Windows says of a disk without events
+    assert (restarts.count(True), rig.watcher.working) == (4, False)

@@ -18,6 +18,7 @@ from tray_app.core.stops import StopReason
 from tray_app.core.ttl import ONE_HOUR
 from tray_app.core.view import HISTORY_SECONDS, Row, View, ViewInputs, build_view
 from tray_app.host.git_roots import find_project
+from tray_app.host.wsl import Distributions
 from tray_app.sources.housekeeping import remove_old_state_files
 from tray_app.sources.tracker import Tracker
 from tray_app.storage.config import Config
@@ -50,7 +51,8 @@ class Engine:
         self.paths = paths
         self.config = config
         self.user_state = user_state
-        self.claude_dirs = paths.all_claude_dirs(config.settings.claude_dirs)
+        self._wsl = Distributions()
+        self.claude_dirs = self._folders_to_read()
         self._history_seconds = history_seconds
         self._tracker = Tracker(history_seconds, config.settings.wake_prefixes)
         self._find_project = lru_cache(_REMEMBERED_PROJECTS)(find_project)
@@ -198,6 +200,7 @@ class Engine:
 
     def _read_afresh(self, now: float) -> None:
         self._tracker = Tracker(self._history_seconds, self.config.settings.wake_prefixes)
+        self._client_settings = SettingsReader()  # or it would go on reading a folder that has been dropped
         self._rows = {}
         self._view = None
         self.scan(now)
@@ -209,11 +212,14 @@ class Engine:
         self._has_mod = any(os.path.isdir(layout.mod_folder(folder)) for folder in self.claude_dirs)
         self.config.reload()
         settings = self.config.settings
-        claude_dirs = self.paths.all_claude_dirs(settings.claude_dirs)
+        claude_dirs = self._folders_to_read()
         # These two settings decide what is read and how, so what was read under the old ones no longer holds.
         if claude_dirs != self.claude_dirs or settings.wake_prefixes != self._tracker.wake_prefixes:
             self.claude_dirs = claude_dirs
             self._read_afresh(now)
+
+    def _folders_to_read(self) -> tuple[str, ...]:
+        return self.paths.all_claude_dirs(self._wsl.awake(self.config.settings.claude_dirs))
 
     def _may_read(self, path: str) -> bool:
         """The watcher also reports other JSON lines files, such as history.jsonl, which holds prompts."""

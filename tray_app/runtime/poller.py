@@ -18,6 +18,7 @@ _AT_ONCE = -math.inf
 _PROCESS_CHECK_SECONDS = 5
 _PRUNE_SECONDS = 600
 _LOOK_SECONDS_WITH_EVENTS = 60
+_LOOK_SECONDS_WITH_LATE_EVENTS = 5  # Claude Code closes a transcript after each write, but another writer may not
 _LOOK_SECONDS_WITHOUT_EVENTS = 1
 _LOOK_SECONDS_WITH_NO_SESSIONS = 2.5
 
@@ -68,20 +69,23 @@ class Poller:
     def _look_at_followed_files(self, now: float) -> float:
         if sys.platform != "win32":
             time.tzset()  # or times of day would stay in the zone that the process began in
+        self._engine.scan(now, every_transcript=False)  # first: it notices a folder that must no longer be looked at
         watcher = self._watcher or self._new_watcher()
         has_started_again = watcher.watch(self._engine.watched_folders())
         if has_started_again:  # it has missed whatever happened in between
             self._schedule[self._look_at_every_transcript] = _AT_ONCE
         self._has_events = all(watcher.covers(folder) for folder in self._engine.claude_dirs)
-        self._engine.scan(now, every_transcript=False)
         self._expect_new_sessions(now)
         return self._seconds_between_looks()
 
     def _look_at_every_transcript(self, now: float) -> float:
         """It is spaced by what it cost, so that a large history stays cheap."""
-        began = time.process_time()
+        began_cpu = time.process_time()
+        began = time.perf_counter()
         self._engine.scan(now)
-        cost_seconds = time.process_time() - began
+        cpu_seconds = time.process_time() - began_cpu
+        # On a share most of the cost is waiting, during which the countdown stands still.
+        cost_seconds = max(cpu_seconds, (time.perf_counter() - began) / 10)
         self._expect_new_sessions(now)
         if self._has_events:  # then this is only a safety net
             return _within(cost_seconds * 30_000, least=60, most=300)
@@ -96,8 +100,8 @@ class Poller:
         return _PRUNE_SECONDS
 
     def _seconds_between_looks(self) -> float:
-        if self._has_events and self._watcher and self._watcher.sees_appends:
-            return _LOOK_SECONDS_WITH_EVENTS
+        if self._has_events and self._watcher:
+            return _LOOK_SECONDS_WITH_EVENTS if self._watcher.sees_appends else _LOOK_SECONDS_WITH_LATE_EVENTS
         return _LOOK_SECONDS_WITHOUT_EVENTS if self._engine.has_sessions else _LOOK_SECONDS_WITH_NO_SESSIONS
 
     def _expect_new_sessions(self, now: float) -> None:

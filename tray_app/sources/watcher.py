@@ -14,7 +14,8 @@ from tray_app.claude import layout
 from tray_app.files.stamps import stamp_of
 
 _RETRY_SECONDS = 1800
-_WINDOWS_DELAY_SECONDS = 0.1
+_SHORT_LIFE_SECONDS = 10
+_MOST_SHORT_LIVES = 3
 # Without a filter our own reads come back as events.
 _KINDS: list[type[events.FileSystemEvent]] = [
     events.FileModifiedEvent,
@@ -43,27 +44,35 @@ class Watcher(events.FileSystemEventHandler):
         self._given_names: dict[str, str] = {}  # by real path
         self._recursive: set[str] = set()  # real paths
         self._watched: dict[str, int] = {}  # real path to inode
-        self._retry_at: float | None = None  # set while the watch has failed to start
+        self._retry_at: float | None = None  # set while the watch has failed
+        self._started_at = 0.0
+        self._has_lost_a_folder = False
+        self._short_lives = 0  # in a row
 
     @property
     def sees_appends(self) -> bool:
-        """Whether a growing file is reported at once. macOS waits until it is closed, and Windows can be as late."""
+        """Whether a file that grows while it is held open is reported. macOS and Windows can wait for it to close."""
         return self.working and sys.platform == "linux"
 
     def covers(self, folder: str) -> bool:
         """Whether the folder sends events. One that was not there yet, or is on a share such as WSL's, does not."""
-        is_on_a_share = folder.startswith("\\\\")
-        return self.working and os.path.realpath(folder) in self._watched and not is_on_a_share
+        return self.working and os.path.realpath(folder) in self._watched
 
     def watch(self, folders: Mapping[str, bool]) -> bool:
         """Watches the folders that exist, recursively where the value says so. True if that meant starting again."""
-        self._given_names = {os.path.realpath(folder): folder for folder in folders}
+        given_names = {os.path.realpath(folder): folder for folder in folders}
+        self._given_names = {real: given for real, given in given_names.items() if not _is_on_a_share(real)}
         self._recursive = {real for real, given in self._given_names.items() if folders[given]}
         present = self._present()
         if present == self._watched and not self._needs_restart():
             return False
+        self._count_short_lives()
         self.stop()
-        self._start(present)
+        self._watched = present
+        if self._short_lives < _MOST_SHORT_LIVES:
+            self._start(present)
+        else:
+            self._give_up("the watch keeps ending, as on a disk that sends no events")
         if self._present() != present:  # a folder came too late to be watched, and too early to be reported
             self._folder_changed()
         return True
@@ -75,7 +84,11 @@ class Watcher(events.FileSystemEventHandler):
         self.working = False
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
+        if self._observer is None:  # it was on its way as the watch stopped
+            return
         paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
+        if isinstance(event, events.DirDeletedEvent) and paths[0] in self._given_names:
+            self._has_lost_a_folder = True
         for path in paths:
             if event.is_directory:
                 self._on_folder(path)
@@ -84,25 +97,38 @@ class Watcher(events.FileSystemEventHandler):
 
     def _needs_restart(self) -> bool:
         if self._observer:
-            # A watch dies silently with its folder, and a new folder can be given the same inode.
-            return not all(emitter.is_alive() for emitter in self._observer.emitters)
+            return self._has_died()
         return self._retry_at is None or time.monotonic() >= self._retry_at
 
+    def _has_died(self) -> bool:
+        """A watch can die silently with its folder, and a new folder can be given the same inode."""
+        emitters = self._observer.emitters if self._observer else ()
+        return self._has_lost_a_folder or not all(emitter.is_alive() for emitter in emitters)
+
+    def _count_short_lives(self) -> None:
+        """On Windows, watchdog reports a folder that cannot be watched as deleted, each time that it is tried."""
+        is_young = time.monotonic() < self._started_at + _SHORT_LIFE_SECONDS
+        self._short_lives = self._short_lives + 1 if is_young and self._has_died() else 0
+
     def _start(self, present: dict[str, int]) -> None:
-        self._watched = present
-        # On Windows the timeout is how long events are held back. Elsewhere a short one only costs wake-ups.
-        self._observer = Observer(timeout=_WINDOWS_DELAY_SECONDS) if sys.platform == "win32" else Observer()
+        self._started_at = time.monotonic()
+        self._has_lost_a_folder = False
+        # Windows holds events back for the observer's timeout, a second. A shorter one would wake each watch as often.
+        self._observer = Observer()
         try:
             for folder in present:
                 self._observer.schedule(self, folder, recursive=folder in self._recursive, event_filter=_KINDS)
             self._observer.start()
         except Exception as error:  # OSError at the inotify limits; queue.Empty on Windows
-            logging.warning("cannot watch files, so polling instead: %r", error)
-            self.stop()
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            self._give_up(repr(error))
         else:
             self.working = True
             self._retry_at = None
+
+    def _give_up(self, reason: str) -> None:
+        logging.warning("cannot watch files, so polling instead: %s", reason)
+        self.stop()
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def _on_folder(self, path: str) -> None:
         is_watched_itself = path in self._given_names
@@ -142,3 +168,8 @@ class Watcher(events.FileSystemEventHandler):
                 _, _, inode = stamp
                 inodes[folder] = inode
         return inodes
+
+
+def _is_on_a_share(real_path: str) -> bool:
+    """A Windows share, such as WSL's or a mapped drive's, may send no events, or refuse to be watched."""
+    return real_path.startswith("\\\\")
