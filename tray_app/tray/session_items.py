@@ -104,7 +104,7 @@ def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
     projects: set[str] = set()
     for row in sorted(rows, key=lambda row: row.muted):
         projects.add(row.project.root)
-        if len(session_ids) + len(projects) > most_rows:
+        if len(session_ids) + len(projects) >= most_rows:
             break
         session_ids.add(row.session_id)
     return session_ids
