@@ -97,10 +97,9 @@ def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
     """The certificates to trust and to show. True stands for aiohttp's default, which checks by the system's."""
     extra_roots = environment.get("NODE_EXTRA_CA_CERTS")
     client_certificate = environment.get("CLAUDE_CODE_CLIENT_CERT")
-    may_lack_roots = sys.platform == "darwin"  # python.org's macOS build finds none of its own
-    if not (extra_roots or client_certificate or may_lack_roots):
+    if not (extra_roots or client_certificate or sys.platform == "darwin"):
         return True
-    context = ssl.create_default_context()
+    context = _trusting_the_system()
     context.load_verify_locations(certifi.where())
     if extra_roots:
         context.load_verify_locations(extra_roots)
@@ -110,4 +109,14 @@ def _tls(environment: Mapping[str, str]) -> ssl.SSLContext | bool:
             keyfile=environment.get("CLAUDE_CODE_CLIENT_KEY"),
             password=environment.get("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE", ""),
         )
+    return context
+
+
+def _trusting_the_system() -> ssl.SSLContext:
+    if sys.platform != "darwin":
+        return ssl.create_default_context()
+    import truststore  # OpenSSL does not read the keychain, where a company puts its proxy's certificate
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()  # those of SSL_CERT_FILE
     return context
