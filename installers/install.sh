@@ -40,7 +40,11 @@ add_program() {
     [ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.11 or later, or uv."
 
     case $tool in
-        uv) uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source" ;;
+        uv)
+            # Under a Mac's other Pythons the icon may not appear, and an upgrade of Homebrew's breaks the app.
+            if [ -d /System/Library/CoreServices ]; then export UV_MANAGED_PYTHON=1; fi
+            uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source"
+            ;;
         pipx) pipx install --force --python "$(command -v "$python")" "$source" ;;
         venv)
             # An environment whose Python is gone cannot be brought up to date.
