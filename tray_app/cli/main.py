@@ -8,7 +8,7 @@ from typing import TextIO
 import click
 
 from tray_app import __version__
-from tray_app.cli.options import claude_dir_option
+from tray_app.cli.options import claude_dir_option, warn
 from tray_app.cli.subcommands import Subcommands
 from tray_app.storage.paths import Paths
 
@@ -22,6 +22,10 @@ def warmtray(context: click.Context, claude_dirs: tuple[str, ...], config_dir: s
     """Counts down the prompt caches of your Claude Code sessions. With no command, runs the tray."""
     if config_dir:
         os.environ["CLAUDE_CONFIG_DIR"] = config_dir
+    if sys.platform == "darwin" and "XDG_STATE_HOME" in os.environ:
+        from tray_app.install.xdg_folders import move_into_library
+
+        warn(move_into_library(Paths.find()))
     if context.invoked_subcommand is None:
         _run_tray(Paths.find(claude_dirs).with_installed())
 

@@ -7,6 +7,7 @@ import psutil
 
 import tray_app
 from tray_app.audit import background
+from tray_app.install.xdg_folders import former_paths
 from tray_app.storage.paths import Paths
 from tray_app.storage.tray_lock import running_tray_pid
 
@@ -15,7 +16,12 @@ _PATIENCE_SECONDS = 5
 
 
 def stop_tray(paths: Paths) -> None:
-    pid = running_tray_pid(paths)
+    _stop(running_tray_pid(paths))
+    if former := former_paths(paths):
+        _stop(running_tray_pid(former))
+
+
+def _stop(pid: int | None) -> None:
     if pid is None:
         return
     with suppress(psutil.Error):

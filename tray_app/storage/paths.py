@@ -1,6 +1,7 @@
 """Says which Claude folders a command reads, and where our own folders are."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -71,15 +72,15 @@ class Paths(Struct, frozen=True):
         return StateFile(self.state(INSTALLED), Installed)
 
     def state(self, *names: str) -> str:
-        folder = self.known_state_folder or _chosen_home() or _platform_folders().user_state_dir
+        folder = self.known_state_folder or chosen_home() or _system_state_folder()
         return os.path.join(folder, *names)
 
     def cache(self, *names: str) -> str:
-        folder = _chosen_home() or _platform_folders().user_cache_dir
+        folder = chosen_home() or _system_cache_folder()
         return os.path.join(folder, *names)
 
     def log(self, *names: str) -> str:
-        folder = _chosen_home() or _platform_folders().user_log_dir
+        folder = chosen_home() or _platform_folders().user_log_dir
         return os.path.join(folder, *names)
 
 
@@ -89,8 +90,21 @@ def absolute(path: str, relative_to: str = "") -> str:
     return os.path.abspath(os.path.join(relative_to, expanded))
 
 
-def _chosen_home() -> str | None:
+def chosen_home() -> str | None:
     return os.environ.get("WARMTRAY_HOME")
+
+
+def _system_state_folder() -> str:
+    # On macOS platformdirs follows the XDG variables, which a shell may have and a tray started at login has not.
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/Library/Application Support/warmtray")
+    return _platform_folders().user_state_dir
+
+
+def _system_cache_folder() -> str:
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/Library/Caches/warmtray")
+    return _platform_folders().user_cache_dir
 
 
 def _platform_folders() -> "PlatformDirsABC":
