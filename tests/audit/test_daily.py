@@ -20,23 +20,27 @@ def daily_log(claude, *keys):
     return [tuple(json.loads(line)[key] for key in keys) for line in lines]
 
 
+def lose_record(claude):
+    Path(claude.paths.state("record.sqlite")).unlink()
+
+
 def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(claude):
     session = claude.session().turn(T).prompt(T + 1, isMeta=True, origin={"kind": "peer", "name": "beta"})
     session.reply(T + 2, read=0).turn(time.time() - 1)
     report("--project", "other")
     report()
     session.path.unlink()
-    (line,) = report()["logged_days"]
+    report()
+    (line,) = map(json.loads, Path(claude.paths.state("daily.jsonl")).read_text().splitlines())
     assert (line["wakes"], line["warm"], line["cold_by_sender"], line["cache_write_tokens"]) == (
         1,
         0,
         {"beta": 1},
         600_000,
     )
-    assert len(Path(claude.paths.state("daily.jsonl")).read_text().splitlines()) == 1
 
 
-def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_for_one_folder(claude, home):
+def test_the_daily_log_gives_a_folder_that_is_added_later_lines_of_its_own(claude, home):
     other = Claude(home / "work")
     claude.config(claude_dirs=[str(other.path)])
     claude.session().turn(T, 1000)
@@ -46,13 +50,10 @@ def test_the_daily_log_keeps_a_day_that_has_lost_some_transcripts_or_was_logged_
     lines = Path(claude.paths.state("daily.jsonl")).read_text().splitlines()
     assert sum(json.loads(line)["requests"] for line in lines) == 3
     costly.path.unlink()
-    result = report("--html", "page.html")
-    assert [(day["requests"], day["lost_usd"]) for day in result["partly_deleted_days"]] == [(1, 0), (2, 2.34)]
-    assert result["logged_days"] == report("--claude-dir", claude.path)["partly_deleted_days"] == []
-    assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
-    shutil.rmtree(claude.path / "projects")
-    report("--html", "page.html")
-    assert "The tallest bar is $2.34" in (home / "page.html").read_text("utf-8")
+    lose_record(claude)
+    result = report()
+    assert [(day["requests"], day["lost_usd"]) for day in result["logged_days"]] == [(2, 2.34)]
+    assert report("--claude-dir", claude.path)["logged_days"] == []
 
 
 @posix_only
@@ -62,6 +63,8 @@ def test_the_daily_log_follows_a_folder_that_has_moved_behind_a_link(claude, hom
     report()
     gone.path.unlink()
     claude.path.symlink_to(claude.path.rename(home / "dotfiles"))
+    assert report()["totals"]["requests"] == len(daily_log(claude, "day")) == 2
+    lose_record(claude)
     assert len(report()["logged_days"]) == 1 and len(daily_log(claude, "day")) == 2
 
 
@@ -72,18 +75,29 @@ def test_a_damaged_line_of_the_daily_log_stays_and_harms_nothing(claude, change)
     path = Path(claude.paths.state("daily.jsonl"))
     line = path.read_text()
     path.write_text(damaged := json.dumps(json.loads(line) | change) + "\n")
-    assert report()["totals"]["requests"] == 1 and path.read_text() == damaged + line
+    assert report()["totals"]["requests"] == 1
+    assert json.loads(path.read_text().removeprefix(damaged)) == json.loads(line)
 
 
-def test_a_line_is_never_changed(claude):
+def test_a_line_is_never_changed_and_a_request_that_comes_late_gets_another(claude):
     claude.session().turn(T).turn(T + 4000, read=0)
     report()
     claude.config(prices={MODEL: {"write_1h": 80}})
     claude.session().turn(T + 9).turn(T + 86400)
     report()
-    assert daily_log(claude, "requests", "lost_usd") == [(2, 2.34), (1, 0)]
+    assert daily_log(claude, "requests", "lost_usd") == [(2, 2.34), (1, 0), (1, 0)]
     shutil.rmtree(claude.path / "projects")
+    lose_record(claude)
     assert "2 days that only the daily log remembers, with $2.34 lost" in warmtray("report").stdout
+
+
+def test_a_deleted_log_is_written_again(claude):
+    session = claude.session().turn(T).turn(T + 86400)
+    report()
+    session.path.unlink()
+    Path(claude.paths.state("daily.jsonl")).unlink()
+    report()
+    assert daily_log(claude, "requests") == [(1,), (1,)]
 
 
 def test_a_day_waits_for_a_broken_config_to_be_mended(claude):
@@ -99,13 +113,14 @@ def test_the_report_gives_a_logged_day_with_every_field_of_its_line(claude):
     session = claude.session().turn(T)
     report()
     session.path.unlink()
+    lose_record(claude)
     line = json.loads(Path(claude.paths.state("daily.jsonl")).read_text())
     assert report()["logged_days"] == [line]
     assert line["span"] == [T - 3600, midnight(date.fromtimestamp(T) + timedelta(1))]
 
 
 @posix_only
-@pytest.mark.parametrize("zone", ["WEST8", "EAST-9"])
+@pytest.mark.parametrize("zone", ["WEST8", "EAST-9", "NPT-5:45"])
 def test_after_a_change_of_time_zone_each_line_counts_its_span_and_no_request_is_in_two(claude, zone):
     start = T // 86400 * 86400 - 9 * 86400
     # In one zone or the other, each of the first two moves to a day that has no line.
@@ -120,3 +135,14 @@ def test_after_a_change_of_time_zone_each_line_counts_its_span_and_no_request_is
     assert sum(requests for requests, _ in lines) == 4
     for requests, (since, until) in lines:
         assert requests == len([at for at in instants if since <= at < until])
+
+
+@posix_only
+def test_the_hours_between_two_time_zones_midnights_are_logged(claude):
+    start = T // 86400 * 86400 - 9 * 86400
+    claude.session().turn(start + 3 * 3600)
+    warmtray("report", env={"TZ": "EAST-9"})  # where the day ends at 15:00 UTC
+    claude.session().turn(start + 16 * 3600)
+    warmtray("report", env={"TZ": "WEST8"})
+    spans = [(since - start, until - start) for ((since, until),) in daily_log(claude, "span")]
+    assert spans == [(-9 * 3600, 15 * 3600), (15 * 3600, 32 * 3600)]

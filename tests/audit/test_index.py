@@ -14,15 +14,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.tools import posix_only, report, run
-from tray_app.audit.index import Index
+from tray_app.audit.database import lock
 from tray_app.audit.period import midnight
-from tray_app.storage.config import Config
 
 T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
 
 
 def index_file(claude):
-    return next(Path(claude.paths.cache()).glob("*.sqlite"))
+    return next(Path(claude.paths.cache()).glob("index-*.sqlite"))
 
 
 def test_the_index_follows_appends_cuts_replacements_and_deletions(claude):
@@ -37,12 +36,12 @@ def test_the_index_follows_appends_cuts_replacements_and_deletions(claude):
     session.turn(T + 10).raw(b"junk\n{")
     assert counts() == (2, 2)
     session.path.write_bytes(one_turn)
-    assert counts() == (1, 0)
+    assert counts() == (2, 0)
     session.path.write_bytes(claude.session("other", "temporary").turn(T).turn(T + 1).turn(T + 2).path.read_bytes())
     session.path.with_name("temporary.jsonl").unlink()
-    assert counts() == (4, 0)
+    assert counts() == (5, 0)
     fork.path.unlink()
-    assert counts() == (3, 0)
+    assert counts() == (5, 0)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +107,7 @@ def test_a_run_that_is_killed_leaves_no_request_counted_twice(claude, spawn, fil
     assert report()["totals"]["requests"] == 11
 
 
-def test_a_run_that_waits_for_the_index_holds_no_lock_that_the_other_needs(claude):
+def test_a_run_that_waits_for_the_index_holds_no_lock_that_the_other_needs():
     asks_for_the_lock = threading.Event()
 
     def note(statement):
@@ -118,7 +117,7 @@ def test_a_run_that_waits_for_the_index_holds_no_lock_that_the_other_needs(claud
     def open_index():
         with closing(sqlite3.connect("index", timeout=30)) as database:
             database.set_trace_callback(note)
-            Index(database, Config(claude.paths.config))
+            lock(database)
             database.commit()
 
     open_index()

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from tray_app.audit.analysis import summarise
+from tray_app.audit.analysis import take_entries
 from tray_app.audit.steps import read_transcript
+from tray_app.audit.summing import summarise
 from tray_app.claude import layout
 from tray_app.claude.lines import RecordReader
 from tray_app.claude.transcript import Conversation
@@ -70,7 +71,8 @@ def read_history(claude_dir, prices):
             continue
         session_id = layout.transcript_session_id(path)
         own = list(happenings_in(path, session_id))
-        summary = summarise(read_transcript(path, None, ()), seen_requests, prices, 0, math.inf)
+        entries = take_entries(read_transcript(path, None, ()))
+        summary = summarise([entry for entry in entries if entry.request.id not in seen_requests], prices)
         for rewrite in summary.rewrites:
             if rewrite.cause is Cause.EXPIRED and not rewrite.subagent:
                 losses.append(Loss(session_id, rewrite.at - rewrite.pause_seconds, rewrite.at, rewrite.cost_usd or 0))

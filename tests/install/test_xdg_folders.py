@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.tools import ROOT, posix_only
-from tray_app.audit.daily import read_log
+from tray_app.audit.daily_file import read_log
 from tray_app.cli.main import warmtray
 from tray_app.install.xdg_folders import move_into_library
 from tray_app.storage.user_state import UserState

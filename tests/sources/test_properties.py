@@ -1,6 +1,5 @@
 """Seeded properties of the parser, the clock and the audit."""
 
-import math
 import random
 import shutil
 from functools import reduce
@@ -10,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tray_app.audit.analysis import forecasts_a_hit, summarise
+from tray_app.audit.analysis import forecasts_a_hit, take_entries
 from tray_app.audit.steps import read_transcript
+from tray_app.audit.summing import summarise
 from tray_app.core.session import Session, apply
 from tray_app.sources.tail import Tail
 
@@ -70,7 +70,7 @@ def test_any_split_into_appends_gives_the_same_state(claude, story, cuts):
         engine.scan(now)
         transcript = read_transcript(str(session.path), transcript, ())
     assert seen(engine.row(session.id, now)) == seen(whole)
-    one, other = (summarise(each, (), engine.config.prices, 0, math.inf) for each in (audited, transcript))
+    one, other = (summarise(take_entries(each), engine.config.prices) for each in (audited, transcript))
     assert (one.usage, one.forecast, audited.unreadable_lines) == (
         other.usage,
         other.forecast,
@@ -117,7 +117,7 @@ def test_skimming_finds_what_decoding_every_line_finds(claude, seed):
             session.reply(now, tokens, ttl, read=read, id=f"msg_{number}", output=9 - left, tool=tool)
 
     def findings():
-        summary = summarise(read_transcript(str(session.path), None, ()), (), prices, 0, math.inf)
+        summary = summarise(take_entries(read_transcript(str(session.path), None, ())), prices)
         rewrites = [(r.cause, r.tokens, r.cause == "expired" and round(r.pause_seconds)) for r in summary.rewrites]
         return summary.usage, summary.pauses, summary.forecast, rewrites
 

@@ -64,8 +64,8 @@ def build_report(
         estimates=estimates,
         advice=advise(estimates, wakes.by_sender),
         forecast=_forecast(findings),
-        api_key_only=_is_api_key_only(findings, index),
-        unreadable_lines=sum(file.unreadable_lines for file in index.files.values()),
+        api_key_only=_is_api_key_only(findings),
+        unreadable_lines=index.unreadable_lines,
         unreadable_files=index.unreadable_files,
     )
 
@@ -81,12 +81,8 @@ def warming_in(period: Period, ledger_days: Mapping[str, Day]) -> r.Warming:
     return r.Warming(warms=total.warms, spent_usd=total.spent_usd, saved_usd=total.saved_usd, net_usd=total.net_usd)
 
 
-def _is_api_key_only(findings: Sequence[Finding], index: Index) -> bool:
-    """A sub-agent's file need not say how it was paid for, so all of a session's files are asked."""
-    by_key = {file.session_id for file in index.files.values() if file.by_subscription is False}
-    by_subscription = {file.session_id for file in index.files.values() if file.by_subscription}
-    reported = {finding.session_id for finding in findings}
-    return bool(reported) and reported <= by_key - by_subscription
+def _is_api_key_only(findings: Sequence[Finding]) -> bool:
+    return bool(findings) and all(finding.by_subscription is False for finding in findings)
 
 
 def _by_model(usage: Iterable[UsageItem]) -> list[r.ModelTotals]:

@@ -1,155 +1,139 @@
-"""The daily log: one JSON line for each finished day, kept after Claude Code has deleted the transcripts.
+"""The daily log: JSON lines that sum up the record's finished days, for people and their scripts.
 
-A line is written once, and never changed. A Claude folder is in one line for each day, so lines add up.
+A line is written once, and never changed. Each request is in one line, so lines add up.
+
+A line that the record did not make is "inherited": it is from before there was a record, or from one that was lost.
+It stands for all the requests of its folders within its span.
 """
 
-import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
+from itertools import pairwise
 
-import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from tray_app.audit import figures
-from tray_app.audit.findings import gather_findings
+from tray_app.audit.daily_file import append_to_log, is_sound_day, parse_lines, read_log
+from tray_app.audit.findings import Finding, findings_of, gather_findings
 from tray_app.audit.index import Index
-from tray_app.audit.period import ALL_TIME, BELIEVABLE_YEARS, Period
-from tray_app.audit.report import DayTotals, LoggedDay, to_json
-from tray_app.files.atomic import write_atomic
+from tray_app.audit.period import ALL_TIME, Period, midnight
+from tray_app.audit.record import Piece
+from tray_app.audit.report import LoggedDay, to_json
 from tray_app.storage.state_file import FORMAT_VERSION
 
 _real_path = cache(os.path.realpath)
 
 
-def read_log(path: str) -> list[LoggedDay]:
-    """The lines that can be read. The others stay in the file."""
-    lines = map(_parse_line, _content(path).splitlines())
-    return [line for line in lines if line]
+class DailyLog:
+    """The log's file, beside the lines that the record has made for it."""
+
+    def __init__(self, path: str, index: Index) -> None:
+        self._path = path
+        self._index = index
+        in_file = read_log(path)
+        from_record = parse_lines(index.record.daily_lines())
+        self._inherited = _without(in_file, from_record)
+        self._unwritten = _without(from_record, in_file)
+        self._lines = self._inherited + from_record
+
+    def add_finished_days(self, today: date) -> None:
+        """The record takes the lines first, so that a run that is killed neither loses nor repeats one."""
+        until = midnight(today)
+        if pieces := self._index.record.unlogged_pieces(until):
+            texts = [to_json(line) for line in self._lines_for(pieces, until)]
+            self._index.record.add_daily_lines(texts, pieces, until)
+            self._index.commit()
+            self._unwritten += parse_lines(texts)
+        if self._unwritten:
+            append_to_log(self._path, self._unwritten)
+
+    def beyond_the_record(self, claude_dirs: Sequence[str], period: Period) -> tuple[list[LoggedDay], list[LoggedDay]]:
+        """The period's inherited lines of which the record has no request, and those of which it has only some."""
+        gone = []
+        partly_gone = []
+        for line in sorted(self._inherited, key=lambda line: line.day):
+            if set(line.claude_dirs).isdisjoint(claude_dirs) or not period.includes(Period.of_day(line.day).since):
+                continue
+            on_record = _requests_in(gather_findings(self._index, line.claude_dirs, _span_of(line)))
+            # A line that also counts other folders, or hours after the period, says little about this report.
+            is_comparable = set(line.claude_dirs) <= set(claude_dirs) and _span_of(line).until <= period.until
+            if on_record == 0:
+                gone.append(line)
+            elif on_record < line.requests and is_comparable:
+                partly_gone.append(line)
+        return gone, partly_gone
+
+    def _lines_for(self, pieces: Iterable[Piece], until: float) -> list[LoggedDay]:
+        """Lines for what the log lacks of these pieces, up to an instant."""
+        open_spans = cache(self._open_spans)
+        parts: dict[tuple[str, float, float], list[tuple[Piece, Period]]] = defaultdict(list)
+        for piece in pieces:
+            days = {key.day for key in self._index.summary(piece, ALL_TIME).usage}
+            for day in filter(is_sound_day, days):
+                for span in open_spans(day, _real_path(piece.owner.claude_dir)):
+                    unlogged = Period(max(span.since, piece.logged_until), min(span.until, until))
+                    if unlogged.since < unlogged.until:
+                        parts[day, span.since, span.until].append((piece, unlogged))
+
+        lines = []
+        for (day, since, span_until), of_line in sorted(parts.items()):
+            if findings := findings_of(self._index, of_line):
+                counted = {finding.piece for finding in findings}
+                folders = {_real_path(piece.owner.claude_dir) for piece, _period in of_line if piece.number in counted}
+                lines.append(_line(day, (since, span_until), sorted(folders), findings))
+        return lines
+
+    def _open_spans(self, day: str, folder: str) -> list[Period]:
+        """The parts of a day that no inherited line has counted. It is cut where a line of another time zone ends."""
+        whole = Period.of_day(day)
+        edges = {whole.since, whole.until}
+        for line in self._lines:
+            if folder in line.claude_dirs:
+                edges.update(filter(whole.includes, line.span or ()))
+        counted = [_span_of(line) for line in self._inherited if folder in line.claude_dirs]
+        spans = [Period(since, until) for since, until in pairwise(sorted(edges))]
+        return [span for span in spans if not any(one.includes(span.since) for one in counted)]
 
 
-def append_to_log(path: str, lines: Iterable[LoggedDay]) -> None:
-    """Replaces the whole file, since a full disk would cut an append off in the middle of a line."""
-    old_lines = _content(path).splitlines()
-    new_lines = [to_json(line).encode() for line in lines]
-    write_atomic(path, b"\n".join(old_lines + new_lines) + b"\n", durable=True)
-
-
-def missing_lines(log: Sequence[LoggedDay], index: Index, claude_dirs: Sequence[str], today: date) -> list[LoggedDay]:
-    """A line for each finished day that has requests in a folder for which the log lacks that day."""
-
-    @cache
-    def lines_in(folders: tuple[str, ...], period: Period) -> dict[str, LoggedDay]:
-        return _lines_by_day(index, folders, period)
-
-    logged = {(line.day, folder) for line in log for folder in line.claude_dirs}
-    unlogged = _days_on_disk(index, claude_dirs) - logged
-    finished_days = {day for day, _folder in unlogged if day < today.isoformat()}
-
-    lines = []
-    for day in sorted(finished_days):
-        folders = tuple(folder for folder in claude_dirs if (day, folder) not in logged)
-        span = _uncounted_part(day, folders, log)
-        # The index has every whole day summed up already. A part of one takes another pass.
-        period = ALL_TIME if span == Period.of_day(day) else span
-        if line := lines_in(folders, period).get(day):
-            lines.append(replace(line, span=(span.since, span.until)))
-    return lines
-
-
-def deleted_days(
-    log: Iterable[LoggedDay], claude_dirs: Sequence[str], period: Period, on_disk: Iterable[DayTotals]
-) -> list[LoggedDay]:
-    """The lines for the period's days of which no transcript is left."""
-    days_on_disk = {totals.day for totals in on_disk}
-    return [line for line in _lines_about(log, claude_dirs, period) if line.day not in days_on_disk]
-
-
-def partly_deleted_days(
-    log: Iterable[LoggedDay], claude_dirs: Sequence[str], period: Period, on_disk: Iterable[DayTotals]
-) -> list[LoggedDay]:
-    """The lines for the period's days that have some requests left on disk, but fewer than were logged."""
-    # A line that also counts other folders, or hours after the period, is bound to have more.
-    comparable = [
-        line
-        for line in _lines_about(log, claude_dirs, period)
-        if set(line.claude_dirs) <= set(claude_dirs) and Period.of_day(line.day).until <= period.until
-    ]
-    logged_requests: Counter[str] = Counter()
-    for line in comparable:
-        logged_requests[line.day] += line.requests
-    shrunken_days = {totals.day for totals in on_disk if totals.requests < logged_requests[totals.day]}
-    return [line for line in comparable if line.day in shrunken_days]
-
-
-def _lines_about(log: Iterable[LoggedDay], claude_dirs: Sequence[str], period: Period) -> list[LoggedDay]:
-    """The lines that count any of these folders on a day that begins in the period, oldest first."""
-    of_folders = [line for line in log if set(line.claude_dirs) & set(claude_dirs)]
-    in_period = [line for line in of_folders if period.includes(Period.of_day(line.day).since)]
-    return sorted(in_period, key=lambda line: line.day)
-
-
-def _days_on_disk(index: Index, claude_dirs: Iterable[str]) -> set[tuple[str, str]]:
-    """Each day and folder that has a request."""
-    found = set()
-    for folder in claude_dirs:
-        for _path, _file, summary in index.summaries([folder], ALL_TIME):
-            for key in summary.usage:
-                found.add((key.day, folder))
-    return found
-
-
-def _uncounted_part(day: str, folders: Sequence[str], log: Iterable[LoggedDay]) -> Period:
-    """The day, less any hours that a line from another time zone has counted under the day before or after."""
-    part = Period.of_day(day)
-    for line in log:
-        if line.span is None or set(line.claude_dirs).isdisjoint(folders):
-            continue
-        counted = Period(*line.span)
-        if counted.includes(part.since):
-            part = replace(part, since=counted.until)
-        if counted.since < part.until <= counted.until:
-            part = replace(part, until=counted.since)
-    return part
-
-
-def _lines_by_day(index: Index, folders: Sequence[str], period: Period) -> dict[str, LoggedDay]:
-    findings = gather_findings(index, folders, period)
+def _line(day: str, span: tuple[float, float], folders: list[str], findings: Sequence[Finding]) -> LoggedDay:
     losses = figures.losses_among(figures.rewrite_items(findings))
-    wakes_by_day = figures.grouped(figures.wake_items(findings), lambda item: item.key.day)
-    lines = {}
-    for totals in figures.totals_by_day(figures.usage_items(findings), losses):
-        wakes = figures.all_wakes(wakes_by_day.get(totals.day, []), spent_usd=None)
-        lines[totals.day] = LoggedDay(
-            **asdict(totals),
-            version=FORMAT_VERSION,
-            wakes=wakes.wakes,
-            warm=wakes.warm,
-            cold=wakes.cold,
-            unknown_gap=wakes.unknown_gap,
-            cold_by_sender={row.sender: row.cold for row in wakes.by_sender if row.cold},
-            claude_dirs=list(folders),
-        )
-    return lines
+    wakes = figures.all_wakes(figures.wake_items(findings), spent_usd=None)
+    return LoggedDay(
+        **asdict(figures.group_totals(figures.usage_items(findings), losses)),
+        version=FORMAT_VERSION,
+        day=day,
+        wakes=wakes.wakes,
+        warm=wakes.warm,
+        cold=wakes.cold,
+        unknown_gap=wakes.unknown_gap,
+        cold_by_sender={row.sender: row.cold for row in wakes.by_sender if row.cold},
+        span=span,
+        claude_dirs=folders,
+    )
 
 
-def _content(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
+def _span_of(line: LoggedDay) -> Period:
+    return Period(*line.span) if line.span else Period.of_day(line.day)
 
 
-def _parse_line(text: bytes) -> LoggedDay | None:
-    try:
-        line = msgspec.convert(json.loads(text), LoggedDay)
-        day = date.fromisoformat(line.day)
-        # A folder may have moved, and left a link behind.
-        line.claude_dirs = [_real_path(folder) for folder in line.claude_dirs]
-    except (ValueError, msgspec.ValidationError, RecursionError):
-        return None
-    is_sound = day.year in BELIEVABLE_YEARS and day.isoformat() == line.day
-    return line if is_sound else None
+def _requests_in(findings: Iterable[Finding]) -> int:
+    return sum(usage.requests for finding in findings for usage in finding.summary.usage.values())
+
+
+def _without(lines: Iterable[LoggedDay], others: Iterable[LoggedDay]) -> list[LoggedDay]:
+    """The lines that are left when each of the others has taken away one that is like it."""
+
+    def likeness(line: LoggedDay) -> object:
+        return line.day, line.span, line.requests, *line.claude_dirs
+
+    to_take = Counter(map(likeness, others))
+    left = []
+    for line in lines:
+        if to_take[likeness(line)]:
+            to_take[likeness(line)] -= 1
+        else:
+            left.append(line)
+    return left

@@ -29,14 +29,14 @@ def saved_by_1h_ttl(expiry: Rewrite, rates: Rates) -> float:
     return rates.rewrite_usd(expiry.tokens, ONE_HOUR)
 
 
-def hold_through(expiry: Rewrite, previous: Request, rates: Rates) -> Hold:
+def hold_through(expiry: Rewrite, context_tokens: int, rates: Rates) -> Hold:
     """The pings that would have bridged the pause before an expiry."""
     ttl_seconds = expiry.ttl_seconds
     pings = pings_to_cover(expiry.pause_seconds - ttl_seconds, usual_interval_seconds(ttl_seconds))
     economics = PingEconomics(
         expires_at=expiry.at - expiry.pause_seconds + ttl_seconds,
         ttl_seconds=ttl_seconds,
-        context_tokens=previous.context_tokens,
+        context_tokens=context_tokens,
         tokens_at_risk=expiry.tokens,
         rates=rates,
     )
@@ -58,11 +58,15 @@ def savings_by_holding(rewrites: Iterable[Rewrite], settings: Settings) -> list[
     return savings
 
 
-def saved_by_fresh_start(expiry: Rewrite, steps: Sequence[Step], index: int, rates: Rates) -> float | None:
-    """The rewrite by `steps[index]`, less a new session's first write. None if the old session was worth keeping."""
-    if steps[index - 1].request.context_tokens < LARGE_TOKENS or not _is_short_visit(steps, index):
+def tokens_of_fresh_start(previous: Request, steps: Sequence[Step], index: int, first_write_tokens: int) -> int | None:
+    """What a new session would have written in place of `steps[index]`. None if the old one was worth keeping."""
+    if previous.context_tokens < LARGE_TOKENS or not _is_short_visit(steps, index):
         return None
-    fresh_tokens = fresh_start_tokens(steps[0].request.write_tokens)
+    return fresh_start_tokens(first_write_tokens)
+
+
+def saved_by_fresh_start(expiry: Rewrite, fresh_tokens: int, rates: Rates) -> float:
+    """The rewrite, less a new session's first write."""
     saved_tokens = max(expiry.tokens - fresh_tokens, 0)
     return rates.rewrite_usd(saved_tokens, expiry.ttl_seconds)
 

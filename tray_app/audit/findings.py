@@ -1,36 +1,73 @@
 """Gathers the summaries that a report covers, and says whose each is."""
 
-from collections.abc import Sequence
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from msgspec import Struct
 
+from tray_app.audit.database import Damaged
 from tray_app.audit.index import Index
 from tray_app.audit.period import Period
+from tray_app.audit.record import Piece, Record
 from tray_app.audit.summary import Summary
 from tray_app.core.projects import Project
-from tray_app.host.git_roots import find_project
 
 
 class Finding(Struct, gc=False):
-    """What one transcript holds for a period."""
+    """What one piece of the record holds for a period."""
 
     session_id: str
     project: Project
     summary: Summary
-    path: str  # by which the index gives its steps, for the page's timelines
-    branch: str | None  # None for a sub-agent, which may be on a branch of its own
+    piece: int  # the number by which the record gives its entries
+    period: Period  # of the entries that count
+    branch: str | None
+    by_subscription: bool | None
 
 
 def gather_findings(index: Index, claude_dirs: Sequence[str], period: Period) -> list[Finding]:
-    """One for each transcript with a request in the period."""
-    # A sub-agent may work in a folder of its own, and still belongs to its session's project.
-    session_folders = {file.session_id: file.cwd for file in index.files.values() if file.cwd and not file.is_agent}
-    project_of = cache(find_project)
+    """One for each piece with a request of these folders in the period."""
+    return findings_of(index, _pieces_of(index.record, claude_dirs, period))
+
+
+def findings_of(index: Index, parts: Iterable[tuple[Piece, Period]]) -> list[Finding]:
+    """One for each piece that has a request in its period."""
+    session_of = cache(index.record.session)
     findings = []
-    for path, file, summary in index.summaries(claude_dirs, period):
+    for piece, period in parts:
+        summary = index.summary(piece, period)
+        session = session_of(piece.owner)
+        if session is None:
+            raise Damaged("a session is missing")
         if summary.usage:
-            folder = session_folders.get(file.session_id, file.cwd)
-            branch = None if file.is_agent else file.branch
-            findings.append(Finding(file.session_id, project_of(folder), summary, path, branch))
+            finding = Finding(
+                session_id=piece.owner.session_id,
+                project=session.project,
+                summary=summary,
+                piece=piece.number,
+                period=period,
+                branch=session.branch,
+                by_subscription=session.by_subscription,
+            )
+            findings.append(finding)
     return findings
+
+
+def _pieces_of(record: Record, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[Piece, Period]]:
+    """The folders' own pieces, and the parts of others that were copied into them."""
+    sightings = record.sightings(claude_dirs)
+    copied_from = {piece.owner.claude_dir for piece, _last_at in sightings}
+    moved_from = {folder for folder in copied_from if not os.path.isdir(folder)}
+    copied_until: dict[int, float] = {}
+    for piece, last_at in sorted(sightings, key=lambda sighting: sighting[1]):
+        copied_until[piece.number] = math.nextafter(last_at, math.inf)
+
+    real_path = cache(os.path.realpath)  # a folder may have moved, and left a link behind
+    for piece in record.pieces_in(period):
+        folder = piece.owner.claude_dir
+        if real_path(folder) in claude_dirs or folder in moved_from:
+            yield piece, period
+        elif piece.number in copied_until:
+            yield piece, Period(period.since, min(period.until, copied_until[piece.number]))

@@ -1,4 +1,4 @@
-"""Runs an audit from start to end: updates the index, adds up the report and keeps the daily log."""
+"""Runs an audit from start to end: updates the record, adds up the report and keeps the daily log."""
 
 import os
 import re
@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 
-from tray_app.audit import daily
 from tray_app.audit.adding_up import build_report, warming_in
+from tray_app.audit.daily import DailyLog
 from tray_app.audit.findings import Finding, gather_findings
-from tray_app.audit.index import Index, Progress, with_index
+from tray_app.audit.index import Index, Progress
+from tray_app.audit.opening import with_index
 from tray_app.audit.period import Period
-from tray_app.audit.report import LoggedDay, Report, Warming
+from tray_app.audit.report import Report, Warming
 from tray_app.claude.layout import projects_folder
 from tray_app.core.ledger import Ledger
 from tray_app.core.projects import Project
@@ -48,12 +49,9 @@ class Audit:
     def report(self, period: Period, project: str | None = None) -> Report:
         """Reports on a period, for all projects or for the one with this name or path."""
         self._warn(self._problems())
-        report, index_problem = with_index(
-            self._paths, self._config, self._progress, lambda index: self._report_from(index, period, project)
+        return with_index(
+            self._paths, self._config, lambda index: self._report_from(index, period, project), self._warn
         )
-        if index_problem:
-            self._warn([index_problem])
-        return report
 
     def _problems(self) -> list[str]:
         problems = list(self._config.problems)
@@ -68,30 +66,29 @@ class Audit:
         return problems
 
     def _report_from(self, index: Index, period: Period, project: str | None) -> Report:
-        log = self._update_log(index)
+        log = self._update(index)
         findings = gather_findings(index, self._claude_dirs, period)
         if project:  # neither warming nor the daily log is kept by project
             return build_report(self._of_project(findings, project), period, index, Warming(), self._config.settings)
         warming = warming_in(period, self._ledger.value.days)
         report = build_report(findings, period, index, warming, self._config.settings)
-        report.logged_days = daily.deleted_days(log, self._claude_dirs, period, report.by_day)
-        report.partly_deleted_days = daily.partly_deleted_days(log, self._claude_dirs, period, report.by_day)
+        if log:
+            report.logged_days, report.partly_deleted_days = log.beyond_the_record(self._claude_dirs, period)
         return report
 
-    def _update_log(self, index: Index) -> list[LoggedDay]:
-        """Adds the finished days, and returns the whole log. The index's lock keeps two runs from both writing it."""
-        path = self._paths.state(DAILY_LOG)
+    def _update(self, index: Index) -> DailyLog | None:
+        """Brings the record and the daily log up to date. The record's lock guards the log too."""
+        index.update(self._claude_dirs, self._progress)
+        index.commit()
+        log = None
         try:
-            log = daily.read_log(path)
-            if not self._config.is_applied:
-                return log  # a line is for good, so it waits for the user's own prices and wake prefixes
-            new_lines = daily.missing_lines(log, index, self._claude_dirs, self._today)
-            if new_lines:
-                daily.append_to_log(path, new_lines)
+            log = DailyLog(self._paths.state(DAILY_LOG), index)
+            # A line is for good, so it waits for the user's own prices and wake prefixes.
+            if self._config.is_applied and index.record.is_on_disk:
+                log.add_finished_days(self._today)
         except OSError as error:
             self._warn([f"cannot keep the daily log: {error}"])
-            return []
-        return log + new_lines
+        return log
 
     def _of_project(self, findings: Sequence[Finding], name_or_path: str) -> list[Finding]:
         is_wanted = _project_test(name_or_path)

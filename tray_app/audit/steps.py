@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import BinaryIO
 from zlib import crc32
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
+from tray_app.audit.entries import Wake
 from tray_app.audit.skim import Place, skim
 from tray_app.audit.summary import PAUSE_SECONDS
 from tray_app.claude.dating import seconds
@@ -49,10 +50,20 @@ class Step(Struct, array_like=True, gc=False):
     result_place: Place | None  # of the tool result that set it off, until that is decoded
 
 
+class Past(Struct, array_like=True, gc=False):
+    """What a thread's steps that have been judged and let go mean for those that follow."""
+
+    request: e.Request | None = None  # the last one's
+    first_write_tokens: int = 0
+    wake: Wake | None = None  # if the turn that is under way is one
+    batch_began_at: dict[tuple[e.Origin, str], float] = {}  # by origin and sender
+
+
 class Thread(Struct, array_like=True, gc=False):
     """The main conversation, or a sub-agent's."""
 
     conversation: Conversation
+    past: Past = field(default_factory=Past)
     steps: dict[str, Step] = {}  # by request id
     # What has been seen since the last request, and will go into the next step.
     pending: list[Happening] = []
@@ -68,15 +79,13 @@ class Transcript(Struct, array_like=True):
     unreadable_lines: int = 0
     torn: bool = False  # the file ends in a part of a line
     cwd: str | None = None
+    has_moved: bool = False  # to `cwd`, by the user's command
     branch: str | None = None  # the last that it was on
     parent_id: str | None = None  # the session that a sub-agent's records name
+    call_reader: CallReader = field(default_factory=CallReader)
     mod_calls: list[ModelCall] = []  # with the client's own compactions
+    pings: list[e.Request] = []  # those of the calls that may have kept the main thread's cache warm
     by_subscription: bool | None = None  # true if any of its requests was
-
-    def requests(self) -> list[e.Request]:
-        """Those of every thread, and the mods'."""
-        of_threads = [step.request for thread in self.threads.values() for step in thread.steps.values()]
-        return of_threads + [call.request for call in self.mod_calls]
 
 
 def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ...]) -> Transcript:
@@ -92,8 +101,8 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
             for step in _steps_near_a_pause(thread):
                 _date_by_tool_result(step, file)
     with suppress(FileNotFoundError, NotADirectoryError):
-        calls_by_id = {call.request.id: call for call in CallReader().read(calls_path(path))}
-        transcript.mod_calls = list(calls_by_id.values())
+        transcript.mod_calls = transcript.call_reader.read(calls_path(path))
+        transcript.pings += [call.request for call in transcript.mod_calls if call.is_ping]
     return transcript
 
 
@@ -145,6 +154,7 @@ def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Ma
             thread.pending.append(event)
         elif isinstance(event, e.Relocated):
             transcript.cwd = event.cwd
+            transcript.has_moved = True
         elif isinstance(event, e.Billed) and not transcript.by_subscription:
             transcript.by_subscription = event.by_subscription
     if len(events) in skipped_results:  # the file ends with a tool result

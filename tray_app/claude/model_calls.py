@@ -56,12 +56,11 @@ class _Unanswered(Struct):
     sent_at: float
 
 
-class CallReader:
+class CallReader(Struct, array_like=True):
     """Follows one file. Calls can overlap, so an answer is traced to its sending through the records' parents."""
 
-    def __init__(self, offset: int = 0) -> None:
-        self._offset = offset
-        self._unanswered: dict[str, _Unanswered] = {}  # by the id of each call's latest record
+    _offset: int = 0
+    _unanswered: dict[str, _Unanswered] = {}  # by the id of each call's latest record
 
     def read(self, path: str) -> list[ModelCall]:
         """The calls that have been answered since the last time."""

@@ -59,6 +59,7 @@ class Request(Fact, frozen=True):
     """An answered request. It is reported again as each of its content blocks is read.
 
     If it made several passes, the input counts are of the first, which shows whether it found the cache.
+    The audit's record stores it for good, by position: add a field only at the end, and with a default.
     """
 
     id: str  # the same in every copy of it

@@ -35,8 +35,9 @@ _LOGS = (f"{names.LOG}*",)
 
 def user_data(paths: Paths, claude_dirs: Sequence[str]) -> list[str]:
     """The paths of what the user chose or may want to look back on, whether they exist or not."""
-    unreadable_copies = [f"{name}.unreadable" for name in _USERS_STATE_FILES]
-    in_state_folder = [paths.state(name) for name in (*_USERS_STATE_FILES, *unreadable_copies, names.DAILY_LOG)]
+    unreadable_copies = [f"{name}.unreadable" for name in (*_USERS_STATE_FILES, names.RECORD)]
+    history = (names.RECORD, f"{names.RECORD}-journal", names.DAILY_LOG)
+    in_state_folder = [paths.state(name) for name in (*_USERS_STATE_FILES, *unreadable_copies, *history)]
     configs = [own_config_path(folder) for folder in claude_dirs]
     return [*in_state_folder, *configs, paths.log(names.PROXY_LOGS)]
 

@@ -9,7 +9,7 @@ from tray_app.install.settings_file import SettingsFile
 from tray_app.install.tray_process import stop_tray
 from tray_app.storage.paths import Paths
 
-USER_DATA = "your config, mutes, holds, daily log and warming records"
+USER_DATA = "your config, mutes, holds, usage history and warming records"
 
 
 class Removal:

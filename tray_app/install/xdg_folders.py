@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.audit.daily import append_to_log, read_log
+from tray_app.audit.daily_file import append_to_log, read_log
 from tray_app.core.holding import Holds
 from tray_app.core.ledger import Day, Ledger
 from tray_app.core.projects import Mutes

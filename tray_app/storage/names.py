@@ -4,6 +4,7 @@
 MUTES = "mutes.json"
 HOLDS = "holds.json"
 LEDGER = "warming.json"
+RECORD = "record.sqlite"
 DAILY_LOG = "daily.jsonl"
 INSTALLED = "install.json"
 UNINSTALLED = "uninstalled.json"
@@ -13,7 +14,7 @@ TRAY_LOCK = "tray.lock"
 TRAY_PID = "tray.pid"
 TRAY_ICON = "tray.icon.json"
 # Cache
-INDEX = "index-{}.sqlite"  # eight hex digits, which stand for the Claude folders
+INDEX = "index-{}.sqlite"  # eight hex digits, which stand for the record that it goes with
 REPORT = "report.html"
 # Log
 LOG = "warmtray.log"

@@ -1,0 +1,131 @@
+"""Puts what has been read into the record. Reading a request again, in any file, never adds it again."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from tray_app.audit.copies import find_copies
+from tray_app.audit.entries import Entry
+from tray_app.audit.pieces import MOST_ENTRIES, in_pieces, pack, unpack
+from tray_app.audit.reading import Batch, Reading
+from tray_app.audit.record import Owner, Piece, Record, SessionFacts
+from tray_app.audit.summary import Summary
+from tray_app.core.projects import Project
+from tray_app.host.git_roots import find_project
+from tray_app.host.processes import is_local_path
+
+Entries = Mapping[int, Entry]  # by key
+
+
+class Recorder:
+    """Adds one run's readings to the record."""
+
+    def __init__(self, record: Record) -> None:
+        self.changed: dict[int, Summary | None] = {}  # by each piece's number, its summary if that is at hand
+        self._record = record
+        self._project_of = cache(self._find_project)
+
+    def add(self, readings: Sequence[tuple[str, Reading]]) -> None:
+        """Each reading comes with its Claude folder."""
+        # A sub-agent may work in a folder of its own, and still belongs to its session's project.
+        readings = sorted(readings, key=lambda one: one[1].is_agent)
+        owned = [(Owner(claude_dir, reading.session_id), reading) for claude_dir, reading in readings]
+        copies = find_copies([reading for _owner, reading in owned])
+        for position, (owner, reading) in enumerate(owned):
+            self._note_session(owner, reading)
+            for batch in reading.batches:
+                self._add_batch(owner, batch, copies.get(position, set()))
+        # Now that the originals are on record, a copy can only show that its session is in another folder too.
+        for position, keys in copies.items():
+            owner, reading = owned[position]
+            self._add_entries(owner, {key: entry for key, entry in reading.entries() if key in keys})
+
+    def _note_session(self, owner: Owner, reading: Reading) -> None:
+        known = self._record.session(owner)
+        facts = replace(known) if known else SessionFacts(None, self._project_of(None))
+        has_moved = reading.has_moved and not reading.is_agent
+        if facts.cwd != reading.cwd and (facts.cwd is None or has_moved):
+            facts.cwd = reading.cwd
+            facts.project = self._project_of(reading.cwd)
+        if reading.branch and not reading.is_agent:
+            facts.branch = reading.branch
+        if reading.by_subscription is not None and not facts.by_subscription:
+            facts.by_subscription = reading.by_subscription
+        if facts != known:
+            self._record.put_session(owner, facts)
+
+    def _find_project(self, cwd: str | None) -> Project:
+        """A worktree that has been removed no longer says whose it was, but an earlier session in it may."""
+        if cwd and is_local_path(cwd) and not os.path.isdir(cwd) and (earlier := self._record.last_session_in(cwd)):
+            return earlier.project
+        return find_project(cwd)
+
+    def _add_batch(self, owner: Owner, batch: Batch, copies: Container[int]) -> None:
+        keys = batch.keys()
+        has_copies = bool(copies) and any(key in copies for key in keys)
+        if has_copies or self._record.piece_numbers(keys):
+            entries = zip(keys, unpack(batch.packed.content), strict=True)
+            self._add_entries(owner, {key: entry for key, entry in entries if key not in copies})
+        else:
+            self.changed[self._record.add_piece(owner, batch.packed, keys)] = batch.summary
+
+    def _add_entries(self, owner: Owner, entries: Entries) -> None:
+        numbers = self._record.piece_numbers(entries.keys())
+        new = {key: entry for key, entry in entries.items() if key not in numbers}
+        seen_again: dict[int, list[Entry]] = defaultdict(list)
+        for key, number in numbers.items():
+            seen_again[number].append(entries[key])
+
+        for number in sorted(seen_again, reverse=True):
+            piece = self._record.piece(number)
+            if _has_room(piece, owner, len(new)):
+                self._update(piece, owner, seen_again[number], new)
+                new = {}
+            else:
+                self._update(piece, owner, seen_again[number], {})
+        for keys, of_piece in in_pieces(new):
+            self.changed[self._record.add_piece(owner, pack(of_piece), keys)] = None
+
+    def _update(self, piece: Piece, seen_by: Owner, seen_again: Sequence[Entry], new: Entries) -> None:
+        stored = self._record.entries(piece.number)
+        by_id = {entry.request.id: entry for entry in stored}
+        for entry in seen_again:
+            if old := by_id.get(entry.request.id):
+                by_id[entry.request.id] = _merged(old, entry, piece, seen_by)
+        updated = [*by_id.values(), *new.values()]
+        if updated != stored:
+            self._record.change_piece(piece.number, pack(updated), new.keys())
+            self.changed[piece.number] = None
+
+        if seen_by.session_id == piece.owner.session_id and seen_by.claude_dir != piece.owner.claude_dir:
+            last_at = max(entry.request.answered_at for entry in seen_again)
+            self._record.add_sighting(seen_by.claude_dir, piece.number, last_at)
+
+
+def _has_room(piece: Piece, owner: Owner, count: int) -> bool:
+    """A piece that the daily log has counted takes no more, or the log would pass over a request that came late."""
+    return piece.owner == owner and piece.count + count <= MOST_ENTRIES and piece.logged_until == -math.inf
+
+
+def _merged(old: Entry, new: Entry, piece: Piece, seen_by: Owner) -> Entry:
+    """The best that is known of a request that has been read again."""
+    gained_tokens = new.request.output_tokens - old.request.output_tokens
+    # In a fork, or in a file that has lost some lines, other requests may surround it. That verdict is worth less.
+    is_in_its_place = (
+        seen_by.session_id == piece.owner.session_id
+        and new.subagent == old.subagent
+        and new.previous_tokens == old.previous_tokens
+    )
+    if is_in_its_place and gained_tokens >= 0:
+        best = new
+    elif gained_tokens > 0:
+        best = replace(old, request=new.request)
+    else:
+        return old
+    if old.request.answered_at < piece.logged_until:  # a reply that ends after midnight stays in the day that has it
+        return replace(best, request=replace(best.request, answered_at=old.request.answered_at))
+    return best
