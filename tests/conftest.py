@@ -8,12 +8,14 @@ import sysconfig
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.claude import Claude
 from tests.support.clock import Clock
+from tests.support.cocoa import Cocoa
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -42,7 +44,8 @@ def safe_path(tmp_path_factory):
     links = tmp_path_factory.mktemp("bin")
     for folder in ("/usr/bin", "/bin", "/opt/homebrew/bin", "/usr/local/bin"):
         for name in os.listdir(folder) if os.path.isdir(folder) else ():
-            if not name.startswith("claude") and not os.path.lexists(links / name):
+            # launchd does not follow HOME, so a test would stop the user's own tray.
+            if not name.startswith(("claude", "launchctl")) and not os.path.lexists(links / name):
                 (links / name).symlink_to(os.path.join(folder, name))
     return f"{scripts}{os.pathsep}{links}"
 
@@ -78,6 +81,16 @@ def claude(home):
 @pytest.fixture
 def clock(tmp_path):
     return Clock(tmp_path)
+
+
+@pytest.fixture
+def cocoa(monkeypatch):
+    """Import our macOS modules inside the test, so that they get this stand-in."""
+    stand_in = Cocoa()
+    monkeypatch.setenv("PYSTRAY_BACKEND", "dummy")
+    with mock.patch.dict(sys.modules, stand_in.modules):
+        yield stand_in
+    assert stand_in.faults == []
 
 
 @pytest.fixture

@@ -26,4 +26,4 @@ def test_only_children_that_share_their_parents_console_start_without_flags():
         if isinstance(node, ast.Call) and ast.unparse(node.func) in starters
         if "creationflags" not in (keyword.arg for keyword in node.keywords)
     }
-    assert unflagged <= {"launch.py", "wrapped_line.py"}
+    assert unflagged <= {"app_bundle.py", "launch.py", "wrapped_line.py"}

@@ -9,7 +9,7 @@ from tests.support.servers import Server
 from tests.support.tools import linux_only, posix_only, script, until, warmtray
 from tray_app.core.settings import AlertRule
 from tray_app.notify.choose import system_notifier
-from tray_app.notify.macos import MacNotifier
+from tray_app.notify.macos import ScriptNotifier
 from tray_app.notify.notifier import ChannelError, Notification
 from tray_app.notify.push import push
 from tray_app.notify.sound import SystemSpeaker
@@ -68,7 +68,7 @@ def test_plyer_is_the_last_resort_where_there_is_no_session_bus(programs, monkey
 @posix_only
 def test_macos_gets_the_text_as_arguments(programs):
     calls = programs(osascript=0)
-    MacNotifier().show(Notification(Message('-e" & (do shell script "x")', "b\\"), 10, key=1))
+    ScriptNotifier().show(Notification(Message('-e" & (do shell script "x")', "b\\"), 10, key=1))
     assert calls()[0][-3:] == ["--", '-e" & (do shell script "x")', "b\\"]
 
 

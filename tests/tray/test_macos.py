@@ -1,99 +1,34 @@
 """Our macOS backend and pystray's, on a stand-in for AppKit that refuses unknown names and other threads."""
 
-import queue
 import signal
-import sys
 import threading
-import types
-from unittest import mock
 
 import pytest
 
+from tests.support.cocoa import rectangle
 from tests.support.tools import posix_only
 from tray_app.present.actions import Mute, Quit
 from tray_app.tray.state import build_state
 
 T = 1_790_000_000
-# Add a name only after finding it in Apple's headers or PyObjC's metadata. A selector has a colon for each argument.
-CONSTANTS = {
-    "NSApplicationActivationPolicyAccessory": 1,
-    "NSApplicationDefined": 15,
-    "NSControlStateValueOff": 0,
-    "NSControlStateValueOn": 1,
-    "NSFontWeightRegular": 0.0,
-    "NSImageLeft": 2,
-    "NSVariableStatusItemLength": -1,
-}
-SELECTORS = {
-    "NSApplication": "sharedApplication setActivationPolicy: run stop: postEvent:atStart:",
-    "NSData": "dataWithBytes:length:",
-    "NSEvent": "otherEventWithType:location:modifierFlags:timestamp:windowNumber:context:subtype:data1:data2:",
-    "NSFont": "monospacedDigitSystemFontOfSize:weight:",
-    "NSImage": "alloc initWithData: setSize: setTemplate:",
-    "NSMenu": "alloc initWithTitle: addItem: removeAllItems cancelTracking setAutoenablesItems: setDelegate:",
-    "NSMenuItem": "alloc initWithTitle:action:keyEquivalent: separatorItem setTitle: setState: setEnabled: "
-    "setImage: setSubmenu: setTarget: setRepresentedObject: representedObject",
-    "NSStatusBar": "systemStatusBar statusItemWithLength: removeStatusItem:",
-    "NSStatusBarButton": "setAction: setTarget: setFont: setImage: setImagePosition: setTitle: setToolTip:",
-    "NSStatusItem": "button setMenu:",
-}
 
 
-@pytest.fixture
-def cocoa(monkeypatch):
-    faults, entries, main_queue = [], [], queue.Queue()
+def new_tray(post=print, problem_changed=print):
+    from tray_app.tray.macos import MacTray
 
-    def native(name):
-        """Stands for the class and an instance at once. Its methods return it, unless told otherwise."""
+    return MacTray(post, problem_changed)
 
-        def method(selector):
-            def check(*arguments):
-                if threading.current_thread() is not threading.main_thread() or len(arguments) != selector.count(":"):
-                    faults.append(selector)
-                return mock.DEFAULT
 
-            return mock.Mock(side_effect=check, return_value=thing)
-
-        thing = types.SimpleNamespace()
-        vars(thing).update({selector.replace(":", "_"): method(selector) for selector in SELECTORS[name].split()})
-        return thing
-
-    def new_entry(title, action, key):
-        entries.append(entry := native("NSMenuItem"))
-        entry.representedObject = lambda: entry.setRepresentedObject_.call_args.args[0]
-        entry.click = lambda: getattr(entry.setTarget_.call_args.args[0], action.replace(":", "_"))(entry)
-        return entry
-
-    class NSObject:
-        @classmethod
-        def alloc(cls):
-            return types.SimpleNamespace(init=cls)
-
-    def run_loop():
-        while not application.stop_.called:
-            function, arguments = main_queue.get(timeout=20)
-            function(*arguments)
-
-    appkit = types.SimpleNamespace(**CONSTANTS, **{name: native(name) for name in SELECTORS}, NSPoint=lambda x, y: None)
-    foundation, tools = types.SimpleNamespace(NSObject=NSObject, NSData=appkit.NSData), mock.MagicMock()
-    appkit.NSMenuItem.initWithTitle_action_keyEquivalent_ = new_entry
-    appkit.NSStatusBar.statusItemWithLength_.return_value = appkit.NSStatusItem
-    appkit.NSStatusItem.button.return_value = appkit.NSStatusBarButton
-    application = appkit.NSApplication
-    application.run = run_loop
-    tools.AppHelper.callAfter = lambda function, *arguments: main_queue.put((function, arguments))
-    monkeypatch.setenv("PYSTRAY_BACKEND", "dummy")
-    fakes = {"AppKit": appkit, "Foundation": foundation, "objc": mock.MagicMock(), "PyObjCTools": tools}
-    with mock.patch.dict(sys.modules, fakes | {"PyObjCTools.MachSignals": tools.MachSignals}):
-        yield types.SimpleNamespace(appkit=appkit, entries=entries, tools=tools, later=tools.AppHelper.callAfter)
-    assert faults == []
+def run_through(tray, *states):
+    for state in states:
+        tray.show(state)
+    tray.stop()
+    tray.run()
 
 
 def test_the_menu_ticks_in_place_and_everything_happens_on_the_main_thread(claude, cocoa):
-    from tray_app.tray.macos import MacTray
-
     clicks = []
-    tray = MacTray(clicks.append)
+    tray = new_tray(clicks.append)
     native = cocoa.appkit.NSMenu
     delegate = native.setDelegate_.call_args.args[0]
     claude.session("first").turn(T, ttl=300)
@@ -117,18 +52,61 @@ def test_the_menu_ticks_in_place_and_everything_happens_on_the_main_thread(claud
     assert [call.args[0].split()[0] for call in cocoa.entries[2].setTitle_.call_args_list] == ["4m32", "4m31"]
     assert [(type(click), click.project.name) for click in clicks] == [(Mute, "first")]
     native.removeAllItems.assert_called_once()
-    cocoa.appkit.NSApplication.setActivationPolicy_.assert_called_once_with(1)
+
+
+def test_the_dock_icon_goes_before_the_item_is_made(cocoa):
+    items_made = []
+    make_item = cocoa.appkit.NSStatusBar.statusItemWithLength_
+    cocoa.appkit.NSApplication.setActivationPolicy_ = lambda policy: items_made.append((policy, make_item.call_count))
+    new_tray()
+    assert items_made == [(1, 0)]
+
+
+def test_the_title_says_only_what_the_icon_does_not_and_app_nap_is_off_while_counting(claude, cocoa):
+    claude.session().turn(T, ttl=3600)
+    states = [build_state(claude.view(T + 60), T + 60)]
+    claude.session("short").turn(T + 3000, ttl=300)
+    states += [build_state(claude.view(T + age), T + age) for age in (3028, 3255, 3700)]
+    assert [state.label for state in states] == ["59m", "4:32", "0:45", ""]
+    run_through(new_tray(), *states)
+    assert [call.args[0] for call in cocoa.appkit.NSStatusBarButton.setTitle_.call_args_list] == ["", " 4:32", ""]
+    process = cocoa.appkit.NSProcessInfo
+    process.beginActivityWithOptions_reason_.assert_called_once()
+    process.endActivity_.assert_called_once_with(process.beginActivityWithOptions_reason_.return_value)
+
+
+@pytest.mark.parametrize(
+    ("frame", "advice"),
+    [
+        ((1200, 1084, 34, 33), None),
+        ((1200, 1117, 34, 33), None),  # the menu bar hides itself
+        ((1200, 1117, 34, 0), "System Settings"),
+        ((0, -22, 34, 22), "System Settings"),
+        ((-4000, 1084, 34, 33), "menu bar manager"),
+        ((900, 1084, 34, 33), "notch"),
+    ],
+)
+def test_the_tray_finds_out_whether_its_item_is_on_screen(cocoa, frame, advice):
+    news = []
+    tray = new_tray(problem_changed=lambda: news.append(tray.problem))
+    run_through(tray)
+    assert (tray.problem, tray.had_host) == (None, False)
+    cocoa.appkit.NSWindow.frame.return_value = rectangle(*frame)
+    cocoa.fire_timers()
+    assert advice in tray.problem if advice else tray.problem is None
+    assert tray.had_host == (advice is None)
+    cocoa.appkit.NSWindow.frame.return_value = rectangle(1200, 1084, 34, 33)
+    cocoa.fire_timers()
+    assert (tray.had_host, news[-1], len(news)) == (True, None, 2 if advice else 1)
 
 
 @posix_only
 @pytest.mark.parametrize("nohup", [False, True])
 def test_closing_the_terminal_reaches_appkits_loop_unless_it_is_ignored(cocoa, request, nohup):
-    from tray_app.tray.macos import MacTray
-
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN if nohup else lambda *_: None)
     request.addfinalizer(lambda: signal.signal(signal.SIGHUP, before))
     posted = []
-    tray = MacTray(posted.append)
+    tray = new_tray(posted.append)
     tray.stop()
     tray.run()
     handlers = dict(call.args for call in cocoa.tools.MachSignals.signal.call_args_list)

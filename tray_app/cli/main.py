@@ -27,6 +27,8 @@ def warmtray(context: click.Context, claude_dirs: tuple[str, ...], config_dir: s
 
         warn(move_into_library(Paths.find()))
     if context.invoked_subcommand is None:
+        if sys.platform == "darwin":
+            _hand_over_to_the_app()
         _run_tray(Paths.find(claude_dirs).with_installed())
 
 
@@ -34,6 +36,20 @@ def main() -> None:
     sys.stdout = _as_utf8(sys.stdout)
     sys.stderr = _as_utf8(sys.stderr)
     warmtray(prog_name="warmtray", windows_expand_args=False)
+
+
+def _hand_over_to_the_app() -> None:
+    """Runs this command in warmtray.app, and ends with it. Returns if this process has to be the tray."""
+    from tray_app.host.mac_app import is_app
+
+    if is_app():
+        return
+    from tray_app.install import app_bundle
+
+    if problem := app_bundle.problem():
+        warn([f"{app_bundle.location()}: {problem}. {app_bundle.WITHOUT_IT} `warmtray install` builds it."])
+        return
+    sys.exit(app_bundle.run_in_foreground(sys.argv[1:]))
 
 
 def _run_tray(paths: Paths) -> None:

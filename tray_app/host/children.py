@@ -26,7 +26,7 @@ def run(
     )
 
 
-def start_detached(command: Sequence[str]) -> subprocess.Popen[bytes]:
+def start_detached(command: Sequence[str], environment: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
     """Starts a program that may outlive us, and so holds on to neither our terminal nor our current folder."""
     home = os.path.expanduser("~")
     return subprocess.Popen(
@@ -35,6 +35,7 @@ def start_detached(command: Sequence[str]) -> subprocess.Popen[bytes]:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd=home if os.path.isdir(home) else None,
+        env=environment,
         start_new_session=True,
         creationflags=NO_WINDOW,
     )

@@ -25,3 +25,12 @@ def needs_consent(path: str) -> bool:
         return False
     guarded = tuple(os.path.expanduser(folder).casefold() + "/" for folder in _GUARDED_FOLDERS)
     return (os.path.normpath(path).casefold() + "/").startswith(guarded)
+
+
+def is_in_bundle() -> bool:
+    """Whether macOS takes this very process for warmtray.app. A login item may have had to do without the bundle."""
+    if not is_app():
+        return False
+    import Foundation
+
+    return bool(Foundation.NSBundle.mainBundle().bundleIdentifier() == IDENTIFIER)

@@ -1,6 +1,7 @@
 """The checks behind `warmtray doctor`."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from datetime import date
@@ -12,15 +13,16 @@ from tray_app.claude.layout import mod_folder, state_folder, transcripts
 from tray_app.core.holding import loaded_mod
 from tray_app.files.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.files.jsonfile import FileProblem
-from tray_app.install import autostart, entries, mod
+from tray_app.install import autostart, entries, login_macos, mod
 from tray_app.install.hook_conflicts import conflicts, folders_in_use
+from tray_app.install.mac_doctor import diagnose_app
 from tray_app.install.original import old_backup_path
 from tray_app.install.our_commands import HOOK, WAITER, is_gone
 from tray_app.install.programs import Version, client_version
 from tray_app.install.python_kind import diagnose_python, diagnose_system
 from tray_app.install.settings_file import SettingsFile
 from tray_app.notify.choose import system_notifier
-from tray_app.notify.notifier import TEST_SUBJECT, ChannelError
+from tray_app.notify.diagnosis import diagnose_notifications
 from tray_app.notify.push import diagnose_push
 from tray_app.notify.sound import diagnose_sound
 from tray_app.present.findings import Finding
@@ -52,7 +54,7 @@ def findings(engine: Engine) -> Iterator[Finding]:
     yield from _configs(engine.config, installed_dirs)
     yield from diagnose_tray()
     yield from _tray_process(paths)
-    yield from _notifications()
+    yield from _notifications(paths)
     yield _login()
     yield diagnose_sound()
     if engine.config.settings.push:
@@ -92,21 +94,17 @@ def _tray_process(paths: Paths) -> list[Finding]:
     return [Finding("Tray", f"running as process {pid}"), diagnose_icon(read_icon_report(paths, pid))]
 
 
-def _notifications() -> Iterator[Finding]:
-    notifier = system_notifier(post=lambda action: None)
-    service = notifier.diagnose()
-    yield service
-    if service.fix and not service.optional:
-        return
-    try:
-        yield notifier.send_test()
-    except ChannelError as error:
-        yield Finding(TEST_SUBJECT, f"not delivered: {error}", "Check the system's notification settings.")
+def _notifications(paths: Paths) -> Iterator[Finding]:
+    if sys.platform == "darwin":
+        return diagnose_app(running_tray_pid(paths))
+    return diagnose_notifications(system_notifier(post=lambda action: None))
 
 
 def _login() -> Finding:
     if not autostart.is_enabled():
         return Finding("Login", "the tray does not start at login", "Run `warmtray install`.", optional=True)
+    if sys.platform == "darwin" and not login_macos.is_loaded():
+        return Finding("Login", f"{autostart.location()} is switched off", login_macos.SWITCH_ON, optional=True)
     return Finding("Login", autostart.location())
 
 

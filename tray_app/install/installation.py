@@ -1,6 +1,7 @@
 """Works out what `warmtray install` has to do, and does it."""
 
 import os
+import sys
 import time
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from tray_app.claude.layout import mod_folder
 from tray_app.host.children import start_detached
-from tray_app.install import autostart, entries, mod
+from tray_app.install import app_bundle, autostart, entries, login_macos, mod
 from tray_app.install.hook_conflicts import conflicts, folders_in_use
 from tray_app.install.lock import one_at_a_time
 from tray_app.install.our_commands import HOOK
@@ -54,6 +55,9 @@ class Installation:
         for folder in self._folders:
             self._plan_folder(SettingsFile(folder))
         self._plan_config_sharing()
+        self._needs_app = sys.platform == "darwin" and app_bundle.problem() is not None
+        if self._needs_app:
+            self.steps.append(f"Build {app_bundle.location()}, which macOS needs for the icon and notifications")
         if choices.autostart:
             self.steps.append(f"Start the tray now, and at every login through {autostart.location()}")
 
@@ -95,8 +99,10 @@ class Installation:
         for folder in self._folders:
             SettingsFile(folder).install(self.client, status_line=self._choices.status_line, hold=self._choices.hold)
         warnings = self._load_mods()
+        if self._needs_app:
+            warnings += _build_app()
         if self._choices.autostart:
-            self._start_tray()
+            warnings += self._start_tray()
         elif self._adds_a_folder() and running_tray_pid(self._paths):
             warnings.append("the tray that is running shows a new Claude folder once it is started again.")
         return warnings
@@ -137,14 +143,25 @@ class Installation:
                 )
         return warnings
 
-    def _start_tray(self) -> None:
+    def _start_tray(self) -> list[str]:
         command = tray_command(self._config_owner)
         autostart.enable(command)
         stop_tray(self._paths)  # it may be an older version
+        if sys.platform == "darwin":
+            return login_macos.start(command)
         start_detached(command)
+        return []
 
     def _adds_a_folder(self) -> bool:
         """Whether a further folder joins those of an earlier install."""
         if not self._installed_before:
             return False
         return any(folder not in self._installed_before for folder in self._folders)
+
+
+def _build_app() -> list[str]:
+    try:
+        app_bundle.build()
+    except app_bundle.AppProblem as problem:
+        return [f"{app_bundle.location()} could not be built: {problem}. {app_bundle.WITHOUT_IT}"]
+    return []

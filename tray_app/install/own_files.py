@@ -30,7 +30,7 @@ _WORKING_STATE = (
     names.TRAY_LOCK,
 )
 _CACHE = (names.INDEX.format("????????") + "*", names.REPORT)
-_LOGS = (f"{names.LOG}*",)
+_LOGS = (f"{names.LOG}*", names.STDERR_LOG)
 
 
 def user_data(paths: Paths, claude_dirs: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ import sysconfig
 
 from tray_app.files.jsonfile import FileProblem
 from tray_app.host import children
+from tray_app.install import app_bundle
 
 Version = tuple[int, ...]
 
@@ -31,6 +32,8 @@ def tray_command(claude_dir: str) -> list[str]:
         python, *arguments = children.own_command()
         python_without_console = os.path.join(os.path.dirname(python), "pythonw.exe")
         command = [python_without_console, *arguments]
+    elif sys.platform == "darwin" and not app_bundle.problem():
+        command = app_bundle.command()
     else:
         command = [own_program("warmtray")]
     if not is_usual_claude_dir(claude_dir):

@@ -3,7 +3,7 @@
 import os
 
 from tray_app.claude.layout import mod_folder
-from tray_app.install import autostart, entries, mod, own_files
+from tray_app.install import app_bundle, autostart, entries, mod, own_files
 from tray_app.install.lock import one_at_a_time
 from tray_app.install.settings_file import SettingsFile
 from tray_app.install.tray_process import stop_tray
@@ -38,6 +38,8 @@ class Removal:
                 steps.append(f"Delete the mod in {mod_folder(folder)}")
         if autostart.is_enabled():
             steps.append(f"Remove the login entry {autostart.location()}")
+        if app_bundle.exists():
+            steps.append(f"Delete {app_bundle.location()}")
         steps.append("Stop the tray and delete its working files")
         steps.append(f"Delete {USER_DATA}" if self._purge else f"Keep {USER_DATA}; --purge deletes them")
         return steps
@@ -50,6 +52,8 @@ class Removal:
                 mod.remove(file.claude_dir)
         autostart.disable()
         stop_tray(self._paths)
+        app_bundle.remove()
+        app_bundle.forget_icon_position()
         own_files.delete_working_files(self._paths, self._folders)
         if self._purge:
             own_files.delete_user_data(self._paths, self._folders)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+from tray_app.host.mac_app import is_in_bundle
 from tray_app.notify.notifier import Notifier
 from tray_app.notify.windows import BalloonIcon, BalloonNotifier
 from tray_app.present.actions import Action
@@ -13,9 +14,19 @@ def system_notifier(post: Callable[[Action], None], icon: BalloonIcon | None = N
     if sys.platform == "win32":
         return BalloonNotifier(icon)
     if sys.platform == "darwin":
-        from tray_app.notify.macos import MacNotifier
-
-        return MacNotifier()
+        return _mac_notifier(post)
     from tray_app.notify.linux import FreedesktopNotifier
 
     return FreedesktopNotifier(post)
+
+
+def _mac_notifier(post: Callable[[Action], None]) -> Notifier:
+    if not is_in_bundle():
+        from tray_app.notify.macos import ScriptNotifier
+
+        return ScriptNotifier()
+    from tray_app.notify.macos_centre import CentreNotifier
+
+    notifier = CentreNotifier()
+    notifier.start(post)
+    return notifier

@@ -46,7 +46,7 @@ class Notifier(Protocol):
     abilities: Abilities
 
     def has_desktop(self) -> bool:
-        """False where nobody could see a notification, as over SSH."""
+        """False where nobody could see a notification, as over SSH, or we cannot tell. Push then does not wait."""
 
     def show(self, notification: Notification) -> None: ...
 

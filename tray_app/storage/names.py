@@ -18,4 +18,5 @@ INDEX = "index-{}.sqlite"  # eight hex digits, which stand for the record that i
 REPORT = "report.html"
 # Log
 LOG = "warmtray.log"
+STDERR_LOG = "warmtray.stderr.log"  # what launchd catches
 PROXY_LOGS = "proxy"

@@ -58,7 +58,7 @@ def system_tray(post: Callable[[Action], None], problem_changed: Callable[[], No
     elif sys.platform == "darwin":  # noqa: RET505  (mypy checks one branch per platform)
         from tray_app.tray.macos import MacTray
 
-        return MacTray(post), system_notifier(post)
+        return MacTray(post, problem_changed), system_notifier(post)
     else:
         from tray_app.tray.linux.sni import StatusNotifierItem
 

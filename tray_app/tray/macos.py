@@ -15,13 +15,17 @@ from PyObjCTools import AppHelper, MachSignals
 from pystray import _darwin
 
 from tray_app.present.actions import Action, Quit
-from tray_app.tray.icon import as_png, draw, draw_dot
+from tray_app.tray.icon import IconKind, as_png, draw, draw_dot
 from tray_app.tray.items import Item, Menu, changed_items, keep_layout, walk
+from tray_app.tray.macos_visibility import why_hidden
 from tray_app.tray.state import TrayState
 
 _POINTS = 18
 _DOT_POINTS = 12
 _RETINA = 2
+_FIRST_LOOK_SECONDS = 3  # macOS places a new item a moment later
+_LOOK_SECONDS_WHILE_HIDDEN = 10
+_LOOK_SECONDS = 60
 
 
 class WarmtrayMenuDelegate(Foundation.NSObject):  # type: ignore[misc]
@@ -58,17 +62,20 @@ class _Icon(_darwin.Icon):  # type: ignore[misc]
 class MacTray:
     """The backend for macOS. Create it on the main thread."""
 
-    problem: str | None = None
-    had_host = True
-
-    def __init__(self, post: Callable[[Action], None]) -> None:
+    def __init__(self, post: Callable[[Action], None], problem_changed: Callable[[], None]) -> None:
+        self.problem: str | None = None
+        self.had_host = False
         self._post = post
+        self._problem_changed = problem_changed
+        self._activity: Any = None
         self.is_open = False
         self._state: TrayState | None = None
         self._menu: Menu = ()
         self._entries: dict[str, Any] = {}
+        # No Dock icon. An item that is made before this can be left with no height.
+        AppKit.NSApplication.sharedApplication().setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)
         self._icon = _Icon("warmtray")
-        self._icon._app.setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)  # no Dock icon
+        self._icon._status_item.setAutosaveName_("warmtray")  # it stays where the user drags it
         self._button = self._icon._status_item.button()
         self._button.setImagePosition_(AppKit.NSImageLeft)
         self._button.setFont_(AppKit.NSFont.monospacedDigitSystemFontOfSize_weight_(0, AppKit.NSFontWeightRegular))
@@ -83,6 +90,7 @@ class MacTray:
         for number in signal.Signals:
             if number.name in ("SIGINT", "SIGTERM", "SIGHUP") and signal.getsignal(number) is not signal.SIG_IGN:
                 MachSignals.signal(number, lambda *_: self._post(Quit()))
+        AppHelper.callLater(_FIRST_LOOK_SECONDS, self._look_for_the_item)
         self._icon.run(setup=lambda icon: None)  # the default set-up calls AppKit from another thread
 
     def show(self, state: TrayState) -> None:
@@ -108,10 +116,11 @@ class MacTray:
     def _present(self, state: TrayState) -> None:
         before = self._state
         self._state = state
+        self._keep_timers_exact(is_counting=bool(state.view and any(row.counting for row in state.view.rows)))
         if not before or state.icon != before.icon:
             self._button.setImage_(_image(draw(state.icon, _POINTS * _RETINA)))
-        if not before or state.label != before.label:
-            self._button.setTitle_(f" {state.label}" if state.label else "")
+        if not before or _title(state) != _title(before):
+            self._button.setTitle_(_title(state))
         if not before or state.tooltip != before.tooltip:
             self._button.setToolTip_(state.tooltip)
         if self.is_open:
@@ -119,6 +128,24 @@ class MacTray:
             self._menu = keep_layout(shown, state.menu())
             for item in changed_items(shown, self._menu):
                 _dress(self._entries[item.key], item)
+
+    def _keep_timers_exact(self, *, is_counting: bool) -> None:
+        """App Nap delays the timers of an app with no window by seconds. This option still lets the Mac sleep."""
+        if is_counting and self._activity is None:
+            self._activity = Foundation.NSProcessInfo.processInfo().beginActivityWithOptions_reason_(
+                Foundation.NSActivityUserInitiatedAllowingIdleSystemSleep, "Counting down"
+            )
+        elif not is_counting and self._activity is not None:
+            Foundation.NSProcessInfo.processInfo().endActivity_(self._activity)
+            self._activity = None
+
+    def _look_for_the_item(self) -> None:
+        before = (self.problem, self.had_host)
+        self.problem = why_hidden(self._button.window(), AppKit.NSScreen.screens())
+        self.had_host = self.had_host or not self.problem
+        if (self.problem, self.had_host) != before:
+            self._problem_changed()
+        AppHelper.callLater(_LOOK_SECONDS_WHILE_HIDDEN if self.problem else _LOOK_SECONDS, self._look_for_the_item)
 
     def _fill(self, native: Any, menu: Menu) -> Any:
         for item in menu:
@@ -136,6 +163,12 @@ class MacTray:
             native.addItem_(entry)
             self._entries[item.key] = entry
         return native
+
+
+def _title(state: TrayState) -> str:
+    """Only the seconds, while the icon has none. The icon says the rest, and a wide item ends up under the notch."""
+    adds_seconds = ":" in state.label and state.icon.shape is not IconKind.SECONDS
+    return f" {state.label}" if adds_seconds else ""
 
 
 def _image(picture: Image.Image) -> Any:
