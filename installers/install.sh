@@ -42,7 +42,7 @@ add_program() {
     case $tool in
         uv)
             # Under a Mac's other Pythons the icon may not appear, and an upgrade of Homebrew's breaks the app.
-            if [ -d /System/Library/CoreServices ]; then export UV_MANAGED_PYTHON=1; fi
+            if [ "$(uname)" = Darwin ]; then export UV_MANAGED_PYTHON=1; fi
             uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source"
             ;;
         pipx) pipx install --force --python "$(command -v "$python")" "$source" ;;

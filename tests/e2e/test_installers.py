@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.tools import ROOT, posix_only, require, run, until
+from tests.support.tools import ROOT, posix_only, require, run, script, until
 
 WHEELS = ROOT / "build" / "wheels"
 SHELL_TOOLS = ("sh", "env", "dirname", "mkdir", "ln", "rm", "readlink", "git", "basename", "sed", "uname")
@@ -72,3 +72,15 @@ def test_a_purge_works_once_the_program_is_gone(claude, home):
     run("sh", ROOT / "installers" / "install.sh", "--uninstall", "--purge", "--yes", env=env)
     assert not config.exists()
     assert not [path for path in home.rglob("warmtray*") if ".cache" not in path.parts]
+
+
+@posix_only
+@pytest.mark.parametrize(("system", "managed_python"), [("Darwin", "1"), ("Linux", "None")])
+def test_on_a_mac_uv_takes_its_own_python(home, system, managed_python):
+    links = folder_with_only(("sh", "dirname"), home)
+    script(links / "uname", f"print({system!r})")
+    script(links / "warmtray", "")
+    answers = f"{str(links)!r} if 'dir' in sys.argv else os.environ.get('UV_MANAGED_PYTHON')"
+    script(links / "uv", f"import os, sys; print({answers})")
+    output = run("sh", ROOT / "installers" / "install.sh", env={"PATH": str(links)}).stdout
+    assert output.splitlines()[-1] == managed_python

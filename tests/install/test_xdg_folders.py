@@ -7,9 +7,10 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from tests.support.tools import ROOT, posix_only
+from tests.support.tools import ROOT, posix_only, script, until
 from tray_app.audit.daily_file import read_log
 from tray_app.cli.main import warmtray
+from tray_app.install.tray_process import stop_tray
 from tray_app.install.xdg_folders import move_into_library
 from tray_app.storage.user_state import UserState
 
@@ -76,3 +77,17 @@ def test_a_folder_that_is_the_same_under_both_names_is_left_alone(claude, old, n
     before = stored(claude.paths)
     assert move_into_library(claude.paths) == []
     assert stored(claude.paths) == before
+
+
+def test_an_upgrade_stops_the_tray_that_runs_on_the_old_folder(claude, old, home, spawn):
+    holds_the_lock = """
+import time
+from tray_app.storage.paths import Paths
+from tray_app.storage.tray_lock import only_tray
+with only_tray(Paths.find()):
+    time.sleep(900)
+"""
+    tray = spawn(script(home / "warmtray", holds_the_lock), env={"HOME": str(home), "WARMTRAY_HOME": str(old)})
+    until(lambda: (old / "tray.pid").exists() and (old / "tray.pid").read_text())
+    stop_tray(claude.paths)
+    assert tray.poll() is not None
