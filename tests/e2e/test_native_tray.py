@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import ImageGrab
 
-from tests.support.tools import run, status, until
+from tests.support.tools import run, status, until, warmtray
 from tray_app.storage.tray_lock import running_tray_pid
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
@@ -26,7 +26,29 @@ def test_the_tray_runs_and_delivers_a_reminder(claude, spawn, screenshots):
     until(lambda: Path(claude.paths.state("today.json")).exists(), 60)  # the audit comes seconds after the reminder
     ImageGrab.grab().save(screenshots / "native-reminder.png")
     assert tray.poll() is None and running_tray_pid(claude.paths)
-    assert not Path(claude.paths.log("warmtray.log")).exists()
+    log = Path(claude.paths.log("warmtray.log"))
+    faults = log.read_text(encoding="utf-8").splitlines() if log.exists() else []
+    if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):  # which has no toasts
+        assert faults and all("showing a balloon instead" in fault for fault in faults)
+    else:
+        assert not faults
+
+
+@windows_only
+def test_doctor_hears_of_the_icon_and_uninstall_lets_the_tray_quit_and_clears_the_registry(claude, spawn):
+    import winreg
+
+    def name_on_toasts():
+        with winreg.OpenKey(winreg.HKEY_CURRENT_USER, r"Software\Classes\AppUserModelId\app.warmtray") as key:
+            return winreg.QueryValueEx(key, "DisplayName")[0]
+
+    tray = spawn(sys.executable, "-m", "tray_app")
+    until(lambda: "Icon:          on screen" in warmtray("doctor", code=None).stdout, 90)
+    assert name_on_toasts() == "warmtray"
+    warmtray("uninstall", "--yes")
+    assert tray.wait(10) == 0
+    with pytest.raises(FileNotFoundError):
+        name_on_toasts()
 
 
 def tray_windows():

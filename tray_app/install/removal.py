@@ -1,6 +1,7 @@
 """Works out what `warmtray uninstall` has to do, and does it."""
 
 import os
+import sys
 
 from tray_app.claude.layout import mod_folder
 from tray_app.install import app_bundle, autostart, entries, mod, own_files
@@ -54,6 +55,10 @@ class Removal:
         stop_tray(self._paths)
         app_bundle.remove()
         app_bundle.forget_icon_position()
+        if sys.platform == "win32":
+            from tray_app.notify import windows_identity
+
+            windows_identity.unregister()
         own_files.delete_working_files(self._paths, self._folders)
         if self._purge:
             own_files.delete_user_data(self._paths, self._folders)

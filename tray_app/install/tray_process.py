@@ -1,6 +1,7 @@
 """Stops the running tray, and no other program."""
 
 import os
+import sys
 from contextlib import suppress
 
 import psutil
@@ -30,7 +31,17 @@ def _stop(pid: int | None) -> None:
         if _is_ours(tray):
             # The tray's audit would go on writing files, so it is stopped too. A browser that the tray opened stays.
             our_children = [child for child in tray.children(recursive=True) if _is_ours(child)]
+            _ask_to_close(tray)
             _terminate([tray, *our_children])
+
+
+def _ask_to_close(tray: psutil.Process) -> None:
+    """On Windows `terminate` kills at once, which leaves the icon and the notifications behind."""
+    if sys.platform == "win32":
+        from tray_app.jump.desktops import win32_api
+
+        if win32_api.close_windows_of(tray.pid, class_prefix="warmtray"):
+            psutil.wait_procs([tray], timeout=_PATIENCE_SECONDS)
 
 
 def _terminate(processes: list[psutil.Process]) -> None:

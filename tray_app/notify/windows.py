@@ -1,56 +1,53 @@
-"""Notifications as balloons from the tray icon."""
+"""Notifications on Windows: toasts, and balloons wherever a toast fails."""
 
-import threading
-from typing import Protocol
+import logging
+from collections.abc import Callable
 
-from tray_app.notify.last_resort import MOST_BODY_UNITS, MOST_TITLE_UNITS, show_with_plyer
-from tray_app.notify.notifier import SUBJECT, TEST_NOTIFICATION, TEST_SUBJECT, Abilities, Notification
-from tray_app.present.actions import Action
+from tray_app.notify.notifier import SUBJECT, Abilities, Notification, Notifier
 from tray_app.present.findings import Finding
-from tray_app.present.widths import cut_utf16
 
-_ICON_PATIENCE_SECONDS = 3  # an alert can be due at launch, a moment before the icon is there
-
-
-class BalloonIcon(Protocol):
-    """The part of the Windows tray that balloons come from."""
-
-    appeared: threading.Event
-    balloon_click: Action | None
-
-    def notify(self, message: str, title: str) -> None: ...
-
-    def remove_notification(self) -> None: ...
+_TOAST_ERRORS = (ImportError, OSError)  # ImportError: a policy can forbid PyWinRT's unsigned library
 
 
-class BalloonNotifier:
-    """An icon shows one balloon at a time. A process with no icon, such as `watch`, uses the last resort."""
+class WindowsNotifier:
+    """Tries a toast each time, since Windows' notification service can be late at login."""
 
-    abilities = Abilities(click=True, withdrawal=True)
+    abilities = Abilities(click=True, buttons=True, withdrawal=True)
 
-    def __init__(self, icon: BalloonIcon | None) -> None:
-        self._icon = icon
-        self._showing_key: int | None = None
+    def __init__(self, open_toasts: Callable[[], Notifier], balloons: Notifier) -> None:
+        self._open_toasts = open_toasts
+        self._balloons = balloons
+        self._toasts: Notifier | None = None
 
     def has_desktop(self) -> bool:
         return True
 
     def show(self, notification: Notification) -> None:
-        message = notification.message
-        if self._icon and self._icon.appeared.wait(_ICON_PATIENCE_SECONDS):
-            self._showing_key = notification.key
-            self._icon.balloon_click = notification.click
-            self._icon.notify(cut_utf16(message.body, MOST_BODY_UNITS), cut_utf16(message.title, MOST_TITLE_UNITS))
-        else:
-            show_with_plyer(message)
+        try:
+            self._opened_toasts().show(notification)
+        except _TOAST_ERRORS as error:
+            logging.warning("a toast failed, so showing a balloon instead: %r", error)
+            self._balloons.show(notification)
 
     def withdraw(self, key: int) -> None:
-        if self._icon and key == self._showing_key:
-            self._icon.remove_notification()
+        if self._toasts:
+            self._toasts.withdraw(key)
+        self._balloons.withdraw(key)
 
     def diagnose(self) -> Finding:
-        return Finding(SUBJECT, "from the tray icon; Do Not Disturb hides them")
+        try:
+            return self._opened_toasts().diagnose()
+        except _TOAST_ERRORS as error:
+            text = f"balloons, which have no buttons, because toasts fail: {error}"
+            return Finding(SUBJECT, text, "Toasts need Windows 10 or later, with its desktop.", optional=True)
 
     def send_test(self) -> Finding:
-        self.show(TEST_NOTIFICATION)
-        return Finding(TEST_SUBJECT, "sent, and the system does not say whether it was delivered")
+        try:
+            return self._opened_toasts().send_test()
+        except _TOAST_ERRORS:
+            return self._balloons.send_test()
+
+    def _opened_toasts(self) -> Notifier:
+        if self._toasts is None:  # late: it takes several megabytes
+            self._toasts = self._open_toasts()
+        return self._toasts

@@ -26,6 +26,9 @@ from tray_app.tray.icon_report import IconReporter
 
 # At login the panel may simply be later than we are.
 _HOST_PATIENCE_SECONDS = 30
+_WHERE_WINDOWS_HIDES_IT = Message(
+    "warmtray is running", "Windows hides new icons under ^ on the taskbar. Drag this one out to see the countdown."
+)
 
 
 class TrayOrTerminal:
@@ -76,7 +79,10 @@ def run_tray(paths: Paths) -> None:
         backend, notifier = system_tray(inbox.post, inbox.wake)
         alerter = Alerter(paths, notifier, SystemSpeaker(), inbox.wake)
         engine = Engine(paths, Config(paths.config), UserState(paths))
-        display = TrayOrTerminal(backend, alerter.notice, IconReporter(paths))
+        reporter = IconReporter(paths)
+        if sys.platform == "win32" and reporter.is_first_start:
+            alerter.notice(_WHERE_WINDOWS_HIDES_IT)
+        display = TrayOrTerminal(backend, alerter.notice, reporter)
         loop = Loop(engine, inbox, display, alerter=alerter, auditor=Auditor(engine, inbox.wake))
         inbox.quit_on_signals()
         thread = threading.Thread(target=loop.run, name="engine", daemon=True)

@@ -17,8 +17,13 @@ _AGE_SECONDS = 61  # just over a minute, so that a countdown's own tick comes fi
 class Backend(Protocol):
     """Shows an icon and its menu. `run` blocks on the main thread; the rest may be called from any thread."""
 
-    problem: str | None  # why no icon is on screen
-    had_host: bool  # whether one has ever been. Call `problem_changed` when either changes
+    @property
+    def problem(self) -> str | None:
+        """Why no icon is on screen."""
+
+    @property
+    def had_host(self) -> bool:
+        """Whether one has ever been. Call `problem_changed` when either of these changes."""
 
     def run(self) -> None: ...
 
@@ -53,7 +58,7 @@ def system_tray(post: Callable[[Action], None], problem_changed: Callable[[], No
     if sys.platform == "win32":
         from tray_app.tray.windows import WindowsTray
 
-        tray = WindowsTray(post)
+        tray = WindowsTray(post, problem_changed)
         return tray, system_notifier(post, tray.icon)
     elif sys.platform == "darwin":  # noqa: RET505  (mypy checks one branch per platform)
         from tray_app.tray.macos import MacTray

@@ -35,4 +35,4 @@ def diagnose_icon(report: IconReport | None) -> Finding:
         return Finding("Icon", "not on screen", report.problem)
     if not report.is_on_screen:
         return Finding("Icon", "the tray is still finding out", "Run `warmtray doctor` again.", optional=True)
-    return Finding("Icon", "on screen")
+    return Finding("Icon", "on screen, or under the taskbar's ^" if sys.platform == "win32" else "on screen")

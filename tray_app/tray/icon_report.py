@@ -26,6 +26,7 @@ class IconReporter:
     def __init__(self, paths: Paths) -> None:
         self._file = StateFile(paths.state(TRAY_ICON), IconReport)
         self._reported: IconReport | None = None
+        self.is_first_start = not os.path.exists(self._file.path)
 
     def report(self, problem: str | None, *, had_host: bool) -> None:
         report = IconReport(os.getpid(), __version__, is_on_screen=had_host and not problem, problem=problem)

@@ -27,7 +27,13 @@ assert sys.platform == "win32"
 _WM_STATE = win32.WM_USER + 40
 _NIN_BALLOONUSERCLICK = win32.WM_USER + 5
 _MIIM_BITMAP = 0x80
+_WM_CLOSE = 0x10
+_WM_QUERYENDSESSION = 0x11
+_WM_ENDSESSION = 0x16
 _WM_TIMER = 0x113
+_NIF_REALTIME = 0x40
+_NIIF_NOSOUND = 0x10
+_USUAL_DPI = 96
 _RETRY_TIMER = 1
 _RETRY_MILLISECONDS = 3000
 _MOST_TOOLTIP_UNITS = 127
@@ -46,6 +52,7 @@ _user32 = ctypes.WinDLL("user32")
 _user32.SetMenuItemInfoW.argtypes = wintypes.HMENU, wintypes.UINT, wintypes.BOOL, wintypes.LPVOID
 _user32.FindWindowExW.argtypes = wintypes.HWND, wintypes.HWND, wintypes.LPCWSTR, wintypes.LPCWSTR
 _user32.FindWindowExW.restype = wintypes.HWND
+_user32.GetDpiForWindow.argtypes = (wintypes.HWND,)
 _user32.InvalidateRect.argtypes = wintypes.HWND, wintypes.LPVOID, wintypes.BOOL
 _user32.SetTimer.argtypes = wintypes.HWND, ctypes.c_size_t, wintypes.UINT, wintypes.LPVOID
 _user32.KillTimer.argtypes = wintypes.HWND, ctypes.c_size_t
@@ -63,9 +70,11 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
     _icon_handle: int | None
     _visible: bool
 
-    def __init__(self, post: Callable[[Action], None]) -> None:
+    def __init__(self, post: Callable[[Action], None], visibility_changed: Callable[[], None]) -> None:
         super().__init__("warmtray")
         self._post = post
+        self._visibility_changed = visibility_changed
+        self.is_refused = False
         self.appeared = threading.Event()
         self.balloon_click: Action | None = None
         self.latest = BLANK
@@ -73,7 +82,13 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         self._open: Menu | None = None
         self._popup: int | None = None
         self._menu_handle = None  # pystray looks at it as it exits
-        self._message_handlers |= {_WM_STATE: self._on_state, _WM_TIMER: self._on_retry}
+        self._message_handlers |= {
+            _WM_STATE: self._on_state,
+            _WM_TIMER: self._on_retry,
+            _WM_CLOSE: self._on_close,
+            _WM_QUERYENDSESSION: lambda wparam, lparam: True,  # pystray's answer, 0, objects to a log-off
+            _WM_ENDSESSION: self._on_end_session,
+        }
 
     def wake(self) -> None:
         if self._hwnd:
@@ -85,8 +100,12 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
     def _assert_icon_handle(self) -> None:
         """From memory and at the size that the screen uses; pystray goes through a file and lets the shell scale it."""
         if not self._icon_handle:
-            size = _user32.GetSystemMetrics(_SM_CXSMICON)
-            self._icon_handle = _icon_handle(draw(self._shown.icon, size))
+            self._icon_handle = _icon_handle(draw(self._shown.icon, _small_icon_size()))
+
+    def _notify(self, message: str, title: str) -> None:
+        """Sounds are ours to play, and a balloon that had to queue could be untrue by the time it was shown."""
+        flags = win32.NIF_INFO | _NIF_REALTIME
+        self._message(win32.NIM_MODIFY, flags, szInfo=message, szInfoTitle=title, dwInfoFlags=_NIIF_NOSOUND)
 
     def _message(self, code: int, flags: int, **fields: object) -> None:
         """pystray ignores the answer, and a busy taskbar drops calls, above all at login."""
@@ -96,13 +115,30 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         codes = (code, win32.NIM_MODIFY) if code == win32.NIM_ADD else (code,)
         if any(win32.Shell_NotifyIcon(one, data) for one in codes):
             if code == win32.NIM_ADD:
-                self._visible = True
                 self.appeared.set()
+                self._set_visible(is_visible=True)
         elif flags & (win32.NIF_ICON | win32.NIF_TIP):
-            self._visible = False
+            self._set_visible(is_visible=False)
             _user32.SetTimer(self._hwnd, _RETRY_TIMER, _RETRY_MILLISECONDS, None)
         elif fields.get("szInfo"):
             raise ChannelError("the taskbar does not answer")
+
+    def _set_visible(self, *, is_visible: bool) -> None:
+        self._visible = is_visible
+        self.is_refused = not is_visible
+        self._visibility_changed()
+
+    def _on_close(self, wparam: int, lparam: int) -> None:
+        self._post(Quit())
+
+    def _on_end_session(self, is_ending: int, lparam: int) -> None:
+        if is_ending:
+            self._post(Quit())
+
+    def _on_taskbarcreated(self, wparam: int, lparam: int) -> None:
+        """Windows also sends this when the scale changes."""
+        self._release_icon()
+        self._show()
 
     def _on_retry(self, wparam: int, lparam: int) -> None:
         _user32.KillTimer(self._hwnd, _RETRY_TIMER)
@@ -163,16 +199,21 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
 class WindowsTray:
     """The backend for Windows."""
 
-    problem: str | None = None
-    had_host = True
-
-    def __init__(self, post: Callable[[Action], None]) -> None:
+    def __init__(self, post: Callable[[Action], None], problem_changed: Callable[[], None]) -> None:
         with suppress(AttributeError):  # before Windows 10 1703
             _user32.SetProcessDpiAwarenessContext(ctypes.c_void_p(_DPI_PER_MONITOR_V2))
-        self.icon = _Icon(post)
+        self.icon = _Icon(post, problem_changed)
         self._post = post
         self._stopping = False
         self._console_handler = _ConsoleHandler(self._on_console_event)
+
+    @property
+    def problem(self) -> str | None:
+        return "No tray: the taskbar does not take the icon. Is Explorer running?" if self.icon.is_refused else None
+
+    @property
+    def had_host(self) -> bool:
+        return self.icon.appeared.is_set()
 
     def run(self) -> None:
         # Python's own handlers wait for bytecode to run, and in an idle message loop none does.
@@ -193,6 +234,13 @@ class WindowsTray:
     def _on_console_event(self, event: int) -> bool:
         self._post(Quit())
         return True
+
+
+def _small_icon_size() -> int:
+    """At the taskbar's present scale. GetSystemMetrics keeps to the scale that was set at login."""
+    taskbar = _user32.FindWindowExW(None, None, "Shell_TrayWnd", None)
+    size: int = _user32.GetSystemMetricsForDpi(_SM_CXSMICON, _user32.GetDpiForWindow(taskbar) or _USUAL_DPI)
+    return size
 
 
 def _icon_handle(picture: Image.Image) -> int:
@@ -237,7 +285,7 @@ def _describe(item: Item, number: int) -> ctypes.Structure:
         info.dwTypeData = item.label.replace("&", "&&")
         if item.dot:
             info.fMask |= _MIIM_BITMAP
-            info.hbmpItem = _dot_bitmap(item.dot, _user32.GetSystemMetrics(_SM_CXSMICON))
+            info.hbmpItem = _dot_bitmap(item.dot, _small_icon_size())
         if item.checked:
             info.fState |= win32.MFS_CHECKED
         if not item.enabled:

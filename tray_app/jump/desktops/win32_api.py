@@ -9,6 +9,7 @@ from ctypes import wintypes
 assert sys.platform == "win32"
 
 MAX_TEXT = 1024
+_WM_CLOSE = 0x10
 WindowVisitor = ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.HWND, wintypes.LPARAM)
 
 kernel32 = ctypes.WinDLL("kernel32")
@@ -24,6 +25,7 @@ user32.GetWindowTextW.argtypes = (wintypes.HWND, wintypes.LPWSTR, ctypes.c_int)
 user32.GetWindowThreadProcessId.argtypes = (wintypes.HWND, wintypes.LPDWORD)
 user32.IsIconic.argtypes = (wintypes.HWND,)
 user32.IsWindowVisible.argtypes = (wintypes.HWND,)
+user32.PostMessageW.argtypes = (wintypes.HWND, wintypes.UINT, wintypes.WPARAM, wintypes.LPARAM)
 user32.SetForegroundWindow.argtypes = (wintypes.HWND,)
 user32.ShowWindowAsync.argtypes = (wintypes.HWND, ctypes.c_int)
 
@@ -71,3 +73,12 @@ def top_level_windows() -> list[int]:
 
     user32.EnumWindows(WindowVisitor(visit), 0)
     return windows
+
+
+def close_windows_of(pid: int, *, class_prefix: str) -> bool:
+    """Asks them to close, and returns whether there were any."""
+    of_process = [window for window in top_level_windows() if window_pid(window) == pid]
+    windows = [window for window in of_process if window_class(window).startswith(class_prefix)]
+    for window in windows:
+        user32.PostMessageW(window, _WM_CLOSE, 0, 0)
+    return bool(windows)
