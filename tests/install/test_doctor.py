@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support.tools import warmtray
+from tests.support.tools import linux_only, warmtray
 from tray_app.install.private_names import PrivateNames
 from tray_app.install.python_kind import PythonKind, python_kind
 from tray_app.storage.tray_lock import only_tray
@@ -79,3 +79,23 @@ def test_an_earlier_trays_word_about_its_icon_does_not_count(claude, monkeypatch
         IconReporter(claude.paths).report(None, had_host=True)
     with only_tray(claude.paths):
         assert re.search("note +Icon: +unknown", warmtray("doctor", code=None).stdout)
+
+
+@linux_only
+def test_inside_wsl_it_gives_the_route_with_a_line_that_is_ready_to_paste(claude):
+    claude.path.mkdir()
+    said = warmtray("doctor", env={"WSL_DISTRO_NAME": "Ubuntu"}).stdout
+    (line,) = [line for line in said.splitlines() if '"claude_dirs"' in line]
+    share = r"\\wsl.localhost\Ubuntu" + str(claude.path).replace("/", "\\")
+    assert json.loads(f"{{{line}}}") == {"claude_dirs": [share]}
+    assert "install.ps1" in said and "D-Bus" not in said
+
+
+def test_a_folder_in_wsl_that_is_not_being_read_is_named(claude):
+    claude.config(claude_dirs=[r"\\wsl.localhost\Ubunto\home\jo\.claude"])
+    assert re.search("note +Folder: .*Ubunto.* is read only while", warmtray("doctor", code=None).stdout)
+
+
+def test_install_refuses_a_folder_in_wsl_and_gives_the_line_instead():
+    said = warmtray("install", "--yes", "--claude-dir", "//wsl.localhost/NoSuch/home/jo/.claude", code=1).stderr
+    assert "is in WSL" in said and '"claude_dirs": [' in said

@@ -5,9 +5,11 @@ import time
 import click
 
 from tray_app.cli.options import with_paths
+from tray_app.host.wsl import own_distribution
 from tray_app.install.doctor import findings
 from tray_app.install.hook_conflicts import folders_in_use
 from tray_app.install.private_names import PrivateNames
+from tray_app.install.wsl_route import steps_inside_wsl
 from tray_app.present.findings import Finding
 from tray_app.present.wording import sanitise_line
 from tray_app.runtime.engine import Engine
@@ -35,6 +37,8 @@ def doctor(paths: Paths, *, show_names: bool) -> None:
             print_line("", "Fix", finding.fix)
     if not show_names:
         click.echo("Your name and your projects' are left out above, so you can paste it. --show-names shows them.")
+    if distribution := own_distribution():
+        click.echo("\n" + "\n".join(steps_inside_wsl(engine.claude_dirs, distribution)))
     if "FAIL" in verdicts:
         raise SystemExit(1)
 

@@ -13,7 +13,8 @@ from tray_app.claude.layout import mod_folder, state_folder, transcripts
 from tray_app.core.holding import loaded_mod
 from tray_app.files.atomic import SCRATCH_PREFIX, write_atomic
 from tray_app.files.jsonfile import FileProblem
-from tray_app.install import autostart, entries, login_macos, mod
+from tray_app.host import wsl
+from tray_app.install import autostart, entries, login_macos, mod, wsl_route
 from tray_app.install.hook_conflicts import conflicts, folders_in_use
 from tray_app.install.mac_doctor import diagnose_app
 from tray_app.install.original import old_backup_path
@@ -47,20 +48,25 @@ def findings(engine: Engine) -> Iterator[Finding]:
     yield diagnose_system()
     yield diagnose_python()
     yield from _folders(engine)
+    yield from wsl_route.diagnose_from_windows(engine.config.settings.claude_dirs)
     yield from _disks([state_folder(paths.claude_dirs[0]), paths.state()])
     yield from _set_up(paths, installed_dirs, folders_in_use(engine))
     if any(os.path.exists(mod_folder(folder)) for folder in installed_dirs):
         yield from _mod_in_sessions(engine)
     yield from _configs(engine.config, installed_dirs)
+    yield from [wsl_route.diagnose_inside_wsl()] if wsl.own_distribution() else _desktop(paths)
+    if engine.config.settings.push:
+        yield diagnose_push(engine.config.settings.push)
+    yield _prices(engine.config)
+    yield Finding("Log", paths.log(LOG))
+
+
+def _desktop(paths: Paths) -> Iterator[Finding]:
     yield from diagnose_tray()
     yield from _tray_process(paths)
     yield from _notifications(paths)
     yield _login()
     yield diagnose_sound()
-    if engine.config.settings.push:
-        yield diagnose_push(engine.config.settings.push)
-    yield _prices(engine.config)
-    yield Finding("Log", paths.log(LOG))
 
 
 def _set_up(paths: Paths, claude_dirs: list[str], in_use: list[str]) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from tray_app.install.our_commands import HOOK
 from tray_app.install.programs import client_version, tray_command
 from tray_app.install.settings_file import SettingsFile
 from tray_app.install.tray_process import stop_tray
+from tray_app.install.wsl_route import refuse_folders_in_wsl
 from tray_app.runtime.engine import Engine
 from tray_app.storage import config_location
 from tray_app.storage.paths import Paths
@@ -46,6 +47,7 @@ class Installation:
         self._paths = paths
         self._choices = choices
         self._folders = list(paths.claude_dirs) if paths.has_explicit_dirs else paths.present_dirs()
+        refuse_folders_in_wsl(self._folders)
         self._installed_before = paths.installed()
         self._config_owner, *self._config_sharers = config_location.owner_first(
             [*self._installed_before, *self._folders]
