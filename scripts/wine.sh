@@ -14,6 +14,7 @@ rm -rf "$work/wheels"
     --python-version 3.11 --requirements pyproject.toml pip pytest pytest-timeout hypothesis
 
 mkdir -p "$work/home"
+echo 'pcm.!default null' >"$work/home/.asoundrc"  # a sound card that plays nothing
 # shellcheck disable=SC2016
 env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= \
     WINEPATH="Z:$python;Z:$python/Library/bin" PYTHON="$python/python.exe" WHEELS="$work/wheels" \

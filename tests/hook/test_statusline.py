@@ -66,3 +66,8 @@ def test_a_usage_reading_keeps_its_age_until_the_next_reply(claude):
     assert read_at(1) == 1
     assert read_at(30, vim={"mode": "INSERT"}) == 1
     assert read_at(60, context_window={"total_output_tokens": 9}) == 60
+
+
+@posix_only
+def test_a_wrapped_line_runs_in_the_shell_that_claude_code_uses():
+    assert run("warmtray-statusline", "--wrap", 'echo "$0"').stdout == "/bin/sh\n"

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.tools import ROOT, run
+from tray_app.host import children
 
 
 @pytest.mark.skipif(os.name != "nt", reason="needs Windows")
@@ -27,3 +28,8 @@ def test_only_children_that_share_their_parents_console_start_without_flags():
         if "creationflags" not in (keyword.arg for keyword in node.keywords)
     }
     assert unflagged <= {"app_bundle.py", "launch.py", "wrapped_line.py"}
+
+
+def test_the_login_trays_children_run_the_python_that_shows_no_busy_cursor(home, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(home / "pythonw.exe"))
+    assert children.own_command()[0] == str(home / "python.exe")

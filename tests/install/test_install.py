@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from tests.support.claude import Claude
 from tests.support.tools import linux_only, posix_only, run, script, status, until, warmtray
-from tray_app.claude.shell import git_bash
+from tray_app.claude.shell import chosen_git_bash, git_bash
 from tray_app.install import autostart, entries, login_linux, login_macos
 from tray_app.install.command_lines import powershell_line
 from tray_app.install.installation import Choices, Installation
@@ -338,12 +338,18 @@ def test_powershell_gets_apostrophes_in_its_own_way():
 @pytest.mark.parametrize("git", ["cmd/git.exe", "mingw64/bin/git.exe"])
 def test_git_bash_is_found_beside_git(home, git):
     bash = script(home / "Git/bin/bash.exe", "")
-    assert git_bash(str(script(home / "Git" / git, ""))) == str(bash)
+    assert git_bash([str(home), str(script(home / "Git" / git, "").parent)]) == str(bash)
 
 
-def test_without_git_a_bash_in_the_project_is_not_taken_for_git_bash(home):
+def test_programs_in_the_project_are_not_taken_for_git_bash(home):
     script(home / "bin/bash.exe", "")
-    assert git_bash(str(home / "no-git.exe")) is None
+    script(home / "cmd/git.exe", "")
+    assert git_bash(["", ".", "cmd", str(home / "bin")]) is None
+
+
+def test_git_bash_may_be_named_in_claude_codes_settings(claude):
+    claude.write("settings.json", {"env": {"CLAUDE_CODE_GIT_BASH_PATH": "D:/Git/bin/bash.exe"}})
+    assert chosen_git_bash() == "D:/Git/bin/bash.exe"
 
 
 @posix_only

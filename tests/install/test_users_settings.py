@@ -12,9 +12,10 @@ from tests.install.test_install import THEIRS, files, install, settings
 from tests.support.tools import linux_only, posix_only, run, script, warmtray
 from tray_app.files.users_file import rewrite
 from tray_app.install import entries
+from tray_app.install.command_lines import words_of
 from tray_app.install.programs import own_program
 from tray_app.install.settings_file import SettingsFile
-from tray_app.install.status_line_command import arguments_of
+from tray_app.install.status_line_command import arguments_of, status_line_command
 
 SECRETS = {
     "env": {"ANTHROPIC_API_KEY": "PLANTED"},
@@ -190,6 +191,15 @@ def test_the_users_status_line_shows_once_whatever_becomes_of_our_program(claude
     if fate != "working":
         respell(claude, "warmtray-statusline", str(home / "warmtray-statusline"))
     assert shown(claude, "mine\n") == "it's mine\n"
+
+
+@pytest.mark.parametrize("theirs", ['node "C:/Jo Doe/line.js"', "echo %22 %5C %25 100% C:\\a b\\"])
+def test_powershell_is_given_no_argument_that_it_would_garble(monkeypatch, theirs):
+    monkeypatch.setattr("tray_app.install.status_line_command.client_shell", lambda: None)
+    line = status_line_command(theirs, spelling=None)
+    argument = words_of(line)[2]
+    assert '"' not in argument and not argument.endswith("\\")
+    assert arguments_of(line) == (theirs, [])
 
 
 def test_powershells_fallback_is_read_as_ours():

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.proxy.programs import warms_when_stopped
-from tests.support.tools import posix_only, run, warmtray
+from tests.support.tools import posix_only, run, script, warmtray
 from tray_app.claude.settings import managed_settings, merged
 from tray_app.proxy.route import why_no_proxy
 
@@ -96,3 +96,10 @@ def test_stepping_aside_is_said_and_leaves_the_environment_alone():
         "CLAUDE_CODE_USE_MANTLE",
         "__CF_USER_TEXT_ENCODING",  # macOS adds it
     }
+
+
+@posix_only
+def test_npms_batch_file_is_passed_over_for_the_program_behind_it(home):
+    shim = script(home / "npm/claude.cmd", "print('the shim')")
+    script(home / "npm/node_modules/@anthropic-ai/claude-code/bin/claude.exe", "import sys; print(sys.argv[1])")
+    assert warmtray("run", "--bin", shim, "a & b", env={"CLAUDE_WARMER_DISABLE": "1"}).stdout == "a & b\n"

@@ -7,14 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 
+from tray_app.host.children import module_command
+
 _NICENESS = 10
 
 
 def command(claude_dirs: Sequence[str], page_path: str | None) -> list[str]:
     """The command that writes the report's page, or with no page records today's loss. Both keep the daily log."""
     options = [] if page_path is None else ["--page", page_path]
-    # -P keeps the current folder, which may be anybody's project, off the import path.
-    return [sys.executable, "-P", "-m", __name__, *options, *claude_dirs]
+    return module_command(__name__, *options, *claude_dirs)
 
 
 def main() -> None:

@@ -120,7 +120,7 @@ def run(  # noqa: PLR0913  (one for each flag)
     if program_path is None:
         say(f"cannot find {program}. Install Claude Code, or name it with --bin.")
         raise SystemExit(_COMMAND_NOT_FOUND)
-    command = [program_path, *claude_args]
+    command = [_without_npms_shim(program_path), *claude_args]
 
     # The proxy has to look in the folder that the child uses.
     if paths.has_explicit_dirs and paths.claude_dirs[0] != default_claude_dir():
@@ -135,3 +135,10 @@ def run(  # noqa: PLR0913  (one for each flag)
         subagent_window_seconds=subagent_window,
     )
     raise SystemExit(launch(command, default_claude_dir(), schedule))
+
+
+def _without_npms_shim(program: str) -> str:
+    """On Windows npm's `claude` is a batch file, so cmd.exe would act on any & or % in a prompt."""
+    folder, name = os.path.split(program)
+    real = os.path.join(folder, "node_modules", "@anthropic-ai", "claude-code", "bin", "claude.exe")
+    return real if name.lower() == "claude.cmd" and os.path.isfile(real) else program

@@ -43,6 +43,10 @@ def _whole_line(arguments: list[str], data: bytes) -> str:
     commands_above = wrap_chain.commands_above()
     is_outermost = not commands_above  # only that one adds the countdown
     match arguments:
+        case ["--wrap-escaped", escaped, *_]:
+            from tray_app.claude.shell import unescape_argument
+
+            return _whole_line(["--wrap", unescape_argument(escaped)], data)
         case ["--wrap", command, *_] if command not in commands_above:
             from tray_app.hook import wrapped_line  # late: it imports subprocess
 

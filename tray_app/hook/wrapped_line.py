@@ -1,9 +1,11 @@
 """Runs the user's own status line, which ours is put after."""
 
+import io
 import os
 import subprocess
+import threading
 
-from tray_app.claude.shell import client_shell
+from tray_app.claude.shell import client_shell, powershell
 
 _TIMEOUT_SECONDS = 10
 _LOOKS_PER_SECOND = 10
@@ -12,7 +14,7 @@ _LOOKS_PER_SECOND = 10
 def start(command: str, payload: bytes) -> subprocess.Popen[bytes] | None:
     """Starts it in the shell that Claude Code would use, with the same input. None if that cannot be done."""
     shell = client_shell()
-    arguments = [shell, "-c", command] if shell else ["powershell", "-NoProfile", "-Command", command]
+    arguments = [shell, "-c", command] if shell else [powershell(), "-NoProfile", "-Command", command]
     # A pipe of our own, so that the input can be closed now and the output collected later.
     reader, writer = os.pipe()
     try:
@@ -36,13 +38,20 @@ def finish(child: subprocess.Popen[bytes] | None) -> str:
 
 
 def _output(child: subprocess.Popen[bytes]) -> bytes:
+    # On a thread, because on Windows `communicate` gives nothing until the pipe closes.
+    parts: list[bytes] = []
+    reader = threading.Thread(target=_collect, args=(child.stdout, parts), daemon=True)
+    reader.start()
     for _ in range(_TIMEOUT_SECONDS * _LOOKS_PER_SECOND):
         has_exited = child.poll() is not None
-        try:
-            output, _errors = child.communicate(timeout=1 / _LOOKS_PER_SECOND)
-            return output
-        except subprocess.TimeoutExpired as so_far:
-            if has_exited and so_far.output:  # it is done, but a job that it left running holds the pipe open
-                return bytes(so_far.output)
+        reader.join(1 / _LOOKS_PER_SECOND)
+        is_done_but_left_a_job = has_exited and parts  # which holds the pipe open
+        if not reader.is_alive() or is_done_but_left_a_job:
+            return b"".join(parts)
     child.kill()
     return b""
+
+
+def _collect(pipe: io.BufferedReader, parts: list[bytes]) -> None:
+    while part := os.read(pipe.fileno(), io.DEFAULT_BUFFER_SIZE):
+        parts.append(part)

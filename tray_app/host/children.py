@@ -41,10 +41,16 @@ def start_detached(command: Sequence[str], environment: Mapping[str, str] | None
     )
 
 
+def python() -> str:
+    """Our interpreter. On Windows it is never pythonw.exe, each start of which shows the busy cursor."""
+    folder, name = os.path.split(sys.executable)
+    return os.path.join(folder, "python.exe") if name.lower() == "pythonw.exe" else sys.executable
+
+
 def module_command(module_name: str, *arguments: str) -> list[str]:
     """The command that runs a module of ours as a program. Import the module, and give its `__name__`."""
     # -P keeps the current folder, which may be anybody's project, off the import path.
-    return [sys.executable, "-P", "-m", module_name, *arguments]
+    return [python(), "-P", "-m", module_name, *arguments]
 
 
 def own_command(*arguments: str) -> list[str]:

@@ -7,7 +7,7 @@ program has been moved, deleted or broken. Whenever our program does start, it e
 import shlex
 from typing import NamedTuple
 
-from tray_app.claude.shell import client_shell
+from tray_app.claude.shell import client_shell, escape_argument, unescape_argument
 from tray_app.install.command_lines import command_line, posix_word, powershell_line, powershell_word, words_of
 from tray_app.install.our_commands import STATUS_LINE
 from tray_app.install.programs import own_program
@@ -26,7 +26,7 @@ def status_line_command(theirs: str | None, spelling: str | None) -> str:
     if not theirs:
         return spelling or command_line(program)
     if client_shell() is None:
-        ours = powershell_line([program, "--wrap", theirs])
+        ours = powershell_line([program, "--wrap-escaped", escape_argument(theirs)])
         return f"{ours}; if (-not $?) {{ Invoke-Expression {powershell_word(theirs)} }}"
     quoted = shlex.quote(theirs)
     return f"{spelling or posix_word(program)} --wrap {quoted} || eval {quoted}"
@@ -36,6 +36,8 @@ def arguments_of(line: str) -> Arguments:
     match words_of(line):
         case [_, "--wrap", wrapped, *rest]:
             return Arguments(wrapped, _without_fallback(rest))
+        case [_, "--wrap-escaped", escaped, *rest]:
+            return Arguments(unescape_argument(escaped), _without_fallback(rest))
         case [_, "--wrap"]:
             return Arguments(None, [])
         case words:

@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 
 import msgspec
 
-from tray_app.host.children import NO_WINDOW
+from tray_app.host.children import NO_WINDOW, module_command
 from tray_app.jump.arrival import Arrival
 
 __all__ = ["Arrival", "go_to"]
@@ -28,7 +28,7 @@ def go_to(pid: int, title: str | None) -> Arrival:
         ctypes.windll.user32.AllowSetForegroundWindow(ANY_PROCESS)
     try:
         helper = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, str(pid)],
+            module_command(__name__, str(pid)),
             input=_printable(title or "").encode(),
             capture_output=True,
             timeout=GIVE_UP_SECONDS,

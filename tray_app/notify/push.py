@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Struct
 
-from tray_app.host.children import NO_WINDOW
+from tray_app.host.children import NO_WINDOW, module_command
 from tray_app.notify.notifier import ChannelError
 from tray_app.present.findings import Finding
 from tray_app.present.messages import Message
@@ -65,7 +65,7 @@ def _run_child(order: _Order) -> list[_Failure]:
     """URLs hold tokens, so they go by stdin."""
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
+            module_command(__name__),
             input=msgspec.json.encode(order),
             capture_output=True,
             timeout=_TIMEOUT_SECONDS,

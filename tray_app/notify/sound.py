@@ -54,7 +54,8 @@ def diagnose_sound() -> Finding:
         with tempfile.TemporaryDirectory() as folder:
             play_file(_silence(os.path.join(folder, "silence.wav")))
     except ChannelError as error:
-        return Finding("Sound", str(error), "It needs a running sound server, and pw-play, paplay or aplay.")
+        needs = "a running sound server, and pw-play, paplay or aplay" if sys.platform == "linux" else "a speaker"
+        return Finding("Sound", str(error), f"It needs {needs}.")
     except OSError as error:
         return Finding("Sound", str(error), "Chimes need a temporary folder with some free space.")
     return Finding("Sound", "a silent test file played")
@@ -68,12 +69,12 @@ def players(path: str) -> Iterator[list[str]]:
     """Commands that are present and could play the file, best first."""
     extension = os.path.splitext(path)[1].lower()
     if sys.platform == "win32" and extension == ".wav":
-        yield [sys.executable, "-P", "-c", _WINSOUND, path]
+        yield [children.python(), "-P", "-c", _WINSOUND, path]
     for command, formats in _PLAYERS:
         if (formats is _ANY or extension in formats) and (program := shutil.which(command[0])):
             yield [program, *command[1:], path]
     if extension == ".wav" and importlib.util.find_spec("simpleaudio"):
-        yield [sys.executable, "-P", "-c", _SIMPLEAUDIO, path]
+        yield [children.python(), "-P", "-c", _SIMPLEAUDIO, path]
 
 
 def play_file(path: str) -> None:

@@ -94,6 +94,10 @@ class _Icon(_win32.Icon):  # type: ignore[misc]
         if self._hwnd:
             win32.PostMessage(self._hwnd, _WM_STATE, 0, 0)
 
+    def _mainloop(self) -> None:
+        with suppress(OSError):  # WM_CLOSE also closes the menu's own window, which pystray then fails to destroy
+            super()._mainloop()
+
     def _update_menu(self) -> None:
         pass  # it is built as it opens
 
