@@ -23,9 +23,9 @@ def test_advice_comes_from_the_history_or_says_that_there_is_none(claude):
     assert "Nothing is worth changing" in warmtray("report").stdout
     session.turn(T + 2000, ttl=300, read=0).turn(T + 4000, ttl=300, read=0)
     # Two rewrites of $1.44 saved, less the dearer first write.
-    assert {"estimated_saving_usd": 1.98, "setting": '"promptCacheTtl": "1h" in settings.json'}.items() <= next(
-        row for row in report()["advice"] if "1 h" in row["text"]
-    ).items()
+    (advice,) = [row for row in report()["advice"] if "1 h" in row["text"]]
+    assert advice["estimated_saving_usd"] == 1.98
+    assert advice["setting"] == f'"promptCacheTtl": "1h" in {claude.path / "settings.json"}'
 
 
 def test_holding_saves_the_rewrite_less_the_pings_and_is_not_advised_for_a_long_absence(claude):

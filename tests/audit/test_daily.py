@@ -27,7 +27,7 @@ def lose_record(claude):
 def test_the_daily_log_gets_each_finished_day_once_and_outlives_the_transcripts(claude):
     session = claude.session().turn(T).prompt(T + 1, isMeta=True, origin={"kind": "peer", "name": "beta"})
     session.reply(T + 2, read=0).turn(time.time() - 1)
-    report("--project", "other")
+    warmtray("report", "--project", "other", code=2)
     report()
     session.path.unlink()
     report()
@@ -88,7 +88,8 @@ def test_a_line_is_never_changed_and_a_request_that_comes_late_gets_another(clau
     assert daily_log(claude, "requests", "lost_usd") == [(2, 2.34), (1, 0), (1, 0)]
     shutil.rmtree(claude.path / "projects")
     lose_record(claude)
-    assert "2 days that only the daily log remembers, with $2.34 lost" in warmtray("report").stdout
+    said = warmtray("report").stdout
+    assert "deleted transcripts of 2 days" in said and "$2.34 lost" in said
 
 
 def test_a_deleted_log_is_written_again(claude):

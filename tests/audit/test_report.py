@@ -112,7 +112,7 @@ def test_a_line_past_the_limit_leaves_the_requests_after_it_rightly_dated(claude
     assert (result["expiries"]["count"], result["misses_inside_ttl"]["count"], result["unreadable_lines"]) == (0, 1, 1)
 
 
-def test_a_session_that_misses_for_one_reason_again_is_flagged(claude, home):
+def test_a_session_that_misses_for_one_reason_again_is_flagged(claude):
     claude.session("once").turn(T).turn(T + 70, read=0)
     session = claude.session("often").turn(T)
     for at in (T + 70, T + 140):
@@ -122,9 +122,7 @@ def test_a_session_that_misses_for_one_reason_again_is_flagged(claude, home):
         session.record("assistant", at + 1, {"id": str(at), "model": MODEL, "usage": usage, "diagnostics": why})
     repeats = report()["misses_inside_ttl"]["repeats"]
     assert [(row["session_id"], row["reason"], row["count"]) for row in repeats] == [(session.id, "tools_changed", 2)]
-    assert "repeated in one session: 2 tools changed" in warmtray("report").stdout
-    warmtray("report", "--html", home / "r.html")
-    assert "missed 2 times for the same reason, for $4.68: tools changed" in (home / "r.html").read_text("utf-8")
+    assert "$4.68  Look into 2 misses where the list of tools changed" in warmtray("report").stdout
 
 
 def test_wakes_are_told_apart_by_sender(claude):
@@ -172,7 +170,7 @@ def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):
     session.reply(time.time() - 8, read=0)
     printed = warmtray("report", "--json", "--html", "page.html").stdout
     page = (home / "page.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;x" in page and not any(part in page for part in ("<script", "<img", "http:", "https:"))
+    assert "&lt;script&gt;x" in page and not any(part in page for part in ("<script>x", "<img", "http:", "https:"))
     assert "PRIVATE" not in printed + page
     session.turn(time.time() - 5)  # a transcript that grows has its steps stored too
     report()

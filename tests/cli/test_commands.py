@@ -157,8 +157,7 @@ def test_unmute_by_name_lifts_the_mute_of_a_folder_above_too(claude, home):
 
 def test_an_empty_report_names_the_cause(claude):
     claude.expiring(100)
-    done = warmtray("report", "--json", "--project", "MyApp")
-    assert "There are: myapp" in done.stderr and json.loads(done.stdout)["warming"]["spent_usd"] is None
+    assert "There are: myapp" in warmtray("report", "--project", "MyApp", code=2).stderr
     assert "no projects folder" in warmtray("report", "--claude-dir", claude.path / "projects").stderr
 
 

@@ -106,6 +106,6 @@ def test_the_child_writes_the_page_or_says_why_it_cannot(claude, home):
     claude.session().turn(time.time() - 9000).turn(time.time() - 9, read=0)
     page = home / "page.html"
     run_in_child([str(claude.path)], str(page))
-    assert "The tallest bar is $2.34" in page.read_text("utf-8")
+    assert "$2.34  Expired while waiting for you" in page.read_text("utf-8")
     with pytest.raises(ChannelError, match=r"^\[.*page\.html"):
         run_in_child([str(claude.path)], str(page / "below-a-file.html"))

@@ -1,6 +1,7 @@
 """Adds findings up into the report, a section at a time."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -8,16 +9,19 @@ from msgspec.structs import asdict
 
 from tray_app.audit import figures
 from tray_app.audit import report as r
-from tray_app.audit.advice import advise
+from tray_app.audit.advice import advise, already_set_up
+from tray_app.audit.causes import describe, kind_of
 from tray_app.audit.estimates import savings_by_holding
 from tray_app.audit.figures import RewriteItem, UsageItem, dearest_first, group_totals, grouped, loss_of, totals_of
 from tray_app.audit.findings import Finding
 from tray_app.audit.index import Index
 from tray_app.audit.period import Period
+from tray_app.audit.scope import Scope
+from tray_app.audit.set_up import SetUp
 from tray_app.audit.summary import PAUSE_EDGES, Forecast, PauseKey, Usage, WhatIf
+from tray_app.claude.layout import projects_folder
 from tray_app.core.ledger import Day
 from tray_app.core.misses import Cause
-from tray_app.core.projects import labels
 from tray_app.core.settings import Settings
 from tray_app.files.timestamps import timestamp
 
@@ -27,10 +31,11 @@ ProjectNames = Mapping[str, str]  # by root
 
 
 def build_report(
-    findings: Sequence[Finding], period: Period, index: Index, warming: r.Warming, settings: Settings
+    findings: Sequence[Finding], scope: Scope, index: Index, warming: r.Warming, set_up: SetUp
 ) -> r.Report:
-    """All of the report but what the daily log remembers."""
-    names = labels(finding.project for finding in findings)
+    """All of the report but what the daily log remembers, and the period before."""
+    period = scope.period
+    names = scope.names
     usage = figures.usage_items(findings)
     totals = totals_of(item.usage for item in usage)
     spent_usd = totals.cost_usd
@@ -38,18 +43,20 @@ def build_report(
     losses = figures.losses_among(rewrites)
     expiries = figures.expiries_among(rewrites, subagent=False)
     misses = figures.misses_inside_ttl_among(rewrites, subagent=False)
-    by_session = _by_session(usage, losses, names)
+    by_session = _by_session(findings, usage, losses, names)
     wakes = figures.all_wakes(figures.wake_items(findings), spent_usd)
-    estimates = _estimates(findings, losses, settings)
+    estimates = _estimates(findings, losses, set_up.settings)
     return r.Report(
         since=timestamp(period.since) if math.isfinite(period.since) else None,
         until=timestamp(period.until) if math.isfinite(period.until) else None,
-        lost_total_usd=loss_of(losses, spent_usd).cost_usd,
+        projects=scope.chosen_names(),
+        lost_total_usd=figures.cost_of_rewrites(losses),
+        lost_by_cause=_by_cause(losses, spent_usd),
         totals=r.GrandTotals(**asdict(totals), sessions=len(by_session)),
         main=totals_of(item.usage for item in usage if not item.subagent),
         subagents=totals_of(item.usage for item in usage if item.subagent),
         by_day=figures.totals_by_day(usage, losses),
-        by_model=_by_model(usage),
+        by_model=_by_model(usage, losses),
         by_project=_by_project(usage, losses, names),
         by_session=by_session,
         expiries=_expiries(expiries, names, spent_usd),
@@ -62,11 +69,13 @@ def build_report(
         warming=warming,
         mod_calls=_mod_calls(findings),
         estimates=estimates,
-        advice=advise(estimates, wakes.by_sender),
+        advice=advise(estimates, wakes.by_sender, losses, set_up),
+        already_set_up=already_set_up(estimates, set_up),
         forecast=_forecast(findings),
         api_key_only=_is_api_key_only(findings),
         unreadable_lines=index.unreadable_lines,
         unreadable_files=index.unreadable_files,
+        search=_search(scope),
     )
 
 
@@ -85,11 +94,30 @@ def _is_api_key_only(findings: Sequence[Finding]) -> bool:
     return bool(findings) and all(finding.by_subscription is False for finding in findings)
 
 
-def _by_model(usage: Iterable[UsageItem]) -> list[r.ModelTotals]:
+def _search(scope: Scope) -> r.Search:
+    folders = [projects_folder(folder) for folder in scope.claude_dirs]
+    missing_folders = [folder for folder in folders if not os.path.isdir(folder)]
+    return r.Search(folders, missing_folders, scope.last_day)
+
+
+def _by_cause(losses: Iterable[RewriteItem], spent_usd: float | None) -> list[r.PartOfTotal]:
     rows = []
-    for model, items in grouped(usage, lambda item: item.model).items():
-        totals = totals_of(item.usage for item in items)
-        rows.append(r.ModelTotals(**asdict(totals), model=model, subagent_requests=figures.subagent_requests(items)))
+    for text, items in grouped(losses, lambda item: describe(item.rewrite)).items():
+        rows.append(r.PartOfTotal(**asdict(loss_of(items, spent_usd)), kind=kind_of(items[0].rewrite), text=text))
+    return dearest_first(rows)
+
+
+def _by_model(usage: Iterable[UsageItem], losses: Iterable[RewriteItem]) -> list[r.ModelTotals]:
+    losses_by_model = grouped(losses, lambda item: item.rewrite.model)
+    rows = [
+        r.ModelTotals(
+            **asdict(totals_of(item.usage for item in items)),
+            model=model,
+            subagent_requests=figures.subagent_requests(items),
+            lost_total_usd=figures.cost_of_rewrites(losses_by_model.get(model, [])),
+        )
+        for model, items in grouped(usage, lambda item: item.model).items()
+    ]
     return dearest_first(rows)
 
 
@@ -105,14 +133,20 @@ def _by_project(
 
 
 def _by_session(
-    usage: Iterable[UsageItem], losses: Iterable[RewriteItem], names: ProjectNames
+    findings: Iterable[Finding], usage: Iterable[UsageItem], losses: Iterable[RewriteItem], names: ProjectNames
 ) -> list[r.SessionTotals]:
+    branches = {finding.session_id: finding.branch for finding in findings if finding.branch}
     losses_by_session = grouped(losses, lambda item: item.session_id)
-    rows = []
-    for session_id, items in grouped(usage, lambda item: item.session_id).items():
-        totals = group_totals(items, losses_by_session.get(session_id, []))
-        project = names[items[-1].project_root]
-        rows.append(r.SessionTotals(**asdict(totals), session_id=session_id, project=project))
+    rows = [
+        r.SessionTotals(
+            **asdict(group_totals(items, losses_by_session.get(session_id, []))),
+            session_id=session_id,
+            project=names[items[-1].project_root],
+            branch=branches.get(session_id),
+            first_day=min([item.day for item in items]),
+        )
+        for session_id, items in grouped(usage, lambda item: item.session_id).items()
+    ]
     return dearest_first(rows)
 
 

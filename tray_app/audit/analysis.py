@@ -141,6 +141,7 @@ def _pause(previous: Request, step: Step, *, hit: bool) -> Pause:
         ttl_seconds=previous.ttl_seconds or FIVE_MINUTES,
         hit=hit,
         forecast_hit=forecasts_a_hit(previous, step),
+        waiting_on=waiting_on(previous, step),
     )
 
 

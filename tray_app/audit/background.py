@@ -44,8 +44,7 @@ def _write_page(claude_dirs: Sequence[str], path: str) -> None:
     from tray_app.audit.run import Audit
     from tray_app.storage.paths import Paths
 
-    report = Audit(Paths.find(claude_dirs)).report(Period(since=usual_start(date.today())))
-    write_page(report, path)
+    write_page(Audit(Paths.find(claude_dirs)), Period(since=usual_start(date.today())), None, path)
 
 
 def _record_todays_loss(claude_dirs: Sequence[str]) -> None:

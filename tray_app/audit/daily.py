@@ -57,9 +57,9 @@ class DailyLog:
         for line in sorted(self._inherited, key=lambda line: line.day):
             if set(line.claude_dirs).isdisjoint(claude_dirs) or not period.includes(Period.of_day(line.day).since):
                 continue
-            on_record = _requests_in(gather_findings(self._index, line.claude_dirs, _span_of(line)))
+            on_record = _requests_in(gather_findings(self._index, line.claude_dirs, span_of(line)))
             # A line that also counts other folders, or hours after the period, says little about this report.
-            is_comparable = set(line.claude_dirs) <= set(claude_dirs) and _span_of(line).until <= period.until
+            is_comparable = set(line.claude_dirs) <= set(claude_dirs) and span_of(line).until <= period.until
             if on_record == 0:
                 gone.append(line)
             elif on_record < line.requests and is_comparable:
@@ -93,7 +93,7 @@ class DailyLog:
         for line in self._lines:
             if folder in line.claude_dirs:
                 edges.update(filter(whole.includes, line.span or ()))
-        counted = [_span_of(line) for line in self._inherited if folder in line.claude_dirs]
+        counted = [span_of(line) for line in self._inherited if folder in line.claude_dirs]
         spans = [Period(since, until) for since, until in pairwise(sorted(edges))]
         return [span for span in spans if not any(one.includes(span.since) for one in counted)]
 
@@ -115,7 +115,7 @@ def _line(day: str, span: tuple[float, float], folders: list[str], findings: Seq
     )
 
 
-def _span_of(line: LoggedDay) -> Period:
+def span_of(line: LoggedDay) -> Period:
     return Period(*line.span) if line.span else Period.of_day(line.day)
 
 

@@ -39,6 +39,7 @@ class Pause(_Stored):
     ttl_seconds: int
     hit: bool
     forecast_hit: bool
+    waiting_on: WaitingOn = WaitingOn.PERSON
 
 
 class Arrival(StrEnum):

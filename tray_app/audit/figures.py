@@ -130,7 +130,7 @@ def totals_of(parts: Iterable[Usage]) -> Totals:
         output_tokens=usage.output_tokens,
         cache_write_tokens=usage.cache_write_tokens,
         cache_read_tokens=usage.cache_read_tokens,
-        cost_usd=_known_cost(usage),
+        cost_usd=known_cost(usage),
         unpriced_requests=usage.unpriced_requests,
         turns=usage.turns,
         average_context_tokens=round(usage.context_tokens / usage.requests) if usage.requests else None,
@@ -147,8 +147,8 @@ def group_totals(items: Sequence[UsageItem], losses: Sequence[RewriteItem]) -> G
         **asdict(totals_of([item.usage for item in items])),
         subagent_requests=subagent_requests(items),
         expiries=len(expiries),
-        lost_usd=_cost_of_rewrites(expiries),
-        lost_total_usd=_cost_of_rewrites(losses),
+        lost_usd=cost_of_rewrites(expiries),
+        lost_total_usd=cost_of_rewrites(losses),
     )
 
 
@@ -163,7 +163,7 @@ def totals_by_day(items: Iterable[UsageItem], losses: Iterable[RewriteItem]) -> 
 
 
 def loss_of(items: Sequence[RewriteItem], spent_usd: float | None) -> Loss:
-    cost_usd = _cost_of_rewrites(items)
+    cost_usd = cost_of_rewrites(items)
     return Loss(
         count=len(items),
         tokens=sum(item.rewrite.tokens for item in items),
@@ -182,7 +182,7 @@ def all_wakes(items: Sequence[WakeItem], spent_usd: float | None) -> AllWakes:
 
 def _wake_totals(items: Iterable[WakeItem], spent_usd: float | None) -> WakeTotals:
     total = Wakes.total(item.wakes for item in items)
-    cost_usd = _known_cost(total)
+    cost_usd = known_cost(total)
     return WakeTotals(
         wakes=total.wakes,
         warm=total.warm,
@@ -199,14 +199,14 @@ def _wake_totals(items: Iterable[WakeItem], spent_usd: float | None) -> WakeTota
     )
 
 
-def _known_cost(total: Usage | Wakes) -> float | None:
+def known_cost(total: Usage | Wakes) -> float | None:
     """The cost of the requests that have a price. If none has, it is unknown, and not 0."""
     if total.unpriced_requests and not total.cost_usd:
         return None
     return round(total.cost_usd, USD_DIGITS)
 
 
-def _cost_of_rewrites(items: Sequence[RewriteItem]) -> float | None:
+def cost_of_rewrites(items: Sequence[RewriteItem]) -> float | None:
     """The cost of the rewrites that have a price. If none has, it is unknown, and not 0."""
     costs = [item.rewrite.cost_usd for item in items if item.rewrite.cost_usd is not None]
     if items and not costs:

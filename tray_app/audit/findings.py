@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tray_app.audit.database import Damaged
 from tray_app.audit.index import Index
-from tray_app.audit.period import Period
+from tray_app.audit.period import ALL_TIME, Period
 from tray_app.audit.record import Piece, Record
 from tray_app.audit.summary import Summary
 from tray_app.core.projects import Project
@@ -53,6 +53,16 @@ def findings_of(index: Index, parts: Iterable[tuple[Piece, Period]]) -> list[Fin
             )
             findings.append(finding)
     return findings
+
+
+def last_use_by_project(record: Record, claude_dirs: Sequence[str]) -> dict[Project, float]:
+    """For every project that these folders ever had, when its last request was."""
+    session_of = cache(record.session)
+    last_use: dict[Project, float] = {}
+    for piece, _period in _pieces_of(record, claude_dirs, ALL_TIME):
+        if session := session_of(piece.owner):
+            last_use[session.project] = max(piece.last_at, last_use.get(session.project, piece.last_at))
+    return last_use
 
 
 def _pieces_of(record: Record, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[Piece, Period]]:

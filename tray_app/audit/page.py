@@ -1,76 +1,76 @@
-"""The report as one HTML file, with no script and nothing to fetch."""
+"""The report as one HTML file, with its style, script and data inside it and nothing to fetch."""
 
+import base64
+import hashlib
+import json
 import os
-from collections import defaultdict
-from datetime import date, timedelta
+from collections.abc import Sequence
 
 import jinja2
-from msgspec import Struct
-from msgspec.structs import asdict
 
-from tray_app.audit import text
-from tray_app.audit.report import DayTotals, LoggedDay, Report
+from tray_app.audit import sentences
+from tray_app.audit.findings import Finding
+from tray_app.audit.index import Index
+from tray_app.audit.page_data import page_data, timeline_rows
+from tray_app.audit.period import Period
+from tray_app.audit.report import Report
+from tray_app.audit.run import Audit
+from tray_app.audit.text import render_text
+from tray_app.audit.timelines import Timelines, share_out
 from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
-from tray_app.present import wording
+from tray_app.present.wording import plural
 
-_MOST_DAYS = 120
-
-
-class _DayBar(Struct):
-    day: str
-    lost_usd: float
+# They become one script, in this order.
+_SCRIPTS = ("format", "data", "dom", "table", "chart", "overview", "background", "timeline", "main")
+_MOST_DATA_BYTES = 4_500_000
+_BYTES_FOR_A_STRETCH = 30  # a generous average
 
 
-def write_page(report: Report, path: str) -> None:
-    content = render_page(report).encode("utf-8", "replace")
+def write_page(audit: Audit, period: Period, project: str | None, path: str) -> Report:
+    """Runs the audit, and returns the report that the page shows."""
+
+    def finish(report: Report, findings: Sequence[Finding], index: Index) -> tuple[Report, str]:
+        return report, render_page(report, findings, Timelines(findings, index.record, audit.prices))
+
+    report, page = audit.run(period, project, finish)
+    content = page.encode("utf-8", "replace")
     if os.path.exists(path) and not os.path.isfile(path):  # such as /dev/stdout, which cannot be replaced
         with open(path, "wb") as file:
             file.write(content)
     else:
         write_atomic(path, content)
+    return report
 
 
-def render_page(report: Report) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(bundled("assets")), autoescape=True, undefined=jinja2.StrictUndefined
+def render_page(report: Report, findings: Sequence[Finding], timelines: Timelines) -> str:
+    data = page_data(report, findings)
+    room = max(0, _MOST_DATA_BYTES - len(_embedded(data))) // _BYTES_FOR_A_STRETCH
+    shares = share_out(room, report.by_session)
+    stretches = [timelines.of_session(one.session_id, shares[one.session_id]) for one in report.by_session]
+    data["starts"] = [int(of_session[0].started_at) for of_session in stretches]
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.from_string(_asset("page.html.j2")).render(
+        report=report,
+        sentences=sentences,
+        plural=plural,
+        sessions={session.session_id: session for session in report.by_session},
+        plain_text=render_text(report),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=_embedded(data),
+        timelines=_embedded([timeline_rows(of_session) for of_session in stretches]),
     )
-    environment.filters.update(
-        money=text.money,
-        percent=text.percent,
-        tokens=wording.tokens,
-        duration=wording.duration,
-        sanitise_line=wording.sanitise_line,
-        plural=wording.plural,
-        number="{:,}".format,
-    )
-    return environment.get_template("report.html.j2").render(
-        **asdict(report),
-        period=text.period(report),
-        day_bars=_day_bars(report),
-        notes=[*text.caveats(report), *text.price_notes(report)],
-        ttl_verdicts=text.ttl_verdicts(report),
-        why_no_advice=text.why_no_advice(report),
-    )
 
 
-def _day_bars(report: Report) -> list[_DayBar]:
-    """The latest days' losses, quiet days included, so that the chart's axis is even."""
-    losses = _losses_by_day(report)
-    if not losses:
-        return []
-    last = date.fromisoformat(max(losses))
-    first = max(date.fromisoformat(min(losses)), last - timedelta(days=_MOST_DAYS - 1))
-    days = [(first + timedelta(days=number)).isoformat() for number in range((last - first).days + 1)]
-    return [_DayBar(day, losses.get(day, 0)) for day in days]
+def _asset(name: str) -> str:
+    with open(bundled("assets", "report", name), encoding="utf-8") as file:
+        return file.read()
 
 
-def _losses_by_day(report: Report) -> dict[str, float]:
-    """From the daily log for the days that have lost transcripts, and from the transcripts for the rest."""
-    partly_deleted = {line.day for line in report.partly_deleted_days}
-    whole_days = [totals for totals in report.by_day if totals.day not in partly_deleted]
-    rows: list[LoggedDay | DayTotals] = [*report.logged_days, *report.partly_deleted_days, *whole_days]
-    losses: dict[str, float] = defaultdict(float)
-    for row in rows:
-        losses[row.day] += row.lost_usd or 0
-    return losses
+def _embedded(value: object) -> str:
+    """JSON in which no name can end the element that holds it."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")

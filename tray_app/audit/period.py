@@ -32,6 +32,20 @@ class Period(Struct, frozen=True):
             return False
         return math.isinf(self.until) or day <= day_of(self.until - 1)
 
+    def before(self, now: float) -> "Period | None":
+        """The period of the same length that ends where this begins. None if this has no beginning, or is to come."""
+        if math.isinf(self.since) or self.since > now:
+            return None
+        first_day = date.fromtimestamp(self.since)
+        end = min(self.until, now)
+        if self.since == midnight(first_day) and (self.until > now or end == midnight(date.fromtimestamp(end))):
+            # In whole days, which is how the daily log remembers them.
+            days = date.fromtimestamp(max(self.since, end - 1)) - first_day + timedelta(days=1)
+            earlier_day = first_day - days
+            return Period(midnight(earlier_day), self.since) if earlier_day.year in BELIEVABLE_YEARS else None
+        start = self.since - (end - self.since)
+        return Period(start, self.since) if start >= midnight(date(BELIEVABLE_YEARS.start, 1, 1)) else None
+
 
 ALL_TIME = Period()
 

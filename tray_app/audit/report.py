@@ -8,6 +8,7 @@ import json
 import msgspec
 from msgspec import Struct
 
+from tray_app.audit.causes import Kind
 from tray_app.audit.summary import WaitingOn
 from tray_app.core.events import Origin
 from tray_app.core.misses import Cause
@@ -44,6 +45,7 @@ class ModelTotals(Totals):
 
     model: str
     subagent_requests: int
+    lost_total_usd: float | None
 
 
 class GroupTotals(Totals):
@@ -73,6 +75,8 @@ class SessionTotals(GroupTotals):
 
     session_id: str
     project: str
+    branch: str | None
+    first_day: str  # in the period
 
 
 class Loss(Struct):
@@ -82,6 +86,13 @@ class Loss(Struct):
     tokens: int
     cost_usd: float | None
     share_of_spend: float | None
+
+
+class PartOfTotal(Loss):
+    """The losses of one kind that have one explanation."""
+
+    kind: Kind
+    text: str
 
 
 class LossByWait(Loss):
@@ -201,9 +212,11 @@ class Estimates(Struct):
 class Advice(Struct):
     """One thing to change, and the setting or command that changes it."""
 
-    estimated_saving_usd: float
+    estimated_saving_usd: float  # an upper bound
     text: str
-    setting: str
+    detail: str
+    setting: str  # empty if there is none
+    session_id: str | None = None  # the one to look at first
 
 
 class ForecastScore(Struct):
@@ -243,12 +256,43 @@ class LoggedDay(Struct, kw_only=True):
     claude_dirs: list[str]
 
 
+class DeletedUse(Struct):
+    """What the daily log remembers of a day, beyond the record: transcripts that were deleted before there was one."""
+
+    day: str
+    requests: int
+    cost_usd: float
+    lost_total_usd: float
+    only_expiries: bool  # an older version logged it, so the loss is only that to main threads' expiries
+
+
+class PeriodBefore(Struct):
+    """The totals of the period before the report's, with what only the daily log remembers."""
+
+    since: str
+    until: str
+    days_with_use: int
+    cost_usd: float
+    lost_total_usd: float
+    only_expiries: bool  # as in DeletedUse, for some of its days
+
+
+class Search(Struct):
+    """Where the report looked."""
+
+    folders: list[str]
+    missing_folders: list[str]
+    last_day: str | None  # that has a request of the report's projects; only for an empty or filtered report
+
+
 class Report(Struct):
     """Everything that the terminal text, the page and the JSON show."""
 
     since: str | None
     until: str | None
+    projects: list[str]  # those that --project chose
     lost_total_usd: float | None
+    lost_by_cause: list[PartOfTotal]
     totals: GrandTotals
     main: Totals
     subagents: Totals
@@ -267,10 +311,14 @@ class Report(Struct):
     mod_calls: list[ModTotals]
     estimates: Estimates
     advice: list[Advice]
+    already_set_up: list[str]
     forecast: ForecastScore
     api_key_only: bool  # every session is known to have used an API key
     unreadable_lines: int
     unreadable_files: list[str]
+    search: Search
+    period_before: PeriodBefore | None = None
+    deleted_use: list[DeletedUse] = []
     logged_days: list[LoggedDay] = []
     partly_deleted_days: list[LoggedDay] = []
 

@@ -1,10 +1,11 @@
 """Runs an audit from start to end: updates the record, adds up the report and keeps the daily log."""
 
 import os
-import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
+from typing import TypeVar
 
 from tray_app.audit.adding_up import build_report, warming_in
 from tray_app.audit.daily import DailyLog
@@ -12,16 +13,20 @@ from tray_app.audit.findings import Finding, gather_findings
 from tray_app.audit.index import Index, Progress
 from tray_app.audit.opening import with_index
 from tray_app.audit.period import Period
-from tray_app.audit.report import Report, Warming
+from tray_app.audit.remembered import deleted_use, period_before
+from tray_app.audit.report import PeriodBefore, Report, Warming
+from tray_app.audit.scope import Scope, search_history
+from tray_app.audit.set_up import read_set_up
 from tray_app.claude.layout import projects_folder
 from tray_app.core.ledger import Ledger
-from tray_app.core.projects import Project
-from tray_app.host.git_roots import find_project
+from tray_app.core.pricing import Prices
+from tray_app.core.projects import labels
 from tray_app.storage.config import Config
 from tray_app.storage.names import DAILY_LOG, LEDGER
-from tray_app.storage.paths import Paths, absolute
+from tray_app.storage.paths import Paths
 from tray_app.storage.state_file import StateFile
 
+T = TypeVar("T")
 Warn = Callable[[Iterable[str]], None]
 
 
@@ -46,12 +51,29 @@ class Audit:
         # Taken before any reading, so that a day that ends during the run is not logged without its last requests.
         self._today = date.today()
 
+    @property
+    def prices(self) -> Prices:
+        return self._config.prices
+
     def report(self, period: Period, project: str | None = None) -> Report:
-        """Reports on a period, for all projects or for the one with this name or path."""
+        """Reports on a period, for all projects or for the one with this label, name or path."""
+        return self.run(period, project, lambda report, findings, index: report)
+
+    def run(self, period: Period, project: str | None, finish: Callable[[Report, Sequence[Finding], Index], T]) -> T:
+        """What `finish` makes of the report, while the index is still open for more detail."""
+
+        def use(index: Index) -> T:
+            log = self._update(index)
+            findings = gather_findings(index, self._claude_dirs, period)
+            if project or not findings:
+                scope = search_history(index.record, self._claude_dirs, period, project)
+            else:
+                scope = Scope(self._claude_dirs, period, labels(finding.project for finding in findings))
+            findings = scope.narrow(findings)
+            return finish(self._report_from(index, scope, findings, log), findings, index)
+
         self._warn(self._problems())
-        return with_index(
-            self._paths, self._config, lambda index: self._report_from(index, period, project), self._warn
-        )
+        return with_index(self._paths, self._config, use, self._warn)
 
     def _problems(self) -> list[str]:
         problems = list(self._config.problems)
@@ -65,16 +87,24 @@ class Audit:
             ]
         return problems
 
-    def _report_from(self, index: Index, period: Period, project: str | None) -> Report:
-        log = self._update(index)
-        findings = gather_findings(index, self._claude_dirs, period)
-        if project:  # neither warming nor the daily log is kept by project
-            return build_report(self._of_project(findings, project), period, index, Warming(), self._config.settings)
+    def _report_from(self, index: Index, scope: Scope, findings: Sequence[Finding], log: DailyLog | None) -> Report:
+        period = scope.period
         warming = warming_in(period, self._ledger.value.days)
-        report = build_report(findings, period, index, warming, self._config.settings)
+        if scope.chosen_roots:  # neither warming nor the daily log is kept by project
+            warming = Warming()
+            log = None
+        report = build_report(findings, scope, index, warming, read_set_up(self._claude_dirs, self._config))
         if log:
             report.logged_days, report.partly_deleted_days = log.beyond_the_record(self._claude_dirs, period)
+            report.deleted_use = deleted_use(report.logged_days + report.partly_deleted_days, index)
+        if earlier := period.before(time.time()):
+            report.period_before = self._period_before(index, scope, earlier, log)
         return report
+
+    def _period_before(self, index: Index, scope: Scope, earlier: Period, log: DailyLog | None) -> PeriodBefore | None:
+        findings = scope.narrow(gather_findings(index, self._claude_dirs, earlier))
+        gone, partly_gone = log.beyond_the_record(self._claude_dirs, earlier) if log else ([], [])
+        return period_before(earlier, findings, deleted_use(gone + partly_gone, index))
 
     def _update(self, index: Index) -> DailyLog | None:
         """Brings the record and the daily log up to date. The record's lock guards the log too."""
@@ -89,22 +119,3 @@ class Audit:
         except OSError as error:
             self._warn([f"cannot keep the daily log: {error}"])
         return log
-
-    def _of_project(self, findings: Sequence[Finding], name_or_path: str) -> list[Finding]:
-        is_wanted = _project_test(name_or_path)
-        wanted = [finding for finding in findings if is_wanted(finding.project)]
-        if findings and not wanted:
-            names = sorted({finding.project.name for finding in findings})
-            self._warn([f"no project in this period is called {name_or_path}. There are: {', '.join(names)}"])
-        return wanted
-
-
-def _project_test(name_or_path: str) -> Callable[[Project], bool]:
-    """A name picks the projects of that name. A path picks its project and those inside it."""
-    is_path = re.search(r"[\\/]|^[.~]+$", name_or_path)
-    root = find_project(absolute(name_or_path)).root if is_path else None
-
-    def is_wanted(project: Project) -> bool:
-        return name_or_path in (project.name, project.root) or root in (project.root, *project.parents)
-
-    return is_wanted

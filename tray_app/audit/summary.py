@@ -97,6 +97,7 @@ class Rewrite(Struct, array_like=True, gc=False):
 
     at: float
     day: str
+    model: str
     subagent: bool
     cause: Cause
     server_reason: str | None

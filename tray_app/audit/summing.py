@@ -72,6 +72,7 @@ class _Adder:
         rewrite = Rewrite(
             at=request.started_at,
             day=day_of(request.answered_at),
+            model=request.model or _UNKNOWN_MODEL,
             subagent=self._is_subagent,
             cause=missed.cause,
             server_reason=request.miss_reason,

@@ -13,8 +13,9 @@ from datetime import date, datetime, timedelta
 import click
 
 from tray_app.audit.period import BELIEVABLE_YEARS, Period, usual_start
-from tray_app.audit.report import to_json
+from tray_app.audit.report import Report, to_json
 from tray_app.audit.run import Audit
+from tray_app.audit.scope import UnknownProject
 from tray_app.cli.options import warn, with_paths
 from tray_app.storage.paths import Paths
 
@@ -28,7 +29,7 @@ _FORMS = "give a day such as 2027-01-31, a time such as 2027-01-31T14:00, today,
 @click.option("--since", metavar="X", help="A day (2027-01-31, today, yesterday), a time, or 7d, 12h or 2w ago.")
 @click.option("--until", metavar="X", help="The same forms. A day is included.")
 @click.option("--all", "everything", is_flag=True, help="The whole history, not only the last 30 days.")
-@click.option("--project", metavar="P", help="Only this project, by name or path.")
+@click.option("--project", metavar="P", help="Only this project, by its label, name or path.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--html", "page", type=click.Path(dir_okay=False), help="Write a page with charts to this file.")
 @with_paths
@@ -45,20 +46,26 @@ def report(  # noqa: PLR0913, RUF100
     """Audit all transcripts: what lost caches cost, who caused it, and what to change."""
     gc.freeze()  # what has been imported is here to stay, so the collector need not search it
     period = _period(since, until, everything=everything)
-    result = Audit(paths, warn=warn, progress=_progress_bar).report(period, project)
-    # The renderers are imported late, so that each run loads only the libraries that it needs.
-    if page:
-        from tray_app.audit.page import write_page
-
-        page_path = os.path.expanduser(page)
-        write_page(result, page_path)
-        click.echo(f"Wrote {page_path}", err=True)
+    audit = Audit(paths, warn=warn, progress=_progress_bar)
+    try:
+        result = _write_page(audit, period, project, page) if page else audit.report(period, project)
+    except UnknownProject as error:
+        raise click.BadParameter(str(error), param_hint="--project") from None
     if as_json:
         click.echo(to_json(result))
     elif not page:
         from tray_app.audit.text import render_text
 
         click.echo(render_text(result))
+
+
+def _write_page(audit: Audit, period: Period, project: str | None, page: str) -> Report:
+    from tray_app.audit.page import write_page  # late, so that each run loads only the libraries that it needs
+
+    path = os.path.expanduser(page)
+    result = write_page(audit, period, project, path)
+    click.echo(f"Wrote {path}", err=True)
+    return result
 
 
 def _period(since: str | None, until: str | None, *, everything: bool) -> Period:

@@ -40,9 +40,19 @@ def labels(projects: Iterable[Project]) -> dict[str, str]:
         if not clashing:
             break
         for root in clashing:
-            above = _folders_above(root, depth)
-            result[root] = f"{names[root]} ({above})" if above else names[root]
+            result[root] = _label(root, names[root], depth)
     return result
+
+
+def possible_labels(project: Project) -> set[str]:
+    """Every label that it can get, whichever namesakes it is shown beside."""
+    depths = range(1, _MOST_FOLDERS_IN_A_LABEL + 1)
+    return {project.name, *(_label(project.root, project.name, depth) for depth in depths)}
+
+
+def _label(root: str, name: str, depth: int) -> str:
+    above = _folders_above(root, depth)
+    return f"{name} ({above})" if above else name
 
 
 def _folders_above(root: str, count: int) -> str:
