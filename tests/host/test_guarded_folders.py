@@ -1,10 +1,11 @@
 """The Mac app finds projects without making macOS ask for the Documents folder."""
 
 import os
+import time
 
 import pytest
 
-from tests.support.tools import posix_only
+from tests.support.tools import posix_only, report
 from tray_app.core.projects import Mutes
 from tray_app.host.git_roots import find_project
 from tray_app.host.mac_app import IS_APP_VARIABLE
@@ -40,3 +41,16 @@ def test_the_app_follows_a_worktree_elsewhere_to_its_checkout_without_looking(ho
     monkeypatch.setenv(IS_APP_VARIABLE, "1")
     assert find_project(str(worktree)).root == f"{home}/Documents/shop"
     assert not [path for path in looked_at if "/Documents/" in path]
+
+
+def test_a_report_from_a_terminal_corrects_the_project_that_the_app_recorded(claude, home, monkeypatch):
+    for folder in (".git", "api"):
+        (home / "Documents" / "shop" / folder).mkdir(parents=True)
+    claude.session(home / "Documents/shop/api").turn(time.time() - 60)
+    names = []
+    for is_app in (True, False, True):
+        with monkeypatch.context() as patch:
+            if is_app:
+                patch.setenv(IS_APP_VARIABLE, "1")
+            names += [row["project"] for row in report()["by_project"]]
+    assert names == ["api", "shop", "shop"]

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from tray_app import __version__
 from tray_app.audit.database import Table, lock
+from tray_app.audit.guessed_projects import settle_guessed_projects
 from tray_app.audit.period import Period
 from tray_app.audit.reading import Reading, read
 from tray_app.audit.record import Piece, Record
@@ -137,6 +138,7 @@ class Index:
                 self._summaries.put(str(number), summary)
             else:
                 self._summaries.delete(str(number))
+        settle_guessed_projects(self.record)
 
     def _version(self) -> int:
         """A number that changes with anything, other than the transcripts, that the stored values depend on."""

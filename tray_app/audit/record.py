@@ -102,6 +102,11 @@ class Record:
     def last_session_in(self, cwd: str) -> SessionFacts | None:
         return self._find_session("SELECT facts FROM sessions WHERE cwd = ? ORDER BY rowid DESC", cwd)
 
+    def sessions_with_a_guessed_project(self) -> list[Owner]:
+        is_guess = "CASE WHEN json_valid(facts) THEN json_extract(facts, '$.project.is_guess') END"
+        query = f"SELECT claude_dir, session_id FROM sessions WHERE {is_guess}"
+        return [Owner(os.fsdecode(claude_dir), session_id) for claude_dir, session_id in self._database.execute(query)]
+
     def put_session(self, owner: Owner, facts: SessionFacts) -> None:
         text = json.dumps(msgspec.to_builtins(facts))  # msgspec's own encoder would refuse a path that is not UTF-8
         row = (os.fsencode(owner.claude_dir), owner.session_id, facts.cwd, text)

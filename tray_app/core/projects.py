@@ -16,6 +16,7 @@ class Project(Struct, frozen=True, gc=False):
     # The folders above a plain folder, or the repositories around a submodule: muting one of them mutes this too.
     parents: tuple[str, ...] = ()
     worktree: str | None = None  # the name of the one that the folder is in, if that is not the main checkout
+    is_guess: bool = False  # made from the path alone, since we may not look there
 
 
 class Mutes(Struct, frozen=True):

@@ -23,13 +23,16 @@ def find_project(cwd: str | None, name: str | None = None) -> Project:
     root, *below_worktrees = re.split(_CLAUDE_WORKTREES, cwd)
     worktree = _first_part(below_worktrees[0]) if below_worktrees else None
     parents: list[str] = []
+    is_guess = needs_consent(root)
     if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
         folders = _upwards(_resolved(root))
         repositories = [one for one in folders if _is_repository(one)]
         root, *parents = _with_outer_repositories(repositories) if repositories else folders
         if repositories and repositories[0] != root:
             worktree = _last_part(repositories[0])
-    return Project(root=root, name=name or _last_part(root), parents=tuple(parents), worktree=worktree)
+    return Project(
+        root=root, name=name or _last_part(root), parents=tuple(parents), worktree=worktree, is_guess=is_guess
+    )
 
 
 def _resolved(path: str) -> str:
