@@ -11,6 +11,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/run
+      - run: .venv/bin/python -m pytest -m slow tests/e2e/test_powershell_installer.py
   desktop:
     strategy:
       fail-fast: false
@@ -32,3 +33,41 @@ jobs:
         with:
           name: screenshots-${{ matrix.os }}
           path: screenshots
+  installers:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, windows-latest, macos-15, macos-26]
+        # The runners have pipx, with which a Mac gets a framework build of Python.
+        tool: [pipx, uv]
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    env:
+      INSTALLER: ${{ matrix.os == 'windows-latest' && 'powershell -ExecutionPolicy Bypass -File installers/install.ps1' || 'sh installers/install.sh' }}
+      PIPX_BIN_DIR: ${{ github.workspace }}/build/bin
+      UV_TOOL_BIN_DIR: ${{ github.workspace }}/build/bin
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - if: matrix.tool == 'uv'
+        run: python -m pip install uv
+      - name: Run the README's command
+        run: python scripts/run.py --version
+      - name: Install
+        run: |
+          mkdir -p ~/.claude
+          $INSTALLER --yes --statusline
+          python .github/check_doctor.py "$UV_TOOL_BIN_DIR/warmtray"
+      - name: Upgrade, with the tray running
+        run: |
+          $INSTALLER --yes
+          python .github/check_doctor.py "$UV_TOOL_BIN_DIR/warmtray"
+      - name: Uninstall
+        run: |
+          $INSTALLER --uninstall --purge --yes
+          test ! -e "$UV_TOOL_BIN_DIR/warmtray"
+          test ! -e ~/.claude/settings.json

@@ -61,9 +61,16 @@ class Distributions:
 
 
 def _launchers() -> "list[psutil.Process]":
+    from contextlib import suppress
+
     import psutil  # late: it is slow to import, and few have a folder in WSL
 
-    return [process for process in psutil.process_iter(["name"]) if process.info["name"] in _LAUNCHERS]
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):  # it has gone, or is one of the system's that has no name
+            if process.name() in _LAUNCHERS:
+                found.append(process)
+    return found
 
 
 def _running_distributions() -> set[str]:
