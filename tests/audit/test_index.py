@@ -79,6 +79,7 @@ def test_runs_at_once_give_the_right_totals(claude, spawn):
 # Runs an audit that says when it has read so many files, and then waits to be killed.
 STALLING_AUDIT = """
 import contextlib, itertools, sys, time
+from tray_app.audit.index import Options
 from tray_app.audit.period import ALL_TIME
 from tray_app.audit.run import Audit
 from tray_app.storage.paths import Paths
@@ -90,7 +91,7 @@ def advance(done_bytes):
         print("under way", flush=True)
         time.sleep(100)
 
-Audit(Paths.find(), progress=lambda total_bytes: contextlib.nullcontext(advance)).report(ALL_TIME)
+Audit(Paths.find(), Options(progress=lambda total_bytes: contextlib.nullcontext(advance))).report(ALL_TIME)
 """
 
 

@@ -1,13 +1,16 @@
 """A seeded history of any size: replies of several lines, and tool results that make up most of the bytes."""
 
+import itertools
 import json
 import random
+import re
 import time
 import uuid
 
 from tray_app.files.timestamps import timestamp
 
 WORDS = "self return value config path result error index request (x), {y} [z] = def if None import\n".split(" ")  # noqa: SIM905
+SESSION_ID = r"(?<=-)[0-9a-f]{8}(?=[0-9a-f]{4}\b)"  # a part of one
 
 
 def write_history(folder, megabytes, seed):
@@ -80,3 +83,16 @@ def session(chance, text):
                     {"toolUseResult": {"stdout": result["content"]}},
                 )
             read = cached
+
+
+def repeat_history(folder, megabytes, sample):
+    """Copies another Claude folder's transcripts again and again, each time as new sessions with new requests."""
+    originals = sorted((sample / "projects").rglob("*.jsonl"))
+    written = 0
+    for lap, original in ((lap, original) for lap in itertools.count() for original in originals):
+        if written >= megabytes * 1e6:
+            break
+        name = re.sub(SESSION_ID, f"{lap:08x}", str(original.relative_to(sample)))
+        data = re.sub(rb'"(msg|req)_', rb'"\1_%dx' % lap, original.read_bytes())
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        written += (folder / name).write_bytes(re.sub(SESSION_ID.encode(), b"%08x" % lap, data))

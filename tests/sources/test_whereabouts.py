@@ -116,7 +116,7 @@ def test_a_conversation_that_moves_twice_is_still_one_and_is_forgotten_as_one(cl
     engine = claude.engine(T + 10)
     assert [(row.session_id, row.cache.expires_at) for row in engine.view(T + 10).rows] == [(third.id, T + 3600)]
     engine.prune(T + 2 * 86400)
-    assert not engine.has_transcripts
+    assert not engine.has_sessions
 
 
 def test_a_background_session_that_is_stopped_before_its_first_turn_has_ended(claude):

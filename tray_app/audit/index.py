@@ -7,7 +7,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from zlib import crc32
 
 import msgspec
@@ -17,21 +17,34 @@ from tray_app import __version__
 from tray_app.audit.database import Table, lock
 from tray_app.audit.guessed_projects import settle_guessed_projects
 from tray_app.audit.period import Period
-from tray_app.audit.reading import Reading, read
+from tray_app.audit.readers import read_all
+from tray_app.audit.reading import Job, Outcome, Reader, Reading
 from tray_app.audit.record import Piece, Record
 from tray_app.audit.recording import Recorder
-from tray_app.audit.steps import Transcript
 from tray_app.audit.summary import Summary
 from tray_app.audit.summing import summarise
 from tray_app.claude import layout
+from tray_app.core.projects import Project
 from tray_app.files.stamps import Stamp, stamp_of
 from tray_app.storage.config import Config
 
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 12  # raise it when the parser or the analysis changes
+_FORMAT = 13  # raise it when the parser or the analysis changes
 _QUICK_TO_READ_BYTES = 2**20
+
+
+def _no_progress(total_bytes: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda done_bytes: None)
+
+
+class Options(Struct, frozen=True):
+    """How to go about an update."""
+
+    cores: int = 1  # how many it may keep busy
+    progress: Progress = _no_progress
+    worktrees: Mapping[str, Project] = {}  # the projects that the tray has seen sessions in, by session id
 
 
 class _Stamps(Struct, frozen=True, array_like=True, gc=False):
@@ -46,6 +59,15 @@ class _File(Struct, array_like=True, gc=False):
     unreadable_lines: int
 
 
+class _Change(Struct, gc=False):
+    """A transcript that is new, or differs from when it was read."""
+
+    claude_dir: str
+    path: str
+    stamps: _Stamps
+    old: _File | None
+
+
 class Index:
     """Brings the record up to date, and sums up its pieces. It locks its database for as long as that is open."""
 
@@ -56,8 +78,9 @@ class Index:
         self._database = database
         self._config = config
         self._files = Table(database, "files", _File)  # by path
-        self._bookmarks = Table(database, "bookmarks", Transcript)  # by path: what is needed to read on
+        self._bookmarks = Table(database, "bookmarks", bytes)  # by path: what is needed to read on
         self._summaries = Table(database, "summaries", Summary)  # by a piece's number
+        self._at_hand: dict[int, Summary | None] = {}  # the summaries that this run has made or read
         self._stored_version = lock(database)
         if self._stored_version != self._version():
             for table in (self._files, self._bookmarks, self._summaries):
@@ -71,27 +94,22 @@ class Index:
             self._database.execute(f"PRAGMA user_version={self._stored_version}")
         self._database.commit()
 
-    def update(self, claude_dirs: Sequence[str], progress: Progress) -> None:
+    def update(self, claude_dirs: Sequence[str], options: Options) -> None:
         """Reads what has changed in these folders."""
         known = self._files.get_all()
-        on_disk = {claude_dir: _stamps_on_disk(claude_dir) for claude_dir in claude_dirs}
-        changed = []
-        for claude_dir, stamps_by_path in on_disk.items():
-            self._forget_deleted(claude_dir, known, stamps_by_path)
-            for path, stamps in sorted(stamps_by_path.items()):
-                if path in known and known[path].stamps == stamps:
-                    self.unreadable_lines += known[path].unreadable_lines
-                else:
-                    changed.append((claude_dir, path, stamps))
+        changes = [change for claude_dir in claude_dirs for change in self._changes_in(claude_dir, known)]
+        jobs = [self._job(number, change) for number, change in enumerate(changes)]
+        reader = Reader(self._config.settings.wake_prefixes, self._config.prices)
 
-        new_bytes = {path: _new_bytes(known.get(path), stamps) for _claude_dir, path, stamps in changed}
-        readings = []
-        with progress(sum(new_bytes.values())) as advance:
-            for claude_dir, path, stamps in changed:
-                if reading := self._read(path, known.get(path), stamps):
-                    readings.append((claude_dir, reading))
-                advance(new_bytes[path])
-        self._add_to_record(readings)
+        readings: dict[int, Reading] = {}  # by the job's number
+        with options.progress(sum(job.new_bytes for job in jobs)) as advance:
+            for outcome in read_all(reader, jobs, options.cores):
+                self._note(changes[outcome.number], outcome)
+                if outcome.reading:
+                    readings[outcome.number] = outcome.reading
+                advance(jobs[outcome.number].new_bytes)
+        in_order = [(changes[number].claude_dir, readings[number]) for number in sorted(readings)]
+        self._add_to_record(in_order, options.worktrees)
 
     def summary(self, piece: Piece, period: Period) -> Summary:
         """Of those of the piece's requests that are in the period."""
@@ -99,40 +117,54 @@ class Index:
             entries = self.record.entries(piece.number)
             inside = [entry for entry in entries if period.includes(entry.request.answered_at)]
             return summarise(inside, self._config.prices)
-        summary = self._summaries.find(str(piece.number))
+        summary = self._at_hand.get(piece.number) or self._summaries.find(str(piece.number))
         if summary is None:
             summary = summarise(self.record.entries(piece.number), self._config.prices)
             self._summaries.put(str(piece.number), summary)
+        self._at_hand[piece.number] = summary
         return summary
 
-    def _forget_deleted(self, claude_dir: str, known: Mapping[str, _File], on_disk: Mapping[str, _Stamps]) -> None:
+    def _changes_in(self, claude_dir: str, known: Mapping[str, _File]) -> list[_Change]:
+        """Also forgets the files that have gone."""
+        on_disk = _stamps_on_disk(claude_dir)
         top = os.path.join(layout.projects_folder(claude_dir), "")
         for path in known.keys() - on_disk.keys():
             if path.startswith(top):
                 self._files.delete(path)
                 self._bookmarks.delete(path)
 
-    def _read(self, path: str, old: _File | None, stamps: _Stamps) -> Reading | None:
-        can_go_on = old is not None and _may_have_only_grown(old.stamps, stamps)
-        bookmark = self._bookmarks.find(path) if can_go_on else None
-        try:
-            reading, bookmark = read(path, bookmark, self._config.settings.wake_prefixes, self._config.prices)
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            self.unreadable_files.append(f"{path}: {error.strerror}")
-            return None
+        changes = []
+        for path, stamps in on_disk.items():
+            old = known.get(path)
+            if old and old.stamps == stamps:
+                self.unreadable_lines += old.unreadable_lines
+            else:
+                changes.append(_Change(claude_dir, path, stamps, old))
+        return sorted(changes, key=lambda change: change.path)
 
-        self.unreadable_lines += reading.unreadable_lines
-        self._files.put(path, _File(stamps, reading.unreadable_lines))
+    def _job(self, number: int, change: _Change) -> Job:
+        old = change.old
+        size = _size(change.stamps.transcript)
+        can_go_on = old is not None and _may_have_only_grown(old.stamps, change.stamps)
+        bookmark = self._bookmarks.find(change.path) if can_go_on else None
+        known_bytes = _size(old.stamps.transcript) if old and bookmark else 0
         # Most transcripts never change again, so a small one gets no bookmark until it does.
-        if old or _size(stamps.transcript) > _QUICK_TO_READ_BYTES:
-            self._bookmarks.put(path, bookmark)
-        return reading
+        wants_bookmark = old is not None or size > _QUICK_TO_READ_BYTES
+        return Job(number, change.path, size - known_bytes, bookmark, wants_bookmark)
 
-    def _add_to_record(self, readings: Sequence[tuple[str, Reading]]) -> None:
-        recorder = Recorder(self.record)
+    def _note(self, change: _Change, outcome: Outcome) -> None:
+        if outcome.problem:
+            self.unreadable_files.append(f"{change.path}: {outcome.problem}")
+        if outcome.reading:
+            self.unreadable_lines += outcome.reading.unreadable_lines
+            self._files.put(change.path, _File(change.stamps, outcome.reading.unreadable_lines))
+        if outcome.bookmark:
+            self._bookmarks.put(change.path, outcome.bookmark)
+
+    def _add_to_record(self, readings: Sequence[tuple[str, Reading]], worktrees: Mapping[str, Project]) -> None:
+        recorder = Recorder(self.record, worktrees)
         recorder.add(readings)
+        self._at_hand |= recorder.changed
         for number, summary in recorder.changed.items():
             if summary:
                 self._summaries.put(str(number), summary)
@@ -167,11 +199,6 @@ def _stamps_on_disk(claude_dir: str) -> dict[str, _Stamps]:
 def _size(stamp: Stamp) -> int:
     _modified, size, _inode = stamp
     return size
-
-
-def _new_bytes(old: _File | None, stamps: _Stamps) -> int:
-    known_bytes = _size(old.stamps.transcript) if old else 0
-    return max(0, _size(stamps.transcript) - known_bytes)
 
 
 def _may_have_only_grown(old: _Stamps, new: _Stamps) -> bool:

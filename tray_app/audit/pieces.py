@@ -1,7 +1,7 @@
 """Packs entries into pieces: a few hundred requests of one transcript, which are stored and summed up together."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from tray_app.audit.database import Damaged
 from tray_app.audit.entries import Entry
+from tray_app.audit.period import Period, day_of
 
 # One more request rewrites its piece, so this bounds the work however long a session gets.
 MOST_ENTRIES = 256
@@ -40,13 +41,24 @@ def unpack(content: bytes) -> list[Entry]:
         raise Damaged("some requests cannot be decoded") from None
 
 
-def in_pieces(entries: Mapping[int, Entry]) -> Iterator[tuple[list[int], list[Entry]]]:
-    """The keys and the entries for each piece that these fill."""
-    keys = list(entries)
-    values = list(entries.values())
-    for start in range(0, len(keys), MOST_ENTRIES):
-        end = start + MOST_ENTRIES
-        yield keys[start:end], values[start:end]
+def in_pieces(entries: Mapping[int, Entry]) -> list[tuple[list[int], list[Entry]]]:
+    """The keys and the entries for each piece that these fill.
+
+    A piece ends with the local day. Nothing depends on that, but a report of whole days then has no piece to cut.
+    """
+    pieces = []
+    day = Period(0, 0)
+    keys: list[int] = []
+    of_piece: list[Entry] = []
+    for key, entry in entries.items():
+        at = entry.request.answered_at
+        if not day.since <= at < day.until or len(keys) == MOST_ENTRIES:
+            day = Period.of_day(day_of(at))
+            keys, of_piece = [], []
+            pieces.append((keys, of_piece))
+        keys.append(key)
+        of_piece.append(entry)
+    return pieces
 
 
 def key_of(entry: Entry) -> int:

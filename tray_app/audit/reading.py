@@ -1,8 +1,9 @@
 """Reads what is new in one transcript, and makes it ready for the record. It uses no database."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import msgspec
 from msgspec import Struct
 
 from tray_app.audit.analysis import take_entries
@@ -49,28 +50,65 @@ class Reading(Struct, array_like=True, gc=False):
             yield from zip(batch.keys(), unpack(batch.packed.content), strict=True)
 
 
-def read(path: str, known: Transcript | None, prefixes: tuple[str, ...], prices: Prices) -> tuple[Reading, Transcript]:
-    """Also returns what is needed to go on from here. `prefixes` are the config's wake_prefixes."""
-    transcript = read_transcript(path, known, prefixes)
-    entries_by_key: dict[int, Entry] = {}
-    for entry in take_entries(transcript):
-        entries_by_key.setdefault(key_of(entry), entry)  # older clients repeat a request in a sub-agent's thread
+class Job(Struct, gc=False):
+    """A transcript that has changed."""
 
-    batches = [
-        Batch(pack(entries), array(_KEY_TYPE, keys).tobytes(), summarise(entries, prices))
-        for keys, entries in in_pieces(entries_by_key)
-    ]
-    reading = Reading(
-        session_id=_session_id(path, transcript),
-        is_agent=MAIN not in transcript.threads,
-        cwd=transcript.cwd,
-        has_moved=transcript.has_moved,
-        branch=transcript.branch,
-        by_subscription=transcript.by_subscription,
-        unreadable_lines=transcript.unreadable_lines + (1 if transcript.torn else 0),
-        batches=batches,
-    )
-    return reading, transcript
+    number: int
+    path: str
+    new_bytes: int
+    bookmark: bytes | None  # from the last reading, if the file may have only grown since
+    wants_bookmark: bool
+
+
+class Outcome(Struct, array_like=True, gc=False):
+    """What came of a job. With no reading and no problem, the file has gone."""
+
+    number: int  # the job's
+    reading: Reading | None = None
+    bookmark: bytes | None = None  # all that is needed to read on from here
+    problem: str | None = None
+
+
+class Reader(Struct, frozen=True):
+    """Does jobs, with the user's settings."""
+
+    wake_prefixes: tuple[str, ...]
+    prices: Prices
+
+    def read(self, job: Job) -> Outcome:
+        try:
+            transcript = read_transcript(job.path, _open_bookmark(job.bookmark), self.wake_prefixes)
+        except FileNotFoundError:
+            return Outcome(job.number)
+        except OSError as error:
+            return Outcome(job.number, problem=error.strerror or str(error))
+        reading = Reading(
+            session_id=_session_id(job.path, transcript),
+            is_agent=MAIN not in transcript.threads,
+            cwd=transcript.cwd,
+            has_moved=transcript.has_moved,
+            branch=transcript.branch,
+            by_subscription=transcript.by_subscription,
+            unreadable_lines=transcript.unreadable_lines + (1 if transcript.torn else 0),
+            batches=self._batches(take_entries(transcript)),
+        )
+        return Outcome(job.number, reading, msgspec.msgpack.encode(transcript) if job.wants_bookmark else None)
+
+    def _batches(self, entries: Sequence[Entry]) -> list[Batch]:
+        entries_by_key: dict[int, Entry] = {}
+        for entry in entries:
+            entries_by_key.setdefault(key_of(entry), entry)  # older clients repeat a request in a sub-agent's thread
+        return [
+            Batch(pack(of_piece), array(_KEY_TYPE, keys).tobytes(), summarise(of_piece, self.prices))
+            for keys, of_piece in in_pieces(entries_by_key)
+        ]
+
+
+def _open_bookmark(bookmark: bytes | None) -> Transcript | None:
+    try:
+        return msgspec.msgpack.decode(bookmark, type=Transcript) if bookmark else None
+    except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
+        return None  # it is damaged, so the file is read from its start
 
 
 def _session_id(path: str, transcript: Transcript) -> str:

@@ -16,6 +16,7 @@ from tray_app.audit.record import Owner, Piece, Record, SessionFacts
 from tray_app.audit.summary import Summary
 from tray_app.core.projects import Project
 from tray_app.host.git_roots import find_project
+from tray_app.host.mac_app import needs_consent
 from tray_app.host.processes import is_local_path
 
 Entries = Mapping[int, Entry]  # by key
@@ -24,10 +25,11 @@ Entries = Mapping[int, Entry]  # by key
 class Recorder:
     """Adds one run's readings to the record."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, worktrees: Mapping[str, Project]) -> None:
         self.changed: dict[int, Summary | None] = {}  # by each piece's number, its summary if that is at hand
         self._record = record
-        self._project_of = cache(self._find_project)
+        self._worktrees = worktrees  # by session id
+        self._find_project = cache(find_project)
 
     def add(self, readings: Sequence[tuple[str, Reading]]) -> None:
         """Each reading comes with its Claude folder."""
@@ -46,11 +48,11 @@ class Recorder:
 
     def _note_session(self, owner: Owner, reading: Reading) -> None:
         known = self._record.session(owner)
-        facts = replace(known) if known else SessionFacts(None, self._project_of(None))
+        facts = replace(known) if known else SessionFacts(None, find_project(None))
         has_moved = reading.has_moved and not reading.is_agent
         if facts.cwd != reading.cwd and (facts.cwd is None or has_moved):
             facts.cwd = reading.cwd
-            facts.project = self._project_of(reading.cwd)
+            facts.project = self._project_of(owner, reading.cwd)
         if reading.branch and not reading.is_agent:
             facts.branch = reading.branch
         if reading.by_subscription is not None and not facts.by_subscription:
@@ -58,11 +60,14 @@ class Recorder:
         if facts != known:
             self._record.put_session(owner, facts)
 
-    def _find_project(self, cwd: str | None) -> Project:
-        """A worktree that has been removed no longer says whose it was, but an earlier session in it may."""
-        if cwd and is_local_path(cwd) and not os.path.isdir(cwd) and (earlier := self._record.last_session_in(cwd)):
-            return earlier.project
-        return find_project(cwd)
+    def _project_of(self, owner: Owner, cwd: str | None) -> Project:
+        """A worktree that has been removed no longer says whose it was. The tray may know, or an earlier session."""
+        if cwd and _has_gone(cwd):
+            if project := self._worktrees.get(owner.session_id):
+                return project
+            if earlier := self._record.last_session_in(cwd):
+                return earlier.project
+        return self._find_project(cwd)
 
     def _add_batch(self, owner: Owner, batch: Batch, copies: Container[int]) -> None:
         keys = batch.keys()
@@ -104,6 +109,10 @@ class Recorder:
         if seen_by.session_id == piece.owner.session_id and seen_by.claude_dir != piece.owner.claude_dir:
             last_at = max(entry.request.answered_at for entry in seen_again)
             self._record.add_sighting(seen_by.claude_dir, piece.number, last_at)
+
+
+def _has_gone(folder: str) -> bool:
+    return is_local_path(folder) and not needs_consent(folder) and not os.path.isdir(folder)
 
 
 def _has_room(piece: Piece, owner: Owner, count: int) -> bool:

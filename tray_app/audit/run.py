@@ -2,54 +2,40 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from datetime import date
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from tray_app.audit.adding_up import build_report, warming_in
 from tray_app.audit.daily import DailyLog
 from tray_app.audit.findings import Finding, gather_findings
-from tray_app.audit.index import Index, Progress
-from tray_app.audit.opening import with_index
+from tray_app.audit.index import Index, Options
 from tray_app.audit.period import Period
 from tray_app.audit.remembered import deleted_use, period_before
 from tray_app.audit.report import PeriodBefore, Report, Warming
 from tray_app.audit.scope import Scope, search_history
 from tray_app.audit.set_up import read_set_up
+from tray_app.audit.upkeep import Upkeep, Warn, no_warnings
 from tray_app.claude.layout import projects_folder
 from tray_app.core.ledger import Ledger
 from tray_app.core.pricing import Prices
 from tray_app.core.projects import labels
-from tray_app.storage.config import Config
-from tray_app.storage.names import DAILY_LOG, LEDGER
+from tray_app.storage.names import LEDGER
 from tray_app.storage.paths import Paths
 from tray_app.storage.state_file import StateFile
 
 T = TypeVar("T")
-Warn = Callable[[Iterable[str]], None]
-
-
-def _no_progress(total_bytes: int) -> AbstractContextManager[Callable[[int], None]]:
-    return nullcontext(lambda done_bytes: None)
-
-
-def _no_warnings(problems: Iterable[str]) -> None:
-    pass
 
 
 class Audit:
     """One run over the transcripts of some Claude folders."""
 
-    def __init__(self, paths: Paths, *, warn: Warn = _no_warnings, progress: Progress = _no_progress) -> None:
+    def __init__(self, paths: Paths, options: Options, warn: Warn = no_warnings) -> None:
         self._paths = paths
         self._warn = warn
-        self._progress = progress
-        self._config = Config(paths.config)
+        self._upkeep = Upkeep(paths, options, warn)
+        self._config = self._upkeep.config
+        self._claude_dirs = self._upkeep.claude_dirs
         self._ledger = StateFile(paths.state(LEDGER), Ledger)
-        self._claude_dirs = paths.all_claude_dirs(self._config.settings.claude_dirs)
-        # Taken before any reading, so that a day that ends during the run is not logged without its last requests.
-        self._today = date.today()
 
     @property
     def prices(self) -> Prices:
@@ -62,8 +48,7 @@ class Audit:
     def run(self, period: Period, project: str | None, finish: Callable[[Report, Sequence[Finding], Index], T]) -> T:
         """What `finish` makes of the report, while the index is still open for more detail."""
 
-        def use(index: Index) -> T:
-            log = self._update(index)
+        def use(index: Index, log: DailyLog | None) -> T:
             findings = gather_findings(index, self._claude_dirs, period)
             if project or not findings:
                 scope = search_history(index.record, self._claude_dirs, period, project)
@@ -73,7 +58,7 @@ class Audit:
             return finish(self._report_from(index, scope, findings, log), findings, index)
 
         self._warn(self._problems())
-        return with_index(self._paths, self._config, use, self._warn)
+        return self._upkeep.run(use)
 
     def _problems(self) -> list[str]:
         problems = list(self._config.problems)
@@ -105,17 +90,3 @@ class Audit:
         findings = scope.narrow(gather_findings(index, self._claude_dirs, earlier))
         gone, partly_gone = log.beyond_the_record(self._claude_dirs, earlier) if log else ([], [])
         return period_before(earlier, findings, deleted_use(gone + partly_gone, index))
-
-    def _update(self, index: Index) -> DailyLog | None:
-        """Brings the record and the daily log up to date. The record's lock guards the log too."""
-        index.update(self._claude_dirs, self._progress)
-        index.commit()
-        log = None
-        try:
-            log = DailyLog(self._paths.state(DAILY_LOG), index)
-            # A line is for good, so it waits for the user's own prices and wake prefixes.
-            if self._config.is_applied and index.record.is_on_disk:
-                log.add_finished_days(self._today)
-        except OSError as error:
-            self._warn([f"cannot keep the daily log: {error}"])
-        return log

@@ -12,6 +12,7 @@ from datetime import date, datetime, timedelta
 
 import click
 
+from tray_app.audit.index import Options
 from tray_app.audit.period import BELIEVABLE_YEARS, Period, usual_start
 from tray_app.audit.report import Report, to_json
 from tray_app.audit.run import Audit
@@ -46,7 +47,7 @@ def report(  # noqa: PLR0913, RUF100
     """Audit all transcripts: what lost caches cost, who caused it, and what to change."""
     gc.freeze()  # what has been imported is here to stay, so the collector need not search it
     period = _period(since, until, everything=everything)
-    audit = Audit(paths, warn=warn, progress=_progress_bar)
+    audit = Audit(paths, Options(cores=os.cpu_count() or 1, progress=_progress_bar), warn)
     try:
         result = _write_page(audit, period, project, page) if page else audit.report(period, project)
     except UnknownProject as error:

@@ -12,12 +12,12 @@ _OPENING_SECONDS = 2
 
 
 def run(
-    command: Sequence[str], timeout: float, environment: Mapping[str, str] | None = None
+    command: Sequence[str], timeout: float, environment: Mapping[str, str] | None = None, stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs a program to its end, with no input, and captures its output."""
+    """Runs a program to its end, and captures its output."""
     return subprocess.run(
         command,
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         capture_output=True,
         timeout=timeout,
         env=environment,

@@ -1,15 +1,18 @@
-"""Has another process run the audit for the tray's "Lost today" and "Open report"."""
+"""Has another process run the audit for the record, "Lost today" and "Open report"."""
 
 import math
 import os
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import partial
 
 from msgspec import Struct
 
 from tray_app.audit import background
+from tray_app.core.projects import Project
 from tray_app.core.settings import PriceOverride
+from tray_app.core.view import View
 from tray_app.host import children
 from tray_app.notify.notifier import ChannelError
 from tray_app.runtime.engine import Engine
@@ -17,26 +20,32 @@ from tray_app.runtime.worker import Worker
 from tray_app.storage.names import REPORT
 
 _FIRST_DELAY_SECONDS = 2  # the icon comes first
-_SHORTEST_PAUSE_SECONDS = 30
+# A run costs as much as minutes of the tray's own work. It waits for a lull, but not for ever.
+_LULL_SECONDS = 5
+_LONGEST_WAIT_SECONDS = 180
+_AVERAGE_PAUSE_SECONDS = 120
+_SPARE_RUNS = 2  # after a quiet spell, so many more may follow the first without that pause
 _RETRY_SECONDS = 1800
 _LONGEST_RUN_SECONDS = 900
+_LAST_RUN_SECONDS = 3
 
-# Audits these Claude folders, and writes the page if given a path for it.
-RunAudit = Callable[[Sequence[str], str | None], None]
+# Audits these Claude folders, and writes the page if given a path for it. The projects are by session id.
+RunAudit = Callable[[Sequence[str], str | None, Mapping[str, Project]], None]
 
 
 class _Basis(Struct, frozen=True):
-    """What today's loss depends on. While none of it changes, another audit would find the same."""
+    """What the record and today's loss depend on. While none of it changes, another audit would find the same."""
 
     day: date
-    large_writes: int  # only a request that wrote much can have been a rewrite
+    requests_seen: int
     prices: Mapping[str, PriceOverride]
 
 
-def run_in_child(claude_dirs: Sequence[str], page_path: str | None) -> None:
+def run_in_child(claude_dirs: Sequence[str], page_path: str | None, worktrees: Mapping[str, Project]) -> None:
     """Runs the audit in a process of its own, and waits for it."""
+    command = background.command(claude_dirs, page_path)
     try:
-        done = children.run(background.command(claude_dirs, page_path), _LONGEST_RUN_SECONDS)
+        done = children.run(command, _LONGEST_RUN_SECONDS, stdin=background.as_input(worktrees))
     except subprocess.TimeoutExpired:
         raise ChannelError("it took too long") from None
     if done.returncode != 0:
@@ -51,41 +60,71 @@ class Auditor:
         self._engine = engine
         self._run_audit = run_audit
         self._worker = Worker("Report", wake)
-        self._not_before: float | None = None
-        self._audited: _Basis | None = None
+        self._basis: _Basis | None = None  # as last seen
+        self._changed_at = 0.0
+        self._waiting_since: float | None = None  # None if the last run has seen every change
+        self._last_run_at: float | None = None
+        self._pauses_owed_until = -math.inf
+        # By session id. A worktree may be gone by the time of the run, and with it the way to its repository.
+        self._worktrees: dict[str, Project] = {}
 
     @property
     def problem(self) -> str | None:
         """Why the last run failed, if it did."""
         return self._worker.problem
 
-    def keep_current(self, now: float) -> float:
-        """Starts an audit if today's loss may have changed. Returns when to ask again."""
-        if self._not_before is None:
-            self._not_before = now + _FIRST_DELAY_SECONDS
-        self._not_before = min(self._not_before, now + _SHORTEST_PAUSE_SECONDS)  # the clock may have been set back
-
-        engine = self._engine
-        basis = _Basis(date.fromtimestamp(now), engine.large_writes, engine.config.settings.prices)
-        is_retry_due = self.problem is not None and now > self._not_before + _RETRY_SECONDS
-        is_needed = basis != self._audited or is_retry_due
-        if not is_needed or not engine.has_transcripts:
+    def keep_current(self, view: View, now: float) -> float:
+        """Starts an audit if one is due. Returns when to ask again."""
+        self._note_changes(view, now)
+        if self._waiting_since is None:
             return math.inf
-        if now >= self._not_before:
-            self._audited = basis
-            self._not_before = now + _SHORTEST_PAUSE_SECONDS
-            self._worker.submit(self._record_todays_loss, _LONGEST_RUN_SECONDS)
-        return self._not_before
+        due_at = self._due_at(self._waiting_since, now)
+        if now < due_at:
+            return due_at
+        self._start_run(now)
+        return math.inf
 
     def open_report(self) -> None:
         self._worker.submit(self._write_and_open_page, _LONGEST_RUN_SECONDS)
 
-    def _record_todays_loss(self) -> None:
-        self._run_audit(self._engine.claude_dirs, None)
+    def close(self) -> None:
+        """Records the last requests, since Claude Code may have deleted them before the tray next runs."""
+        if self._waiting_since is not None and self._last_run_at is not None:
+            self._start_run(self._changed_at)
+            self._worker.drain(_LAST_RUN_SECONDS)
+
+    def _note_changes(self, view: View, now: float) -> None:
+        basis = _Basis(date.fromtimestamp(now), self._engine.requests_seen, self._engine.config.settings.prices)
+        has_changed = basis != self._basis
+        if has_changed:
+            self._basis = basis
+            self._changed_at = now
+            self._worktrees |= {row.session_id: row.project for row in view.rows if row.project.worktree}
+        is_retry_due = self.problem is not None and now > (self._last_run_at or 0) + _RETRY_SECONDS
+        if self._waiting_since is None and (has_changed or is_retry_due):
+            self._waiting_since = now
+
+    def _due_at(self, waiting_since: float, now: float) -> float:
+        if now < max(waiting_since, self._last_run_at or 0):  # the clock has been set back
+            self._pauses_owed_until = now
+            return now
+        if self._last_run_at is None:
+            return waiting_since + _FIRST_DELAY_SECONDS
+        lull_at = self._changed_at + _LULL_SECONDS
+        allowed_at = self._pauses_owed_until - _SPARE_RUNS * _AVERAGE_PAUSE_SECONDS
+        return min(max(lull_at, allowed_at), waiting_since + _LONGEST_WAIT_SECONDS)
+
+    def _start_run(self, now: float) -> None:
+        self._waiting_since = None
+        self._last_run_at = now
+        self._pauses_owed_until = max(self._pauses_owed_until, now) + _AVERAGE_PAUSE_SECONDS
+        run = partial(self._run_audit, self._engine.claude_dirs, None, self._worktrees)
+        self._worktrees = {}
+        self._worker.submit(run, _LONGEST_RUN_SECONDS)
 
     def _write_and_open_page(self) -> None:
         path = self._engine.paths.cache(REPORT)
-        self._run_audit(self._engine.claude_dirs, path)
+        self._run_audit(self._engine.claude_dirs, path, self._worktrees.copy())
         try:
             children.open_file(path)
         except OSError as error:

@@ -79,19 +79,14 @@ class Engine:
         return bool(self._tracker.sessions)
 
     @property
-    def has_transcripts(self) -> bool:
-        """Whether any transcript is recent enough to be followed."""
-        return self._tracker.has_transcripts
-
-    @property
     def unreadable_files(self) -> Mapping[str, str]:
         """The path of each file that could not be read, and why."""
         return self._tracker.unreadable
 
     @property
-    def large_writes(self) -> int:
-        """How many of the requests seen read little of their context from the cache, as a rewrite does."""
-        return self._tracker.large_writes
+    def requests_seen(self) -> int:
+        """A count that rises with every request."""
+        return self._tracker.requests_seen
 
     def session(self, session_id: str) -> Session | None:
         return self._tracker.sessions.get(session_id)

@@ -79,6 +79,8 @@ class Loop:
         if self._alerter:
             self._alerter.close()
         self._poller.stop()
+        if self._auditor:
+            self._auditor.close()
 
     def _has_clock_jumped(self, now: float, uptime: float) -> bool:
         """Whether the clock was set, or the machine slept, since the last tick. `uptime` notices neither."""
@@ -100,7 +102,7 @@ class Loop:
         if self._alerter:
             view = self._alert(self._alerter, view, now)
             alert_at = min(self._alerter.next_alert_at(view, now), self._alerter.retry_at)
-        audit_at = self._auditor.keep_current(now) if self._auditor else math.inf
+        audit_at = self._auditor.keep_current(view, now) if self._auditor else math.inf
         self._work_at = min(view.changes_at, alert_at, audit_at, self._poller.due_at)
         return view
 

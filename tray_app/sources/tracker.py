@@ -8,7 +8,6 @@ from msgspec import MsgspecError
 from tray_app.claude import layout
 from tray_app.claude.model_calls import CallReader
 from tray_app.core import events as e
-from tray_app.core.cache_status import is_hit
 from tray_app.core.session import Session
 from tray_app.core.view import HISTORY_SECONDS
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
@@ -30,7 +29,7 @@ class Tracker:
 
     def __init__(self, history_seconds: float = HISTORY_SECONDS, wake_prefixes: tuple[str, ...] = ()) -> None:
         self.unreadable: dict[str, str] = {}  # path to the reason
-        self.large_writes = 0  # requests seen that read little of their context from the cache, as a rewrite does
+        self.requests_seen = 0  # one that is read in parts counts for each
         self.wake_prefixes = wake_prefixes
         # By session id: an instant after which no prompt may be missed, though it lie far from the transcript's end.
         self.prompts_matter_since: Mapping[str, float] = {}
@@ -47,11 +46,6 @@ class Tracker:
     def sessions(self) -> Mapping[str, Session]:
         """By id. One that goes on under another id is here only under that."""
         return self._sessions.current
-
-    @property
-    def has_transcripts(self) -> bool:
-        """Whether any transcript is being followed."""
-        return bool(self._tails)
 
     def take_changed(self) -> set[str]:
         """The ids of the sessions that have changed, come or gone since the last call."""
@@ -216,6 +210,7 @@ class Tracker:
         reader = self._call_readers.setdefault(path, CallReader(max(0, size - _MOST_CALL_BYTES)))
         pings = [e.Pinged(call.request) for call in reader.read(path) if call.is_ping]
         self._sessions.apply(session_id, pings)
+        self.requests_seen += len(pings)
 
     def _read_small_file(self, path: str, reader: Reader, stamp: Stamp | None, now: float) -> None:
         if stamp is None:
@@ -256,9 +251,7 @@ class Tracker:
 
     def _apply_transcript(self, session_id: str, tail: Tail, events: list[e.Event]) -> None:
         self._sessions.apply(session_id, events)
-        for event in events:
-            if isinstance(event, e.Request) and not is_hit(event.read_tokens, event.context_tokens):
-                self.large_writes += 1
+        self.requests_seen += sum(isinstance(event, e.Request) for event in events)
         if tail.problem:
             self.unreadable[tail.path] = tail.problem
 
