@@ -47,11 +47,13 @@ function Find-Python {
         'Install uv, which brings its own (winget install astral-sh.uv), and run this again in a new window.')
 }
 
+# All but hooks and status lines, which are left to finish.
 function Get-OurProcesses {
     $folder = [regex]::Escape($environment + [IO.Path]::DirectorySeparatorChar)
     $ours = $folder + '|' + [regex]::Escape($warmtray)
     Get-CimInstance Win32_Process -Filter "Name LIKE 'python%' OR Name LIKE 'warmtray%'" |
-        Where-Object { "$($_.ExecutablePath) $($_.CommandLine)" -match $ours }
+        Where-Object { "$($_.ExecutablePath) $($_.CommandLine)" -match $ours } |
+        Where-Object { $_.CommandLine -notmatch 'warmtray-(hook|statusline)' }
 }
 
 # Windows cannot move or delete the files of a running program. These two may be carrying someone's work.
@@ -63,9 +65,8 @@ function Assert-NoneInTerminals {
     }
 }
 
-# A hook or a status line is left to finish.
 function Stop-Tray {
-    foreach ($process in Get-OurProcesses | Where-Object { $_.CommandLine -notmatch 'warmtray-(hook|statusline)' }) {
+    foreach ($process in Get-OurProcesses) {
         Stop-Process -Id $process.ProcessId -ErrorAction SilentlyContinue
         $script:hasStoppedTray = $true
     }

@@ -67,7 +67,7 @@ def test_an_upgrade_stops_the_tray_however_it_was_started_and_nothing_else(machi
     running = [
         f'"{machine.python}" -P -m tray_app',
         f"{home}/bin/warmtray.exe",
-        f"{machine.python.parent}/warmtray-statusline.exe",
+        f"{machine.python.parent}/warmtray-statusline.exe --wrap 'bun run line.ts'",
         "/elsewhere/python.exe -m tray_app",
     ]
     machine.install("--yes", running=running)
