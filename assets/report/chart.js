@@ -1,6 +1,6 @@
 // The chart of the loss over the whole period, and the frame that it shares with a session's chart.
 
-const MOST_DAILY_BARS = 62;
+const MOST_DAILY_BARS = 42;
 const MOST_WEEKLY_BARS = 60;
 const MOST_AXIS_LABELS = 8;
 
@@ -12,7 +12,7 @@ function gridStep(most) {
 
 // `barsFor(top)` gives the bars for a scale that ends at `top`. Each has an aria-label, which the readout shows
 // while the bar has the pointer or the focus.
-function chartFrame({ most, axisLabel, barsFor, labels, hint }) {
+function chartFrame({ most, axisLabel, barsFor, axis, hint }) {
   const step = gridStep(most);
   const steps = Math.ceil(most / step);
   const lines = Array.from({ length: steps + 1 }, (_, place) => el("div", {}, el("span", {}, axisLabel(place * step))));
@@ -21,13 +21,34 @@ function chartFrame({ most, axisLabel, barsFor, labels, hint }) {
   const bars = el("div", { class: "columns", onpointerover: show, onfocusin: show }, barsFor(steps * step));
   moveByArrows(bars, bars.querySelector(".first-stop") ?? bars.firstChild);
 
+  const plot = el("div", { class: "plot" }, el("div", { class: "grid", "aria-hidden": "true" }, lines), bars);
+  return el("div", { class: "chart" }, plot, axis, readout);
+}
+
+// Takes a label for every bar, and shows as many as there is room for.
+function labelAxis(labels) {
   const every = Math.ceil(labels.length / MOST_AXIS_LABELS);
-  const axis = labels.map((label, place) => {
+  const shown = labels.map((label, place) => {
     const style = `left: ${(100 * (place + 0.5)) / labels.length}%`;
     return place % every === 0 && el("span", { style }, label);
   });
-  const plot = el("div", { class: "plot" }, el("div", { class: "grid", "aria-hidden": "true" }, lines), bars);
-  return el("div", { class: "chart" }, plot, el("div", { class: "axis", "aria-hidden": "true" }, axis), readout);
+  return el("div", { class: "axis", "aria-hidden": "true" }, shown);
+}
+
+// Goes below daily bars, so that weeks can be compared.
+function weekAxis(weeks) {
+  const cells = weeks.map((week) => {
+    const { from, to } = week;
+    const style = `flex: ${daysBetween(from, to) + 1}`;
+    const attributes = { href: addressWith({ from, to }), style, "aria-label": describeBucket(week) };
+    return el("a", attributes, el("span", {}, shortDay(from), el("b", {}, shortMoney(week.lost))));
+  });
+  return el("div", { class: "weeks" }, cells);
+}
+
+function timeAxis(buckets, unit, weeks) {
+  if (unit === "day" && buckets.length > MOST_AXIS_LABELS) return weekAxis(weeks());
+  return labelAxis(buckets.map(({ from }) => (unit === "month" ? monthAndYear(from) : shortDay(from))));
 }
 
 function unitOfTime() {
@@ -60,28 +81,31 @@ function bucketsOf(slice, deletedDays, unit) {
 }
 
 function describeBucket(bucket) {
-  const amounts = bucket.requests ? `${money(bucket.lost)} lost of ${money(bucket.spent)} spent` : "no requests";
-  const deleted = bucket.deleted ? `; ${money(bucket.deleted)} lost in deleted transcripts` : "";
-  return `${dayRange(bucket.from, bucket.to)}: ${amounts}${deleted}`;
+  const facts = [];
+  if (bucket.requests) facts.push(`${money(bucket.lost)} lost of ${money(bucket.spent)} spent`);
+  if (bucket.deleted) facts.push(`${money(bucket.deleted)} lost in deleted transcripts`);
+  return `${dayRange(bucket.from, bucket.to)}: ${facts.join(", and ") || "no requests"}`;
 }
 
 function bucketBar(bucket, top, choice, isWorst) {
   const isChosen = choice.from && choice.from <= bucket.to && bucket.from <= choice.to;
   const isExactChoice = choice.from === bucket.from && choice.to === bucket.to;
   const days = isExactChoice ? { from: null, to: null } : { from: bucket.from, to: bucket.to };
-  const classes = [choice.from && (isChosen ? "chosen" : "unchosen"), (choice.from ? isChosen : isWorst) && "first-stop"];
-  const attributes = { href: addressWith(days), class: classes.filter(Boolean).join(" "), "aria-label": describeBucket(bucket) };
+  const isFirstStop = choice.from ? isChosen : isWorst;
+  const classes = classNames({ chosen: isChosen, unchosen: choice.from && !isChosen, "first-stop": isFirstStop });
+  const attributes = { href: addressWith(days), class: classes, "aria-label": describeBucket(bucket) };
+  const value = bucket.lost > 0 && !bucket.deleted && el("small", {}, shortMoney(bucket.lost));
   const parts = [...partsByKind(bucket.losses), { kind: "deleted", lost: bucket.deleted }];
-  return el("a", attributes, segments(parts, top, "height"));
+  return el("a", attributes, segments(parts, top, "height"), value);
 }
 
 // It always spans the whole period, and marks the chosen days.
 function lossChart(choice) {
   const unit = unitOfTime();
   const slice = sliceFor({ project: choice.project, cause: choice.cause });
-  const buckets = bucketsOf(slice, choice.project || choice.cause ? [] : packed.deleted, unit);
+  const deletedDays = choice.project || choice.cause ? [] : packed.deleted; // the log knows neither
+  const buckets = bucketsOf(slice, deletedDays, unit);
   const most = largest(buckets, "height");
-  const title = `When: loss by ${unit}`;
   if (!most) return null;
 
   const worst = buckets.find((bucket) => bucket.height === most);
@@ -91,8 +115,8 @@ function lossChart(choice) {
     most: Math.max(most, 0.04),
     axisLabel: (usd) => money(usd).replace(/\.00$/, ""),
     barsFor: (top) => buckets.map((bucket) => bucketBar(bucket, top, choice, bucket === worst)),
-    labels: buckets.map(({ from }) => (unit === "month" ? `${monthName(from)} ${from.slice(0, 4)}` : shortDay(from))),
+    axis: timeAxis(buckets, unit, () => bucketsOf(slice, deletedDays, "week")),
     hint: `The tallest bar is ${describeBucket(worst)}.`,
   });
-  return card("when", title, `Choose a ${unit} to see its sessions.`, legend(keys), chart);
+  return card("when", `When: loss by ${unit}`, `Choose a ${unit} to see its sessions.`, legend(keys), chart);
 }

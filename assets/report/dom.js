@@ -12,6 +12,11 @@ function el(tag, attributes, ...children) {
   return element;
 }
 
+// The names whose conditions hold.
+function classNames(conditions) {
+  return Object.keys(conditions).filter((name) => conditions[name]).join(" ");
+}
+
 function fromTemplate(id) {
   return document.getElementById(id).content.cloneNode(true);
 }

@@ -20,6 +20,11 @@ function money(usd) {
   return usd > 0 && usd < 0.005 ? "<$0.01" : dollars.format(usd);
 }
 
+function shortMoney(usd) {
+  if (usd === null) return "?";
+  return usd >= 100 ? `$${number(Math.round(usd))}` : money(usd);
+}
+
 function tokens(count) {
   return shortNumbers.format(count ?? 0).replace("K", "k");
 }
@@ -54,6 +59,10 @@ function daysBetween(first, last) {
 
 function monthName(day) {
   return MONTHS[new Date(day).getUTCMonth()];
+}
+
+function monthAndYear(day) {
+  return `${monthName(day)} ${day.slice(0, 4)}`;
 }
 
 function shortDay(day) {

@@ -14,12 +14,16 @@ function show() {
 }
 
 function showAfterLink(event) {
-  scrollPositions.set(new URL(event.oldURL).hash, scrollY);
+  const oldAddress = new URL(event.oldURL).hash;
+  scrollPositions.set(oldAddress, scrollY);
   const wasInChart = Boolean(document.activeElement.closest("#when"));
   if (show()) return;
-  const target = (wasInChart && view.querySelector("#when .first-stop")) || view;
-  target.focus({ preventScroll: true });
-  scrollTo(0, scrollPositions.get(location.hash) ?? 0);
+
+  // The element that had the focus has gone, so it goes to the one that stands for it.
+  const bar = wasInChart && view.querySelector("#when .first-stop");
+  const linkBack = [...view.querySelectorAll("td a")].find((anchor) => anchor.hash === oldAddress);
+  (bar || linkBack || view).focus({ preventScroll: true });
+  scrollTo(0, scrollPositions.get(bar ? oldAddress : location.hash) ?? 0);
 }
 
 history.scrollRestoration = "manual";

@@ -43,7 +43,7 @@ function summary(slice, isWhole) {
   const spent = tile("Spent", money(totals.spent), `${plural(totals.requests, "request")} in ${plural(sessionCount, "session")}`);
   const days = totalsBy(slice, (row) => row.day);
   const most = largest(days, "lost");
-  const worst = most > 0 && days.find((day) => day.lost === most);
+  const worst = most > 0 && days.length > 1 && days.find((day) => day.lost === most);
   const worstDay = worst && tile("Worst day", money(most), dayLink(worst.key));
   const change = isWhole ? [fromTemplate("change-template")] : [];
   return el("div", { class: "summary" }, lossTile(totals, ...change), el("section", { class: "card side" }, spent, worstDay));

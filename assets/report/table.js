@@ -3,7 +3,7 @@
 // A column has a `title`, a `value(row)` to sort by and a `cell(row)` to show.
 // `isText` columns sort upwards first and are not summed. `isExtra` ones are left out on a narrow screen.
 
-const FIRST_ROWS = 8;
+const FIRST_ROWS = 6;
 const MORE_ROWS = 50;
 const tableStates = new Map(); // by name, so that a table is as it was left after a visit to a session
 
@@ -76,7 +76,7 @@ function table(name, columns, rows, firstSort = lostColumn) {
 }
 
 function classOf(column) {
-  return [column.isText ? "text" : "amount", column.isExtra && "extra", column.isMain && "main-amount"].filter(Boolean).join(" ");
+  return classNames({ amount: !column.isText, extra: column.isExtra, "main-amount": column.isMain });
 }
 
 const alphabet = new Intl.Collator("en", { numeric: true });
@@ -96,5 +96,5 @@ function sumRow(columns, rows, label) {
   const sums = Object.fromEntries(fields.map((field) => [field, sum(rows, field)]));
   const hasSum = (column) => column.field || column === shareColumn;
   const cells = columns.slice(1).map((column) => el("td", { class: classOf(column) }, hasSum(column) && column.cell(sums)));
-  return el("tr", { class: "sum" }, el("td", { class: "text" }, label), cells);
+  return el("tr", { class: "sum" }, el("td", {}, label), cells);
 }

@@ -57,11 +57,12 @@ function contextCard(stretches, ownRewrites) {
   const inks = new Set(bars.map((bar) => bar.losses[0]?.kind ?? bar.lane));
   const keys = Object.entries({ ...LANE_NAMES, ...kindNames }).filter(([ink]) => inks.has(ink));
   const isOneDay = localTime(bars[0].at).day === localTime(bars.at(-1).at).day;
+  const label = ({ day, minute }) => (isOneDay ? minute : `${minute}\n${shortDay(day)}`);
   const chart = chartFrame({
     most: Math.max(largest(bars, "contextTokens"), 1000),
     axisLabel: tokens,
     barsFor: (top) => bars.map((bar) => contextBar(bar, top)),
-    labels: bars.map(({ at }) => `${isOneDay ? "" : shortDay(localTime(at).day)} ${localTime(at).minute}`),
+    axis: labelAxis(bars.map(({ at }) => label(localTime(at)))),
     hint: "Requests in order, with the pauses closed up.",
   });
   return card("context", "Tokens sent with each request", null, legend(keys), chart);

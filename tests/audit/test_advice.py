@@ -1,13 +1,9 @@
 """What the report estimates that a change would have saved."""
 
-from datetime import date, timedelta
-
 import pytest
 
+from tests.support.histories import START as T
 from tests.support.tools import report, warmtray
-from tray_app.audit.period import midnight
-
-T = midnight(date.today() - timedelta(5)) + 3600  # early, so that the hours after it are the same day
 
 
 def test_no_advice_rests_on_a_cache_that_would_have_been_lost_anyway(claude):
@@ -49,3 +45,46 @@ def test_a_fresh_start_is_advised_only_for_a_visit_of_up_to_three_requests(claud
     for number in range(1, requests):
         session.turn(T + 4000 + number)
     assert report()["estimates"]["fresh_starts"] == fresh_starts
+
+
+def advised():
+    return [row["text"].split()[0] for row in report()["advice"]]
+
+
+def test_what_is_set_up_is_not_advised_and_a_large_loss_gets_no_all_clear(claude):
+    claude.session().turn(T, ttl=300).turn(T + 1000, ttl=300, read=0)
+    assert sorted(advised()) == ["Hold", "Start", "Use"]
+    (claude.path / "warmtray-mod").mkdir()
+    claude.config(cold_send="confirm")
+    claude.write("settings.json", {"promptCacheTtl": "1h"})
+    assert advised() == []
+    said = warmtray("report").stdout
+    assert "Already set up: a 1 h cache for the main thread, holding" in said
+    assert "Expired while waiting for you: $1.44" in said and "Nothing is worth" not in said
+
+
+@pytest.mark.parametrize("variables", [{"CLAUDE_CODE_PROMPT_CACHE_TTL": "1h"}, {"ENABLE_PROMPT_CACHING_1H": 1}])
+def test_a_1h_cache_can_be_set_up_by_a_variable(claude, variables):
+    claude.session().turn(T, ttl=300).turn(T + 1000, ttl=300, read=0)
+    claude.write("settings.json", {"env": variables})
+    assert "Use" not in advised()
+
+
+@pytest.mark.parametrize(
+    ("limits", "holds"),
+    [({}, 2), ({"hold_max_pings": 0}, 0), ({"hold_max_pings": 1}, 1), ({"warm_budget_usd": 0.1}, 1)],
+)
+def test_holding_is_advised_within_the_users_limits(claude, limits, holds):
+    claude.config(**limits)
+    claude.session().turn(T).turn(T + 4000, read=0).turn(T + 14_000, read=0)
+    result = report()
+    assert result["estimates"]["holds"] == holds
+    assert any(row["text"].startswith("Hold") for row in result["advice"]) == bool(holds)
+
+
+def test_repeated_misses_are_pointed_to_as_an_upper_bound(claude):
+    claude.session("once").turn(T).turn(T + 9, read=0)
+    often = claude.session("often").turn(T).turn(T + 9, read=0).turn(T + 19, read=0)
+    (advice,) = report()["advice"]
+    assert (advice["estimated_saving_usd"], advice["session_id"]) == (7.02, often.id)
+    assert "upper bound" in warmtray("report").stdout

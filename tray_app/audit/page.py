@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from datetime import date
 
 import jinja2
 
@@ -56,6 +57,7 @@ def render_page(report: Report, findings: Sequence[Finding], timelines: Timeline
         report=report,
         sentences=sentences,
         plural=plural,
+        write_day=_written_day,
         sessions={session.session_id: session for session in report.by_session},
         plain_text=render_text(report),
         style=_asset("page.css"),
@@ -64,6 +66,11 @@ def render_page(report: Report, findings: Sequence[Finding], timelines: Timeline
         data=_embedded(data),
         timelines=_embedded([timeline_rows(of_session) for of_session in stretches]),
     )
+
+
+def _written_day(day: str) -> str:
+    """Such as "8 Dec 2026", as the script writes days."""
+    return f"{date.fromisoformat(day):%d %b %Y}".lstrip("0")
 
 
 def _asset(name: str) -> str:

@@ -1,7 +1,7 @@
 """The words that the terminal report and the page share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime
 
 from tray_app.audit.advice import WORTH_USD
@@ -16,6 +16,8 @@ SPENT_LEAVES_OUT = "Spent leaves out what transcripts do not record, such as rec
 UPPER_BOUNDS = "Each saving is an upper bound, worked out with hindsight. They overlap."
 _CENT = 0.01
 
+WriteDay = Callable[[str], str]  # given an ISO date. The terminal leaves it so, which is how --since takes it
+
 
 def money(amount: float | None) -> str:
     return "price unknown" if amount is None else wording.dollars(amount)
@@ -25,9 +27,9 @@ def percent(share: float | None) -> str:
     return "?" if share is None else f"{share:.1%}"
 
 
-def session_name(session: SessionTotals) -> str:
+def session_name(session: SessionTotals, write_day: WriteDay = str) -> str:
     branch = [shown(session.branch)] if session.branch else []
-    return " · ".join([shown(session.project), *branch, session.first_day])
+    return " · ".join([shown(session.project), *branch, write_day(session.first_day)])
 
 
 def days_covered(report: Report) -> tuple[str, str]:
@@ -40,8 +42,8 @@ def days_covered(report: Report) -> tuple[str, str]:
     return first, max([first, last, *days_used])
 
 
-def period_text(report: Report) -> str:
-    return _span_text(*days_covered(report), _period(report.since, report.until))
+def period_text(report: Report, write_day: WriteDay = str) -> str:
+    return _span_text(*days_covered(report), _period(report.since, report.until), write_day)
 
 
 def filter_text(report: Report) -> str | None:
@@ -64,15 +66,15 @@ def change(report: Report) -> str | None:
     return f"{direction} {money(abs(difference))}{by_share} on the period before{with_deleted}"
 
 
-def period_before_text(report: Report) -> str | None:
+def period_before_text(report: Report, write_day: WriteDay = str) -> str | None:
     before = report.period_before
     if before is None or not before.cost_usd:
         return None
     period = _period(before.since, before.until)
-    span = _span_text(day_of(period.since), day_of(period.until - 1), period)
+    span = _span_text(day_of(period.since), day_of(period.until - 1), period, write_day)
     at_least = "at least " if before.only_expiries else ""
     amounts = f"{at_least}{money(before.lost_total_usd)} lost of {money(before.cost_usd)}"
-    return f"{span}: {amounts}, on {plural(before.days_with_use, 'day')} of use"
+    return f"Before: {amounts}, on {plural(before.days_with_use, 'day')} of use ({span})"
 
 
 def why_no_advice(report: Report) -> str:
@@ -162,10 +164,10 @@ def _period(since: str | None, until: str | None) -> Period:
     )
 
 
-def _span_text(first_day: str, last_day: str, period: Period) -> str:
-    first = first_day + _time_unless_midnight(period.since, first_day)
-    last = last_day + _time_unless_midnight(period.until, last_day)
-    return first if first_day == first == last else f"{first} to {last}"
+def _span_text(first_day: str, last_day: str, period: Period, write_day: WriteDay) -> str:
+    first = write_day(first_day) + _time_unless_midnight(period.since, first_day)
+    last = write_day(last_day) + _time_unless_midnight(period.until, last_day)
+    return first if first == last else f"{first} to {last}"
 
 
 def _time_unless_midnight(at: float, day: str) -> str:
