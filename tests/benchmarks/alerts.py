@@ -66,7 +66,7 @@ def read_history(claude_dir, prices):
     happenings = []
     losses = []
     seen_requests = set()
-    for path in sorted(entry.path for entry in layout.transcripts(claude_dir)):
+    for path in sorted(layout.transcripts(claude_dir)):
         if layout.is_agent_file(path):
             continue
         session_id = layout.transcript_session_id(path)

@@ -82,7 +82,7 @@ def test_the_reminder_appears_sounds_closes_and_does_not_repeat(claude, desktop,
 
 @pytest.mark.parametrize(("button", "outcome"), [("Done", "dismissed"), ("Keep warm", "held"), ("Mute", "muted")])
 def test_a_warnings_buttons_do_what_they_say(claude, desktop, spawn, home, button, outcome):
-    claude.expiring(590).with_mod()
+    claude.expiring(590, 150_000).with_mod()
     (home / "button").write_text(button)
     start_tray(desktop, spawn)
     until(desktop.notifications)
@@ -137,7 +137,7 @@ def test_it_follows_a_folder_that_comes_late_or_again_and_the_config(claude, des
         until(lambda: desktop.label() == "59m")
     desktop.choose("Sound: on")
     until(lambda: desktop.has_row("Sound: off"))
-    claude.config(cold_ttl="long")
+    claude.config(cold_ttl="long", sound=False)
     until(lambda: desktop.has_row("cold_ttl") and desktop.has_row("Sound: off"))
 
 

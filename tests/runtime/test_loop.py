@@ -339,10 +339,10 @@ def test_a_claude_folder_that_comes_just_after_the_watch_began_is_polled(claude,
 
 
 def test_with_no_inotify_watches_left_it_polls(claude, rig, monkeypatch):
-    def refuse(_):
+    def refuse(*_):
         raise OSError(28, "inotify watch limit reached")
 
-    monkeypatch.setattr("watchdog.observers.api.BaseObserver.start", refuse)
+    monkeypatch.setattr("tray_app.sources.watcher.start_file_events", refuse)
     claude.path.mkdir()
     rig.tick()
     rig.tick()
@@ -350,6 +350,42 @@ def test_with_no_inotify_watches_left_it_polls(claude, rig, monkeypatch):
     assert rig.tick(30) == "49m"
     session.turn(T + 30)
     assert rig.tick(1) == "59m"
+
+
+@pytest.fixture
+def file_event(rig, monkeypatch):
+    """Reports a file as the system would, and returns the context's size as it then stands in the view."""
+    reports = []
+    monkeypatch.setattr(Watcher, "__init__", lambda _, file_changed, folder_changed: reports.append(file_changed))
+    for name in ("watch", "covers", "stop", "sees_appends"):
+        monkeypatch.setattr(Watcher, name, lambda *_: True, raising=True)
+    rig.tick()
+    rig.tick()
+
+    def report(path, seconds=0.1):
+        reports[0](str(path))
+        rig.tick(seconds, mail=rig.inbox.take(0))
+        return rig.state.view.rows[0].cache.context_tokens
+
+    return report
+
+
+def test_a_session_at_work_is_read_every_two_seconds_and_at_once_after_a_quiet_spell(claude, rig, file_event):
+    session = claude.session()
+    assert file_event(session.turn(T - 9, 1000, tool="Bash").path) == 1000
+    assert file_event(session.turn(T - 8, 2000, tool="Bash").path) == 1000
+    assert file_event(session.turn(T - 7, 3000, tool="Bash").path, seconds=2) == 3000
+    rig.tick(2)
+    assert file_event(session.turn(T - 6, 4000, tool="Bash").path) == 4000
+
+
+def test_the_end_of_a_turn_does_not_wait(claude, rig, file_event):
+    session = claude.session().turn(T - 9, 1000, tool="Bash")
+    file_event(session.path)
+    file_event(session.registry(os.getpid(), "busy", T - 9))
+    assert file_event(session.turn(T - 8, 2000, tool="Bash").path) == 1000
+    assert file_event(session.registry(os.getpid(), "idle", T - 7)) == 2000
+    assert file_event(session.reply(T - 7, 3000).path) == 3000
 
 
 def test_a_failing_tick_keeps_the_countdown_and_says_so(claude, rig, monkeypatch):

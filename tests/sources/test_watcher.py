@@ -1,6 +1,5 @@
 """The watcher on the system's real file events."""
 
-import ctypes
 import errno
 import os
 import threading
@@ -9,10 +8,14 @@ from pathlib import Path
 
 import pytest
 from watchdog.events import DirDeletedEvent
-from watchdog.observers.api import BaseObserver
 
 from tests.support.tools import linux_only, posix_only, until
+from tray_app.claude.layout import calls_path
+from tray_app.sources.file_events import start_file_events
+from tray_app.sources.watchdog_events import WatchdogEvents
 from tray_app.sources.watcher import Watcher
+
+START = "tray_app.sources.watcher.start_file_events"
 
 
 class Rig:
@@ -29,10 +32,37 @@ class Rig:
         return until(lambda: str(path) in self.files, 5)
 
 
-@pytest.fixture
-def rig(claude):
+@pytest.fixture(params=["the system's own", "watchdog"])
+def rig(claude, request, monkeypatch):
+    """On Linux, watchdog stands in for macOS and Windows."""
+    if request.param == "watchdog":
+        monkeypatch.setattr(START, WatchdogEvents)
     yield (rig := Rig(claude))
     rig.watcher.stop()
+
+
+def only_with(events):
+    return pytest.mark.parametrize("rig", [events], indirect=True)
+
+
+def test_a_new_project_is_read_and_followed_with_no_new_start(claude, rig, home):
+    claude.session().turn(1)
+    rig.watch()
+    (home / "made").mkdir()
+    (home / "made" / "a.jsonl").write_text("{}\n")
+    project = (home / "made").rename(claude.path / "projects" / "-new")
+    until(lambda: str(project / "a.jsonl") in rig.files and rig.rescans)
+    assert not rig.watch()
+
+
+@only_with("the system's own")
+def test_a_mods_calls_are_heard_in_folders_that_come_later(claude, rig):
+    calls = Path(calls_path(str(claude.session().turn(1).path)))
+    rig.watch()
+    calls.parent.mkdir(parents=True)
+    for _ in range(2):
+        rig.files.clear()
+        rig.hears(calls)
 
 
 @linux_only
@@ -74,16 +104,16 @@ def test_a_project_folder_that_is_a_link_is_followed(claude, rig, home):
 
 
 @linux_only
+@only_with("the system's own")
 def test_running_out_of_watches_at_a_new_project_ends_the_trust_in_events(claude, rig, monkeypatch):
-    from watchdog.observers import inotify_c
+    from inotify_simple import INotify
 
-    def add_watch(descriptor, path, mask, real=inotify_c.inotify_add_watch):
-        if path.endswith(b"-one-too-many"):
-            ctypes.set_errno(errno.ENOSPC)
-            return -1
-        return real(descriptor, path, mask)
+    def add_watch(inotify, path, mask, real=INotify.add_watch):
+        if path.endswith("-one-too-many"):
+            raise OSError(errno.ENOSPC, "no watches are left")
+        return real(inotify, path, mask)
 
-    monkeypatch.setattr(inotify_c, "inotify_add_watch", add_watch)
+    monkeypatch.setattr(INotify, "add_watch", add_watch)
     claude.session().turn(1)
     rig.watch()
     assert rig.watcher.sees_appends
@@ -109,24 +139,26 @@ def test_an_overflow_of_the_kernels_queue_asks_for_a_rescan(claude, rig, monkeyp
             other.write(b".")
     flooded.set()
     until(lambda: rig.rescans)
+    assert rig.watch()
 
 
 def test_a_watch_that_could_not_start_is_tried_again(claude, rig, monkeypatch):
     claude.session().turn(1)
     with monkeypatch.context() as limit:
-        limit.setattr("watchdog.observers.api.BaseObserver.start", lambda _: os.close(-1))
+        limit.setattr(START, lambda *_: os.close(-1))
         assert (rig.watch(), rig.watch(), rig.watcher.working) == (True, False, False)
     monkeypatch.setattr("time.monotonic", lambda real=time.monotonic: real() + 3600)
     assert rig.watch() and rig.watcher.working
 
 
+@only_with("the system's own")
 def test_a_folder_that_comes_while_the_watch_starts_asks_for_a_rescan(claude, rig, monkeypatch):
-    def schedule(*arguments, real=BaseObserver.schedule, **options):
+    def start(*arguments):
         (claude.path / "projects").mkdir(exist_ok=True)
-        return real(*arguments, **options)
+        return start_file_events(*arguments)
 
     claude.path.mkdir()
-    monkeypatch.setattr(BaseObserver, "schedule", schedule)
+    monkeypatch.setattr(START, start)
     rig.watch()
     assert until(lambda: rig.rescans, 2) and rig.watch()
 
@@ -140,10 +172,12 @@ def test_a_folder_on_a_share_is_never_watched(claude, rig, monkeypatch):
     assert rig.watcher.covers(str(claude.path)) and not rig.watcher.covers(share)
 
 
+@only_with("watchdog")
 def test_a_watch_that_keeps_ending_gives_way_to_polling(claude, rig):
     claude.session().turn(1)
     restarts = []
     for _ in range(10):
         restarts.append(rig.watch())
-        rig.watcher.on_any_event(DirDeletedEvent(str(claude.path)))  # what Windows says of a disk without events
+        if events := rig.watcher._events:
+            events.on_any_event(DirDeletedEvent(str(claude.path)))  # what Windows says of a disk without events
     assert (restarts.count(True), rig.watcher.working) == (4, False)

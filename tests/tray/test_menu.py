@@ -9,6 +9,7 @@ from tray_app.storage.user_state import UserState
 from tray_app.tray.icon import IconKind, IconSpec, Mark, draw
 from tray_app.tray.items import walk
 from tray_app.tray.linux.dbusmenu import DBusMenu
+from tray_app.tray.menu import Change, change_between
 from tray_app.tray.state import build_state
 
 T = 1_790_000_000
@@ -166,7 +167,7 @@ class Host:
         self.menu = DBusMenu(lambda name, *_: self.signals.append(name), self.clicks.append, time.monotonic)
 
     def rows(self, now=T + 30):
-        self.menu.update(frame(self.claude, now).menu, only_time_changed=False)
+        self.menu.update(frame(self.claude, now).menu, Change.HEIGHT)
         return [(row[0], row[1].get("label", "  ")[1]) for _, row in self.menu.GetLayout(0, 1, [])[1][2]]
 
 
@@ -222,5 +223,38 @@ def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude)
         host.menu.Event(0, kind, None, 0)
     host.signals.clear()
     for now in (150, 151, 152):
-        host.menu.update(frame(claude, T + now).menu, only_time_changed=True)
+        host.menu.update(frame(claude, T + now).menu, Change.TIME)
     assert host.signals == ["ItemsPropertiesUpdated"] * 3
+
+
+def test_a_closed_menu_is_announced_after_a_quiet_spell_or_as_it_grows_and_is_current_when_it_opens(claude):
+    session = claude.session().turn(T)
+    host, now = Host(claude), 0
+    host.menu = DBusMenu(lambda name, *_: host.signals.append(name), host.clicks.append, lambda: now)
+    shown = None
+
+    def is_announced():
+        nonlocal shown
+        host.signals.clear()
+        state = frame(claude, T + now)
+        host.menu.update(state.menu, change_between(shown, state.view))
+        shown = state.view
+        return bool(host.signals)
+
+    assert is_announced()
+    replies = []
+    for now in (10, 12, 14, 16):
+        session.turn(T + now - 1, 300_000 + now * 10_000)
+        replies.append(is_announced())
+    assert replies == [True, False, False, False]
+    host.menu.AboutToShow(0)
+    assert host.signals == ["ItemsPropertiesUpdated"]
+    host.menu.closed()
+    claude.session("another").turn(T)
+    assert is_announced()
+
+
+def test_the_tooltip_stands_still_while_every_session_works(claude):
+    for _ in range(2):
+        claude.session().turn(T, tool="Bash")
+    assert frame(claude).tooltip == "warmtray: 2 sessions at work"

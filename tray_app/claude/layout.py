@@ -22,7 +22,8 @@ _PROJECTS = "projects"
 _REGISTRY = "sessions"
 _SUBAGENTS = "subagents"
 _AGENT_PREFIX = "agent-"
-_CALLS_BELOW_SESSION = os.sep + os.path.join(_SUBAGENTS, "model-calls", CALLS_NAME)
+CALLS_FOLDERS = (_SUBAGENTS, "model-calls")  # from a session's folder down
+_CALLS_BELOW_SESSION = os.sep + os.path.join(*CALLS_FOLDERS, CALLS_NAME)
 
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
 _LONGEST_ID = 128
@@ -116,17 +117,14 @@ def projects(claude_dir: str) -> list[os.DirEntry[str]]:
     return _entries_of(projects_folder(claude_dir))
 
 
-def transcripts(claude_dir: str) -> "Iterator[os.DirEntry[str]]":
+def transcripts(claude_dir: str) -> "Iterator[str]":
     """The transcripts directly inside each project's folder."""
     for project in projects(claude_dir):
-        for entry in _entries_of(project.path):
-            if entry.name.endswith(TRANSCRIPT_SUFFIX):
-                yield entry
+        yield from transcripts_in(project.path)
 
 
-def transcripts_beside(transcript: str) -> list[str]:
-    """All in the same project's folder."""
-    return [entry.path for entry in _entries_of(os.path.dirname(transcript)) if entry.name.endswith(TRANSCRIPT_SUFFIX)]
+def transcripts_in(project: str) -> list[str]:
+    return [entry.path for entry in _entries_of(project) if entry.name.endswith(TRANSCRIPT_SUFFIX)]
 
 
 def all_transcript_files(claude_dir: str) -> "Iterator[str]":
@@ -160,6 +158,11 @@ def is_in_a_project(claude_dir: str, path: str) -> bool:
 
 def transcript_session_id(transcript: str) -> str:
     return os.path.basename(transcript).removesuffix(TRANSCRIPT_SUFFIX)
+
+
+def session_id_in_name(path: str) -> str:
+    """Of a transcript or a state file. For any other file it is a name that no session has."""
+    return transcript_session_id(path) if path.endswith(TRANSCRIPT_SUFFIX) else state_session_id(path)
 
 
 def parent_session_id(path: str) -> str | None:

@@ -120,6 +120,12 @@ def flight_ends_at(session: Session, ttl_seconds: float) -> float | None:
     return given_up_at
 
 
+def may_be_at_work(session: Session) -> bool:
+    """False only on the registry's word."""
+    process = session.process
+    return process is None or not process.alive or process.activity not in (Activity.IDLE, Activity.WAITING)
+
+
 def is_mid_turn(session: Session) -> bool:
     """Whether a turn is under way, by the transcript alone.
 

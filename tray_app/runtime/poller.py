@@ -8,8 +8,11 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from tray_app.claude.layout import session_id_in_name
+from tray_app.core.activity import may_be_at_work
 from tray_app.runtime.engine import Engine
 from tray_app.runtime.inbox import FileChanged, FolderChanged, Inbox
+from tray_app.runtime.pacer import Pacer
 
 if TYPE_CHECKING:
     from tray_app.sources.watcher import Watcher
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 _AT_ONCE = -math.inf
 _PROCESS_CHECK_SECONDS = 5
 _PRUNE_SECONDS = 600
+_BUSY_SESSION_SECONDS = 2
 _LOOK_SECONDS_WITH_EVENTS = 60
 _LOOK_SECONDS_WITH_LATE_EVENTS = 5  # Claude Code closes a transcript after each write, but another writer may not
 _LOOK_SECONDS_WITHOUT_EVENTS = 1
@@ -27,14 +31,21 @@ Chore = Callable[[float], float]
 
 
 class Poller:
-    """Four chores, each with the instant at which it is next due."""
+    """Five chores, each with the instant at which it is next due."""
 
     def __init__(self, engine: Engine, inbox: Inbox) -> None:
         self._engine = engine
         self._inbox = inbox
         self._watcher: Watcher | None = None
         self._has_events = False  # from every Claude folder
-        chores = (self._look_at_followed_files, self._look_at_every_transcript, self._check_processes, self._prune)
+        self._pacer = Pacer()
+        chores = (
+            self._look_at_followed_files,
+            self._look_at_every_transcript,
+            self._read_busy_sessions,
+            self._check_processes,
+            self._prune,
+        )
         self._schedule: dict[Chore, float] = dict.fromkeys(chores, _AT_ONCE)
 
     @property
@@ -50,13 +61,13 @@ class Poller:
         """Also reads our own files, if they have changed."""
         folders = self._engine.claude_dirs
         self._engine.read_changed(paths, now)
+        self._pace(paths, now)
         self._expect_new_sessions(now)
         if self._engine.claude_dirs != folders:
             self.folders_changed()
 
     def folders_changed(self) -> None:
         self._schedule[self._look_at_followed_files] = _AT_ONCE
-        self._schedule[self._look_at_every_transcript] = _AT_ONCE
 
     def start_over(self, now: float) -> None:
         self._engine.start_over(now)
@@ -91,6 +102,26 @@ class Poller:
             return _within(cost_seconds * 30_000, least=60, most=300)
         return _within(cost_seconds * 200, least=2, most=30)
 
+    def _read_busy_sessions(self, now: float) -> float:
+        paths = self._pacer.take()
+        if not paths:
+            return math.inf
+        self.read_changed(paths, now)
+        return _BUSY_SESSION_SECONDS
+
+    def _pace(self, just_read: Collection[str], now: float) -> None:
+        """A session at work is read again only after a pause. One that has stopped is brought up to date now."""
+        stopped = [session_id for session_id in self._pacer.session_ids if not self._can_wait(session_id)]
+        if held_back := self._pacer.release(stopped):
+            self._engine.read_changed(held_back, now)
+        if busy := list(filter(self._can_wait, map(session_id_in_name, just_read))):
+            self._pacer.pace(busy)
+            self._bring_forward(self._read_busy_sessions, now + _BUSY_SESSION_SECONDS)
+
+    def _can_wait(self, session_id: str) -> bool:
+        session = self._engine.session(session_id)
+        return session is not None and may_be_at_work(session)
+
     def _check_processes(self, now: float) -> float:
         any_is_alive = self._engine.check_processes()
         return _PROCESS_CHECK_SECONDS if any_is_alive else math.inf
@@ -117,11 +148,13 @@ class Poller:
 
         with suppress(OSError):
             os.makedirs(self._engine.paths.state(), exist_ok=True)
-        self._watcher = Watcher(
-            file_changed=lambda path: self._inbox.post(FileChanged(path)),
-            folder_changed=lambda: self._inbox.post(FolderChanged()),
-        )
+        self._watcher = Watcher(self._file_changed, folder_changed=lambda: self._inbox.post(FolderChanged()))
         return self._watcher
+
+    def _file_changed(self, path: str) -> None:
+        """On the watcher's thread."""
+        if not self._pacer.holds_back(path):
+            self._inbox.post(FileChanged(path))
 
 
 def _within(seconds: float, *, least: float, most: float) -> float:

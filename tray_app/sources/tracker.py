@@ -1,6 +1,7 @@
 """Keeps every session up to date with the files in the Claude folders. It only reads."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 
 from msgspec import MsgspecError
@@ -58,10 +59,10 @@ class Tracker:
     def scan_everything(self, claude_dirs: Iterable[str], now: float) -> None:
         """Looks at every file, and notices those that have gone."""
         small_files = []
-        transcripts = []
+        transcripts: list[str] = []
         for folder in claude_dirs:
             small_files += _small_files(folder)
-            transcripts += [entry.path for entry in layout.transcripts(folder)]
+            transcripts += layout.transcripts(folder)
         calls = map(layout.calls_path, self._followed_transcripts())
         self.read_changed(dict.fromkeys([*small_files, *transcripts, *calls, *self._stamps]), now)
         self._drop_old_problems(now)
@@ -108,7 +109,7 @@ class Tracker:
         session = self.sessions.get(session_id)
         if session and session.request is None and session.process and session.process.job_id:
             # It may have just been sent to the background, and then its history is still in another transcript.
-            self.read_changed(layout.transcripts_beside(transcript), now)
+            self.read_changed(layout.transcripts_in(os.path.dirname(transcript)), now)
 
     def follow_dormant(self, id_prefix: str, now: float) -> None:
         """Follows the dormant sessions whose ids start with this. An empty prefix matches none."""

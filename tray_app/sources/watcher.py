@@ -6,30 +6,16 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 
-from watchdog import events
-from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver
-
 from tray_app.claude import layout
 from tray_app.files.stamps import stamp_of
+from tray_app.sources.file_events import FileEvents, start_file_events
 
 _RETRY_SECONDS = 1800
 _SHORT_LIFE_SECONDS = 10
 _MOST_SHORT_LIVES = 3
-# Without a filter our own reads come back as events.
-_KINDS: list[type[events.FileSystemEvent]] = [
-    events.FileModifiedEvent,
-    events.FileCreatedEvent,
-    events.FileMovedEvent,
-    events.FileDeletedEvent,
-    events.DirCreatedEvent,
-    events.DirMovedEvent,
-    events.DirDeletedEvent,
-    events.EventsLostEvent,  # a queue overflowed; its path is the watched folder
-]
 
 
-class Watcher(events.FileSystemEventHandler):
+class Watcher:
     """Watches folders through the system's file events, and calls back from a thread of its own.
 
     It watches real paths, because inotify would watch a link and not its target, and macOS reports real paths.
@@ -37,17 +23,19 @@ class Watcher(events.FileSystemEventHandler):
     """
 
     def __init__(self, file_changed: Callable[[str], None], folder_changed: Callable[[], None]) -> None:
-        self.working = False
         self._file_changed = file_changed
         self._folder_changed = folder_changed
-        self._observer: BaseObserver | None = None
+        self._events: FileEvents | None = None
         self._given_names: dict[str, str] = {}  # by real path
         self._recursive: set[str] = set()  # real paths
         self._watched: dict[str, int] = {}  # real path to inode
         self._retry_at: float | None = None  # set while the watch has failed
         self._started_at = 0.0
-        self._has_lost_a_folder = False
         self._short_lives = 0  # in a row
+
+    @property
+    def working(self) -> bool:
+        return self._events is not None
 
     @property
     def sees_appends(self) -> bool:
@@ -78,51 +66,32 @@ class Watcher(events.FileSystemEventHandler):
         return True
 
     def stop(self) -> None:
-        if self._observer:
-            self._observer.stop()
-        self._observer = None
-        self.working = False
-
-    def on_any_event(self, event: events.FileSystemEvent) -> None:
-        if self._observer is None:  # it was on its way as the watch stopped
-            return
-        paths = [os.fsdecode(path) for path in (event.src_path, event.dest_path) if path]
-        if isinstance(event, events.DirDeletedEvent) and paths[0] in self._given_names:
-            self._has_lost_a_folder = True
-        for path in paths:
-            if event.is_directory:
-                self._on_folder(path)
-            else:
-                self._on_file(path)
+        if self._events:
+            self._events.stop()
+        self._events = None
 
     def _needs_restart(self) -> bool:
-        if self._observer:
+        if self._events:
             return self._has_died()
         return self._retry_at is None or time.monotonic() >= self._retry_at
 
     def _has_died(self) -> bool:
         """A watch can die silently with its folder, and a new folder can be given the same inode."""
-        emitters = self._observer.emitters if self._observer else ()
-        return self._has_lost_a_folder or not all(emitter.is_alive() for emitter in emitters)
+        return self._events is not None and not self._events.is_alive()
 
     def _count_short_lives(self) -> None:
-        """On Windows, watchdog reports a folder that cannot be watched as deleted, each time that it is tried."""
+        """On Windows, a watch on a disk that sends no events ends each time that it is tried."""
         is_young = time.monotonic() < self._started_at + _SHORT_LIFE_SECONDS
         self._short_lives = self._short_lives + 1 if is_young and self._has_died() else 0
 
     def _start(self, present: dict[str, int]) -> None:
         self._started_at = time.monotonic()
-        self._has_lost_a_folder = False
-        # Windows holds events back for the observer's timeout, a second. A shorter one would wake each watch as often.
-        self._observer = Observer()
+        folders = {folder: folder in self._recursive for folder in present}
         try:
-            for folder in present:
-                self._observer.schedule(self, folder, recursive=folder in self._recursive, event_filter=_KINDS)
-            self._observer.start()
-        except Exception as error:  # OSError at the inotify limits; queue.Empty on Windows
-            self._give_up(repr(error))
+            self._events = start_file_events(folders, self._on_file, self._on_folder)
+        except OSError as error:
+            self._give_up(str(error))
         else:
-            self.working = True
             self._retry_at = None
 
     def _give_up(self, reason: str) -> None:
@@ -131,12 +100,12 @@ class Watcher(events.FileSystemEventHandler):
         self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def _on_folder(self, path: str) -> None:
-        is_watched_itself = path in self._given_names
-        is_a_project = os.path.dirname(path) in self._recursive
-        # When inotify has no watches left, watchdog skips a new subfolder silently. Only starting again shows that.
-        if is_watched_itself or (is_a_project and self.sees_appends):
+        if path in self._given_names:
             self._watched = {}  # so the next `watch` starts again
-        if is_watched_itself or is_a_project:
+            self._folder_changed()
+        elif os.path.dirname(path) in self._recursive:  # a project, whose transcripts may have come with it
+            for transcript in layout.transcripts_in(path):
+                self._on_file(transcript)
             self._folder_changed()
 
     def _on_file(self, path: str) -> None:

@@ -1,5 +1,7 @@
 """Puts the menu together: the totals, the sessions and the controls."""
 
+from enum import Enum, auto
+
 from tray_app import __version__
 from tray_app.core.view import View
 from tray_app.present import actions, totals, wording
@@ -12,6 +14,28 @@ _MOST_COMPACT_ROWS = 16  # GNOME opens a submenu inside the menu, in whatever he
 _SNOOZES_SECONDS = (1800, 3600, 4 * 3600, 12 * 3600)
 _COLD_SEND_CHOICES = {"confirm": "Ask me first", "note": "Show a note", "off": "Do nothing"}
 _ALERT_CHOICES = {"quiet": "Quiet: one for each expiry", "escalating": "Escalating: chimes and a countdown"}
+
+
+class Change(Enum):
+    """The most that can differ between two menus."""
+
+    TIME = auto()
+    CONTENT = auto()
+    HEIGHT = auto()
+
+
+def change_between(before: View | None, after: View | None) -> Change:
+    """A quick guess, which builds neither menu."""
+    if before is after:
+        return Change.TIME
+    if before and after and _height_signs(before) == _height_signs(after):
+        return Change.CONTENT
+    return Change.HEIGHT
+
+
+def _height_signs(view: View) -> object:
+    wanted = sum(row.wanted for row in view.listed)
+    return wanted, len(view.listed), len(view.needing_you), len(view.problems), view.snoozed_until
 
 
 def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from tray_app.core.cache_status import State
 from tray_app.core.view import Look, Row, View
 from tray_app.present.cards import Card
+from tray_app.present.wording import plural
 from tray_app.tray.icon import GAUGE_STEPS, IconKind, IconSpec, Mark
 from tray_app.tray.items import Menu
 from tray_app.tray.menu import build_menu
@@ -81,7 +82,10 @@ def _tooltip(view: View, now: float) -> str:
     lines = []
     if view.snoozed_until:
         lines.append("Alerts are snoozed")
-    if view.lead:
+    if view.lead and view.lead.look is Look.HOT:  # which of them leads, and its size, change with each reply
+        at_work = sum(row.look is Look.HOT for row in view.listed if row.audible)
+        lines.append(f"warmtray: {plural(at_work, 'session')} at work")
+    elif view.lead:
         lines.append(Card(view.lead).tooltip(now))
     elif _is_all_muted(view):
         lines.append("Every active project is muted")

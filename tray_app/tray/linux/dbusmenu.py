@@ -14,6 +14,7 @@ from tray_app.present.actions import Action
 from tray_app.tray.icon import Dot, as_png, draw_dot
 from tray_app.tray.items import Item, Menu, keep_layout
 from tray_app.tray.linux.interface import Interface, Method, Properties
+from tray_app.tray.menu import Change
 
 INTERFACE = Interface(
     name="com.canonical.dbusmenu",
@@ -51,7 +52,8 @@ _ROOT = 0
 # xfce reports an opening and never the closing, so there the rows stand still for this long, or until the next opening.
 _OPEN_SECONDS_IF_UNREPORTED = 120
 _OPEN_SECONDS_IF_REPORTED = 3600
-_CLOSED_TICK_SECONDS = 10
+_CLOSED_TICK_SECONDS = 60
+_QUIET_SECONDS = 5
 _DOT_PIXELS = 16
 
 
@@ -79,6 +81,7 @@ class DBusMenu:
         self._build: Callable[[], Menu] = tuple
         self._is_stale = False
         self._synced_at = -math.inf
+        self._changed_at = -math.inf
         self._rows = _Rows(())
         self._last_opened: _Rows | None = None  # for a click that is reported after the closing
         self._revision = 1
@@ -88,12 +91,17 @@ class DBusMenu:
         self._is_reported_open = False
         self._host_fetches_by_level = False
 
-    def update(self, build: Callable[[], Menu], *, only_time_changed: bool) -> None:
+    def update(self, build: Callable[[], Menu], change: Change) -> None:
+        """Each announcement makes the panel work, so a closed menu's changes mostly wait until it opens."""
         self._build = build
         self._is_stale = True
-        is_due = self._is_open() or self._clock() > self._synced_at + _CLOSED_TICK_SECONDS
-        # A change cannot wait for the opening: xfce sizes a menu before it asks for it.
-        if is_due or not only_time_changed:
+        now = self._clock()
+        is_due = self._is_open() or now > self._synced_at + _CLOSED_TICK_SECONDS
+        ends_a_quiet_spell = change is Change.CONTENT and now > self._changed_at + _QUIET_SECONDS
+        if change is not Change.TIME:
+            self._changed_at = now
+        # A change of height cannot wait: xfce sizes a menu before it asks for it.
+        if is_due or ends_a_quiet_spell or change is Change.HEIGHT:
             self._sync()
 
     def closed(self) -> None:

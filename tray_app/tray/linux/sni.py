@@ -19,6 +19,7 @@ from tray_app.host import dbus
 from tray_app.present.actions import Action
 from tray_app.tray.linux import dbusmenu, item
 from tray_app.tray.linux.interface import Properties
+from tray_app.tray.menu import Change, change_between
 from tray_app.tray.state import BLANK, TrayState
 
 _INTERFACES = {interface.path: interface for interface in (item.INTERFACE, dbusmenu.INTERFACE)}
@@ -110,13 +111,13 @@ class StatusNotifierItem:
             self._emit_item("NewToolTip")
         if state.label != before.label:
             self._emit_item("XAyatanaNewLabel", self._label(), item.LABEL_GUIDE)
-        self._update_menu(only_time_changed=state.view is before.view)
+        self._update_menu(change_between(before.view, state.view))
         if not self._has_presented:
             self._has_presented = True
             self._look_for_host()
 
-    def _update_menu(self, *, only_time_changed: bool) -> None:
-        self._menu.update(partial(self._shown.menu, compact=self._menu.is_gnome), only_time_changed=only_time_changed)
+    def _update_menu(self, change: Change) -> None:
+        self._menu.update(partial(self._shown.menu, compact=self._menu.is_gnome), change)
 
     def _label(self) -> str:
         """GNOME leaves no gap after the icon."""
@@ -131,7 +132,7 @@ class StatusNotifierItem:
         is_gnome = has_gnome.body == (True,)
         if is_gnome != self._menu.is_gnome:
             self._menu.is_gnome = is_gnome
-            self._update_menu(only_time_changed=False)
+            self._update_menu(Change.HEIGHT)
         call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
         self._call(call, self._note_registration)
 
