@@ -1,4 +1,5 @@
 import json
+import os
 import time
 
 from tests.support.claude import MODEL, Claude
@@ -71,3 +72,20 @@ def test_a_usage_reading_keeps_its_age_until_the_next_reply(claude):
 @posix_only
 def test_a_wrapped_line_runs_in_the_shell_that_claude_code_uses():
     assert run("warmtray-statusline", "--wrap", 'echo "$0"').stdout == "/bin/sh\n"
+
+
+def test_in_mid_turn_the_amount_may_be_ten_seconds_old_but_the_end_of_the_turn_shows_at_once(claude, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
+    now = int(time.time()) - 100
+    session = claude.session().turn(now, 50_000, tool="Bash")
+    session.registry(os.getpid(), "busy", now)
+
+    def text(after):
+        return status_text(json.dumps(session.payload(None)).encode(), str(claude.path), now + after)
+
+    assert text(1) == "🔥 HOT $0.39"
+    session.result(now + 2).reply(now + 3, 100_000, tool="Bash")
+    assert (text(4), text(11)) == ("🔥 HOT $0.39", "🔥 HOT $0.78")
+    session.result(now + 12).reply(now + 13, 150_000)
+    session.registry(os.getpid(), "idle", now + 13)
+    assert text(14) == "🟢 59 min $1.17"

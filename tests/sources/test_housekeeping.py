@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from tray_app.hook.hook import handle
+
 T = 1_790_000_000
 LONG_AGO = T - 90_000
 OURS = {"pid_domain": None}
@@ -32,6 +34,22 @@ def test_our_state_files_are_deleted_after_a_day_of_quiet(claude):
     dated(claude.write("state/warmtray-mod-unprompted.json", {"loaded_at": T}), T)
     pruned(claude)
     assert state_names(claude) == ["cache-timer-recent.json", "warmtray-mod-unprompted.json"]
+
+
+def test_with_no_tray_a_sessions_first_turn_deletes_them_but_spares_the_open_ones(claude):
+    for name in ("old", "open"):
+        dated(claude.timer(name, LONG_AGO, **OURS), LONG_AGO)
+    dated(claude.timer("theirs", LONG_AGO), LONG_AGO)
+    claude.session("app", "open").registry(os.getpid(), "idle", LONG_AGO)
+    handle(claude.session("app", "new").turn(T).payload("Stop"), str(claude.path), T + 1)
+    assert state_names(claude) == ["cache-timer-new.json", "cache-timer-open.json", "cache-timer-theirs.json"]
+
+
+def test_a_state_file_that_is_over_a_week_old_is_not_read(claude):
+    for name, days in (("recent", 7), ("old", 9)):
+        dated(claude.timer(name, T - days * 86400), T - days * 86400)
+    engine = claude.engine(T)
+    assert engine.session("recent") and not engine.session("old")
 
 
 def test_other_tools_state_files_stay_however_old(claude):

@@ -14,7 +14,8 @@ TIMER_PREFIX = "cache-timer-"
 STATUS_LINE_PREFIX = "statusline-data-"
 STATUS_TEXT_PREFIX = "warmtray-status-"
 MOD_PREFIX = "warmtray-mod-"
-_STATE_PREFIXES = (TIMER_PREFIX, STATUS_LINE_PREFIX, STATUS_TEXT_PREFIX, MOD_PREFIX)
+_PREFIXES_WITH_FACTS = (TIMER_PREFIX, STATUS_LINE_PREFIX, MOD_PREFIX)
+_STATE_PREFIXES = (*_PREFIXES_WITH_FACTS, STATUS_TEXT_PREFIX)
 
 TRANSCRIPT_SUFFIX = ".jsonl"
 CALLS_NAME = "calls.jsonl.record"
@@ -81,6 +82,18 @@ def state_path(claude_dir: str, prefix: str, session_id: object) -> str:
 def state_files(claude_dir: str) -> list[str]:
     """Every JSON file in the state folder, whichever tool wrote it."""
     return _json_files(state_folder(claude_dir))
+
+
+def state_files_since(claude_dir: str, instant: float) -> list[str]:
+    """Those that say something of a session, and were written after that instant."""
+    found = []
+    for entry in _entries_of(state_folder(claude_dir)):
+        try:
+            if entry.name.startswith(_PREFIXES_WITH_FACTS) and entry.stat().st_mtime > instant:
+                found.append(entry.path)
+        except OSError:
+            continue  # it has just gone
+    return found
 
 
 def state_prefix(path: str) -> str | None:

@@ -25,9 +25,9 @@ def activity(session: Session, ttl_seconds: float, now: float) -> Activity:
     """The registry's word if it has one, and else what the transcript and the hook suggest."""
     if has_ended(session):
         return Activity.ENDED
-    process = session.process
-    if process and process.alive is not False and process.activity is not Activity.UNKNOWN:
-        return process.activity
+    registrys_word = _registrys_word(session)
+    if registrys_word is not Activity.UNKNOWN:
+        return registrys_word
 
     request = session.request
     answered_at = request.answered_at if request else None
@@ -120,10 +120,17 @@ def flight_ends_at(session: Session, ttl_seconds: float) -> float | None:
     return given_up_at
 
 
+def is_said_to_be_busy(session: Session) -> bool:
+    return _registrys_word(session) is Activity.WORKING
+
+
 def may_be_at_work(session: Session) -> bool:
-    """False only on the registry's word."""
+    return _registrys_word(session) in (Activity.WORKING, Activity.UNKNOWN)
+
+
+def _registrys_word(session: Session) -> Activity:
     process = session.process
-    return process is None or not process.alive or process.activity not in (Activity.IDLE, Activity.WAITING)
+    return process.activity if process and process.alive is not False else Activity.UNKNOWN
 
 
 def is_mid_turn(session: Session) -> bool:

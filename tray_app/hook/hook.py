@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from tray_app.claude.layout import default_claude_dir, registry_files
+from tray_app.claude.layout import default_claude_dir, registry_files, state_session_id
 from tray_app.claude.timer_file import COMPACTION_VARIABLES, Timer, TimerEdit, load_timer, note_refresh, timer_path
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
@@ -24,6 +24,7 @@ _TURN_EVENTS = ("UserPromptSubmit", "Stop", "StopFailure", "Interrupt")
 # Tasks whose work is done by agents with conversations of their own.
 _AGENT_TASKS = ("subagent", "workflow", "teammate", "in_process_teammate")
 _LONGEST_REASON = 40
+_KEPT_SECONDS = 86400
 
 
 def main() -> None:
@@ -141,12 +142,27 @@ def _on_turn_finished(call: _Call) -> None:
     held_for_agents = bool(agents and call.config_value("hold_for_subagents"))
     crons = call.payload.get("session_crons")
     with _Edit(call) as timer:
+        is_first_turn = timer.finished is None
         _end_turn(timer, call.now)
         timer.finished = True
         timer.agents = agents
         timer.held_for_agents = held_for_agents
         if crons is not None:
             timer.crons = [_cron_note(cron) for cron in crons]
+    if is_first_turn:
+        _remove_old_files(call)
+
+
+def _remove_old_files(call: _Call) -> None:
+    """A tray does this too, but there may be none."""
+    from tray_app.claude.housekeeping import remove_old_state_files
+
+    open_ids = [load_object(path).get("sessionId") for path in registry_files(call.claude_dir)]
+    remove_old_state_files(
+        call.claude_dir,
+        before=call.now - _KEPT_SECONDS,
+        is_in_use=lambda path: state_session_id(path) in open_ids,
+    )
 
 
 def _on_turn_cut_short(call: _Call) -> None:

@@ -5,7 +5,9 @@ a file until one of the files behind them changes. Only then is the rest of warm
 
     from          the instant at which the texts were worked out
     until         a list of [instant, text]: each text is true until its instant
-    basis         the stamps that the files behind the texts had
+    replies       the stamps that the transcript and the payload had
+    basis         the stamps that the other files behind the texts had
+    busy_until    until then the texts hold even after another reply, because the session is at work
     more_sources  those of these files that only the rest of warmtray can name
     state_folder  our own, which is slow to look up
 """
@@ -89,12 +91,14 @@ class _SessionFiles:
         self.payload_path = layout.state_path(claude_dir, layout.STATUS_LINE_PREFIX, self.session_id)
         self.texts_path = layout.state_path(claude_dir, layout.STATUS_TEXT_PREFIX, self.session_id)
 
+    def replies(self) -> str:
+        """A value that changes with each reply."""
+        return str([stamp_of(self.transcript), stamp_of(self.payload_path)])
+
     def basis(self, more_sources: list[str]) -> str:
-        """A value that changes whenever one of the files behind the texts does."""
+        """A value that changes whenever any other file behind the texts does."""
         sources = [
-            self.payload_path,
             layout.state_path(self.claude_dir, layout.TIMER_PREFIX, self.session_id),
-            self.transcript,
             layout.registry_path(self.claude_dir, self.pid),
             config_path(self.claude_dir),
             *more_sources,
@@ -105,6 +109,8 @@ class _SessionFiles:
 def _are_still_true(texts: "dict[str, Any]", session: _SessionFiles, now: float) -> bool:
     if texts.get("basis") != session.basis(texts.get("more_sources", [])):
         return False
+    if texts["replies"] != session.replies() and now >= texts["busy_until"]:
+        return False
     last_until, _ = texts["until"][-1]
     return bool(texts["from"] <= now < last_until)
 
@@ -114,14 +120,18 @@ def _work_out_texts(session: _SessionFiles, state_folder: str | None, now: float
 
     paths = paths_for(session.claude_dir, state_folder)
     more_sources = warming_files(paths, session.session_id, session.transcript)
-    basis = session.basis(more_sources)  # before the files are read, so that a change meanwhile is noticed next time
-    until = coming_texts(paths, session.session_id, session.transcript, pid=session.pid, now=now)
+    # Before the files are read, so that a change meanwhile is noticed next time.
+    replies = session.replies()
+    basis = session.basis(more_sources)
+    texts = coming_texts(paths, session.session_id, session.transcript, pid=session.pid, now=now)
     return {
+        "replies": replies,
         "basis": basis,
+        "busy_until": texts.busy_until,
         "more_sources": more_sources,
         "state_folder": paths.state(),
         "from": now,
-        "until": until,
+        "until": texts.until,
     }
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tray_app.claude import layout
 from tray_app.claude.client_settings import SettingsReader
+from tray_app.claude.housekeeping import remove_old_state_files
 from tray_app.core.events import Event
 from tray_app.core.rows import build_row
 from tray_app.core.session import Session, apply
@@ -19,7 +20,6 @@ from tray_app.core.ttl import ONE_HOUR
 from tray_app.core.view import HISTORY_SECONDS, Row, View, ViewInputs, build_view
 from tray_app.host.git_roots import find_project
 from tray_app.host.wsl import Distributions
-from tray_app.sources.housekeeping import remove_old_state_files
 from tray_app.sources.tracker import Tracker
 from tray_app.storage.config import Config
 from tray_app.storage.paths import Paths

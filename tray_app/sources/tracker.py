@@ -7,17 +7,18 @@ from collections.abc import Iterable, Mapping
 from msgspec import MsgspecError
 
 from tray_app.claude import layout
+from tray_app.claude.housekeeping import modified_before
 from tray_app.claude.model_calls import CallReader
 from tray_app.core import events as e
 from tray_app.core.session import Session
 from tray_app.core.view import HISTORY_SECONDS
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
-from tray_app.sources.housekeeping import modified_before
 from tray_app.sources.sessions import Sessions
 from tray_app.sources.snapshots import Reader, Snapshots, reader_for
 from tray_app.sources.tail import Tail
 
 _MOST_CALL_BYTES = 4 * 2**20  # about 800 pings; without the earlier ones the clock errs early
+_OLDEST_STATE_SECONDS = 8 * 86400  # a weekly limit's reading lasts longest; other tools can leave years of files
 _READ_ERRORS = (OSError, ValueError, OverflowError, MsgspecError)
 
 
@@ -61,7 +62,7 @@ class Tracker:
         small_files = []
         transcripts: list[str] = []
         for folder in claude_dirs:
-            small_files += _small_files(folder)
+            small_files += _small_files(folder, now)
             transcripts += layout.transcripts(folder)
         calls = map(layout.calls_path, self._followed_transcripts())
         self.read_changed(dict.fromkeys([*small_files, *transcripts, *calls, *self._stamps]), now)
@@ -72,7 +73,7 @@ class Tracker:
 
         It passes over the files of forgotten sessions, of which other tools can leave thousands.
         """
-        small_files = [path for folder in claude_dirs for path in _small_files(folder)]
+        small_files = [path for folder in claude_dirs for path in _small_files(folder, now)]
         unsettled = [path for path in small_files if path not in self._stamps or path in self.unreadable]
         transcripts = self._followed_transcripts()
         calls = map(layout.calls_path, transcripts)
@@ -260,5 +261,5 @@ class Tracker:
         self._sessions.apply(session_id, self._snapshots.events(session_id))
 
 
-def _small_files(claude_dir: str) -> list[str]:
-    return layout.registry_files(claude_dir) + layout.state_files(claude_dir)
+def _small_files(claude_dir: str, now: float) -> list[str]:
+    return layout.registry_files(claude_dir) + layout.state_files_since(claude_dir, now - _OLDEST_STATE_SECONDS)
