@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from tests.benchmarks.busy import keep_at_work
 from tests.benchmarks.history import write_history
 from tests.benchmarks.measure import alternating, once, peak_mib, resting
 from tests.support.claude import Claude
@@ -68,14 +69,6 @@ def add_sessions(claude, count, options):
     return sessions
 
 
-def keep_busy(sessions, options):
-    for session in random.Random(options.seed).choices(sessions, k=options.seconds // 3):
-        session.prompt(time.time())
-        time.sleep(1)
-        session.reply(time.time(), session.cached + 1000)
-        time.sleep(2)
-
-
 def commands(options):
     print(f"\nWall ms, beside {options.history} MB of history")
     for count in options.sessions:
@@ -84,10 +77,13 @@ def commands(options):
             sessions = add_sessions(claude, count, options)
             session, cold = sessions[0] if count else claude.expiring(-90_000, 5000), claude.expiring(-90_000)
 
+            working = claude.session().turn(time.time(), tool="Bash")
+            working.registry(os.getpid(), "busy", time.time())
+
             def given(program, who, event, **fields):
                 return partial(once, [program], json.dumps(who.payload(event, **fields)).encode())
 
-            def after_a_reply(session=session):
+            def after_a_reply(session):
                 given("warmtray-statusline", session, None)()  # it has run since the session began
                 os.utime(session.path)
                 return given("warmtray-statusline", session, None)()
@@ -96,14 +92,18 @@ def commands(options):
                 "import json": partial(once, [sys.executable, "-c", "import json"]),
                 "hook: prompt": given("warmtray-hook", session, "UserPromptSubmit", prompt="x" * 400),
                 "hook: stop": given("warmtray-hook", session, "Stop", session_crons=[]),
-                "status line: after a reply": after_a_reply,
+                "status line: after a reply": partial(after_a_reply, session),
+                "status line: in mid-turn": partial(after_a_reply, working),
                 "status line: refresh": given("warmtray-statusline", session, None),
                 "hook: cold send": given("warmtray-hook", cold, "UserPromptSubmit", prompt="x"),
             }
             lines = ["--version", "status", "status --json", "watch --once", "mute", "unmute", "hold --off"]
             lines += ["install --yes --no-autostart", "uninstall --yes"] + [f"check {session.id}"] * bool(count)
             runs |= {line.removesuffix(session.id): partial(once, ["warmtray", *line.split()]) for line in lines}
-            runs["doctor"] = partial(once, ["sh", "-c", "warmtray doctor || true"])
+            for line in (f"done {working.id}", f"done --undo {working.id}"):
+                runs[line.removesuffix(working.id)] = partial(once, ["warmtray", *line.split()])
+            for name in ("doctor", "go"):  # there is no desktop, so they fail
+                runs[name] = partial(once, ["sh", "-c", f"warmtray {name} || true"])
             costs = alternating(runs, options.rounds)
             if count > 1:
                 costs |= alternating(holding(claude, sessions), options.rounds)
@@ -131,7 +131,7 @@ def tray(options):
     for count in options.sessions:
         with scratch() as (claude, spawn):
             add_history(claude, options.history, options)
-            sessions = add_sessions(claude, count, options)
+            add_sessions(claude, count, options)
             desktop = Desktop(os.environ["HOME"], spawn, os.environ.__setitem__)
             desktop.start_panel()
             time.sleep(3)
@@ -162,13 +162,33 @@ def tray(options):
                 until(lambda label=f"{minutes}m", desktop=desktop: desktop.label() == label, pause=0.005)
                 delays.append(time.perf_counter() - began)
                 time.sleep(0.5)
-            if sessions:
-                (worker := threading.Thread(target=keep_busy, args=(sessions, options))).start()
-                print(f"{count:>5} sessions, tray, a turn every 3 s: {resting([app.pid], options.seconds)[0][0]:.3f}")
-                worker.join()
             print(
                 f"{count:>5} sessions: icon after {start * 1000:.0f} ms, a change after {median(delays) * 1000:.0f} ms"
             )
+
+
+def busy(options):
+    print(f"\nThe tray on xfce with every session at work, beside {options.history} MB of history")
+    for count in options.busy_sessions:
+        with scratch() as (claude, spawn):
+            add_history(claude, options.history, options)
+            sessions = add_sessions(claude, count, options)
+            pids = [spawn("sleep", 3600).pid for _ in sessions]
+            run("warmtray", "report", "--json")  # as on any day but the first, the index exists
+            desktop = Desktop(os.environ["HOME"], spawn, os.environ.__setitem__)
+            desktop.start_panel()
+            app = spawn("warmtray")
+            until(desktop.item)
+            settling_seconds = 10
+            arguments = (sessions, pids, settling_seconds + options.seconds, options.seed)
+            worker = threading.Thread(target=keep_at_work, args=arguments)
+            worker.start()
+            time.sleep(settling_seconds)
+            plugins = [child.pid for child in psutil.Process(desktop.panel.pid).children()]
+            (cpu, mib, written), *panel = resting([app.pid, desktop.panel.pid, *plugins], options.seconds)
+            worker.join()
+            panel_cpu = sum(one_cpu for one_cpu, _, _ in panel)
+            print(f"{count:>5} sessions: {cpu:.2f} CPU s/min, {mib:.0f} MiB, {written} bytes; panel {panel_cpu:.3f}")
 
 
 def audit(options):
@@ -267,10 +287,11 @@ def proxy(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, tray, audit, proxy)}
+    parts = {part.__name__: part for part in (commands, tray, busy, audit, proxy)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     parser.add_argument("--sessions", nargs="+", type=int, default=[0, 10, 200, 2000])
+    parser.add_argument("--busy-sessions", nargs="+", type=int, default=[10, 100])
     parser.add_argument("--megabytes", nargs="+", type=int, default=[10, 1000, 10_000], help="histories for the report")
     parser.add_argument("--history", type=int, default=1000, help="MB of history beside the sessions")
     parser.add_argument("--rounds", type=int, default=15)
