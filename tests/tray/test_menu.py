@@ -4,6 +4,7 @@ import time
 import pytest
 
 from tray_app import __version__
+from tray_app.core.projects import Project
 from tray_app.present.actions import BringBack, GoTo, Mute
 from tray_app.storage.user_state import UserState
 from tray_app.tray.icon import IconKind, IconSpec, Mark, draw
@@ -137,6 +138,12 @@ def test_muted_sessions_do_not_crowd_the_others_out(claude):
     mine = claude.session("mine").turn(T)
     UserState(claude.paths).set_muted(bots[0].row(T).project, muted=True)
     assert f"session:{mine.id}" in [item.key for item in frame(claude).menu(compact=True)]
+
+
+def test_a_project_that_is_muted_with_its_folder_says_that_a_click_unmutes_all_of_it(claude):
+    project = claude.session("work/app").turn(T).row(T).project
+    UserState(claude.paths).set_muted(Project(os.path.dirname(project.root), "work"), muted=True)
+    assert "app — muted, click to unmute all of work" in labels(frame(claude).menu())
 
 
 def test_the_icon_follows_the_soonest_unmuted_session(claude):

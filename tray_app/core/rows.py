@@ -114,7 +114,7 @@ def build_row(
         in_flight=standing.in_flight,
         mid_turn=activity.is_mid_turn(session),
         headless=activity.is_headless(session),
-        muted=bool(stored.mutes.covering(project)),
+        muted_roots=stored.mutes.covering(project),
         dismissed=_is_dismissed(session, stored.mutes),
         listed=standing.listed,
         tokens_at_risk=stake.tokens,

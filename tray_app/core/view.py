@@ -64,7 +64,7 @@ class Row(Struct, frozen=True, gc=False):
     in_flight: bool
     mid_turn: bool
     headless: bool
-    muted: bool
+    muted_roots: frozenset[str]  # its project's own, or those of folders around it
     dismissed: bool
     listed: bool
     tokens_at_risk: int | None
@@ -83,6 +83,10 @@ class Row(Struct, frozen=True, gc=False):
     turn_ended_at: float | None  # later than that, after a slow Stop hook
     ttl_dropped_at: float | None
     changes_at: float
+
+    @property
+    def muted(self) -> bool:
+        return bool(self.muted_roots)
 
     @property
     def attended(self) -> bool:

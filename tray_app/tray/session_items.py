@@ -1,5 +1,6 @@
 """The part of the menu that lists sessions."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -77,9 +78,8 @@ class SessionList:
 
     def _project_item(self, list_key: str, row: Row) -> Item:
         name = sanitise_line(self._project_labels[row.project.root], 44)
-        label = f"{name} — muted, click to unmute" if row.muted else f"{name} — click to mute"
         action = Mute(row.project, muted=not row.muted)
-        return Item(f"project:{list_key}:{row.project.root}", label, action)
+        return Item(f"project:{list_key}:{row.project.root}", f"{name} — {_mute_hint(row)}", action)
 
     def _session_item(self, row: Row) -> Item:
         card = Card(row)
@@ -96,6 +96,15 @@ class SessionList:
         if self._compact:  # GNOME draws no picture on a row that has a submenu
             return replace(item, label=f"{Card(row).symbol}  {item.label}")
         return replace(item, dot=Dot(row.look, is_waiting=row.need is not None))
+
+
+def _mute_hint(row: Row) -> str:
+    if not row.muted:
+        return "click to mute"
+    outermost = min(row.muted_roots, key=len)
+    if outermost == row.project.root:
+        return "muted, click to unmute"
+    return f"muted, click to unmute all of {sanitise_line(os.path.basename(outermost), 30)}"
 
 
 def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
