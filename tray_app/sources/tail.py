@@ -25,6 +25,7 @@ _REPLAY_SEARCH_BYTES = _MIB
 _FAST_SEARCH_BYTES = 4 * _MIB  # with no fast reply in this much, turning fast mode on is doubted
 _COMPARED_BYTES = 512  # of what has been read, to tell a file that has grown from one that was rewritten
 _FILE_CLOCK_SKEW_SECONDS = 60
+_ANY_TIMESTAMP = rb'"timestamp": ?"([\d:.T-]+Z)"'
 _RECORD_TIMESTAMP = rb'"uuid":"[^"]+","timestamp":"([\d:.T-]+Z)"'
 
 
@@ -58,8 +59,10 @@ class Tail:
                     return None
                 if window >= size:
                     return self._with_shared_prefix(events)
-                may_hide_more = is_fresh and self._may_end_in_a_replay(window, min(status.st_mtime, now))
-                if (self._holds_enough(events, window, back_to) and not may_hide_more) or window >= MAX_TAIL_BYTES:
+                is_enough = self._holds_enough(events, window, back_to)
+                if is_enough and is_fresh and window < _REPLAY_SEARCH_BYTES:
+                    is_enough = not self._ends_in_a_replay(file, size - window, written_at=min(status.st_mtime, now))
+                if is_enough or window >= MAX_TAIL_BYTES:
                     return self._with_head(events, file)
                 window *= _WINDOW_GROWTH
 
@@ -133,10 +136,15 @@ class Tail:
             return False
         return any(isinstance(event, e.Located) and event.headless for event in events)
 
-    def _may_end_in_a_replay(self, window: int, written_at: float) -> bool:
+    def _ends_in_a_replay(self, file: BinaryIO, window_start: int, *, written_at: float) -> bool:
         """A reply that is much older than the file can be an old one written again, with the latest lying before it."""
         answered_at = self._conversation.requests.answered_at
-        return answered_at is not None and answered_at < written_at - FIVE_MINUTES and window < _REPLAY_SEARCH_BYTES
+        if answered_at is None or answered_at > written_at - FIVE_MINUTES:
+            return False
+        start = max(0, window_start - _REPLAY_SEARCH_BYTES)
+        file.seek(start)
+        lines_before = file.read(window_start - start) + file.readline(MAX_LINE_BYTES)
+        return max(re.findall(_ANY_TIMESTAMP, lines_before), default=b"") > timestamp(answered_at).encode()
 
     def _with_head(self, events: list[e.Event], file: BinaryIO) -> list[e.Event]:
         if _first_request(events) is None:
