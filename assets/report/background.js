@@ -24,17 +24,31 @@ function pausesCard() {
   if (!packed.pauses.length) return null;
   const charts = [...groupBy(packed.pauses, (bar) => bar.ttl_seconds)].map(([lasts, bars]) => pauseChart(lasts, bars));
   const note = "How often the main thread came back after a pause of a minute or more, and what it found.";
-  const keys = legend([["main", "Read the cache"], ["expiry", "Rewrote it"]]);
+  const keys = legend([
+    ["main", "Read the cache"],
+    ["expiry", "Rewrote it"],
+  ]);
   return card("pauses", "Pauses", note, keys, el("div", { class: "pair" }, charts));
 }
 
 function pauseChart(lastsSeconds, bars) {
   const most = Math.max(...bars.map((bar) => bar.hits + bar.misses));
   const rows = bars.map((bar, place) => {
-    const length = bar.up_to_seconds ? `up to ${duration(bar.up_to_seconds)}` : `over ${duration(bars[place - 1].up_to_seconds)}`;
-    const parts = [{ kind: "main", lost: bar.hits }, { kind: "expiry", lost: bar.misses }];
+    const length = bar.up_to_seconds
+      ? `up to ${duration(bar.up_to_seconds)}`
+      : `over ${duration(bars[place - 1].up_to_seconds)}`;
+    const parts = [
+      { kind: "main", lost: bar.hits },
+      { kind: "expiry", lost: bar.misses },
+    ];
     const counts = `${number(bar.misses)} of ${number(bar.hits + bar.misses)} rewrote`;
-    return el("li", {}, el("span", {}, length), el("span", { class: "bar" }, segments(parts, most, "width")), el("span", {}, counts));
+    return el(
+      "li",
+      {},
+      el("span", {}, length),
+      el("span", { class: "bar" }, segments(parts, most, "width")),
+      el("span", {}, counts),
+    );
   });
   return el("div", {}, el("h3", {}, `With a ${duration(lastsSeconds)} cache`), el("ul", { class: "pause-bars" }, rows));
 }

@@ -46,11 +46,6 @@ function weekAxis(weeks) {
   return el("div", { class: "weeks" }, cells);
 }
 
-function timeAxis(buckets, unit, weeks) {
-  if (unit === "day" && buckets.length > MOST_AXIS_LABELS) return weekAxis(weeks());
-  return labelAxis(buckets.map(({ from }) => (unit === "month" ? monthAndYear(from) : shortDay(from))));
-}
-
 function unitOfTime() {
   const days = daysBetween(firstDay, lastDay) + 1;
   if (days <= MOST_DAILY_BARS) return "day";
@@ -109,14 +104,19 @@ function lossChart(choice) {
   if (!most) return null;
 
   const worst = buckets.find((bucket) => bucket.height === most);
-  const keys = partsByKind(slice.losses).filter((part) => part.lost > 0).map(({ kind }) => [kind, kindNames[kind]]);
+  const keys = partsByKind(slice.losses)
+    .filter((part) => part.lost > 0)
+    .map(({ kind }) => [kind, kindNames[kind]]);
   if (largest(buckets, "deleted")) keys.push(["deleted", "Deleted transcripts: from the daily log, not in the total"]);
+  const showsWeeks = unit === "day" && buckets.length > MOST_AXIS_LABELS;
+  const label = ({ from }) => (unit === "month" ? monthAndYear(from) : shortDay(from));
+  const note = `Choose a ${unit} to see its sessions.${showsWeeks ? " Below the bars is the loss of each week." : ""}`;
   const chart = chartFrame({
     most: Math.max(most, 0.04),
     axisLabel: (usd) => money(usd).replace(/\.00$/, ""),
     barsFor: (top) => buckets.map((bucket) => bucketBar(bucket, top, choice, bucket === worst)),
-    axis: timeAxis(buckets, unit, () => bucketsOf(slice, deletedDays, "week")),
+    axis: showsWeeks ? weekAxis(bucketsOf(slice, deletedDays, "week")) : labelAxis(buckets.map(label)),
     hint: `The tallest bar is ${describeBucket(worst)}.`,
   });
-  return card("when", `When: loss by ${unit}`, `Choose a ${unit} to see its sessions.`, legend(keys), chart);
+  return card("when", `When: loss by ${unit}`, note, legend(keys), chart);
 }

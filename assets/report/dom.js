@@ -14,7 +14,9 @@ function el(tag, attributes, ...children) {
 
 // The names whose conditions hold.
 function classNames(conditions) {
-  return Object.keys(conditions).filter((name) => conditions[name]).join(" ");
+  return Object.keys(conditions)
+    .filter((name) => conditions[name])
+    .join(" ");
 }
 
 function fromTemplate(id) {
@@ -26,7 +28,13 @@ function card(id, title, note, ...children) {
 }
 
 function tile(label, value, note) {
-  return el("div", { class: "tile" }, el("h2", {}, label), el("p", { class: "figure" }, value), el("p", { class: "soft" }, note));
+  return el(
+    "div",
+    { class: "tile" },
+    el("h2", {}, label),
+    el("p", { class: "figure" }, value),
+    el("p", { class: "soft" }, note),
+  );
 }
 
 function swatch(kind) {
@@ -34,7 +42,11 @@ function swatch(kind) {
 }
 
 function legend(entries) {
-  return el("ul", { class: "legend" }, entries.map(([kind, name]) => el("li", {}, swatch(kind), name)));
+  return el(
+    "ul",
+    { class: "legend" },
+    entries.map(([kind, name]) => el("li", {}, swatch(kind), name)),
+  );
 }
 
 // The coloured parts of a bar, as shares of `most` along its "width" or "height".

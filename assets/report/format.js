@@ -46,7 +46,12 @@ function duration(seconds) {
     [Math.floor(seconds) % 60, "s"],
   ];
   const used = units.slice(0, seconds < 86_400 ? 4 : 2).filter(([count]) => count > 0);
-  return used.slice(0, 2).map((unit) => unit.join(" ")).join(" ") || "0 s";
+  return (
+    used
+      .slice(0, 2)
+      .map((unit) => unit.join(" "))
+      .join(" ") || "0 s"
+  );
 }
 
 function addDays(day, count) {

@@ -62,11 +62,20 @@ function table(name, columns, rows, firstSort = lostColumn) {
   }
 
   function draw() {
-    const sorted = sortedBy(rows, columns.find((column) => column.title === state.title), state.isUpwards);
+    const sorted = sortedBy(
+      rows,
+      columns.find((column) => column.title === state.title),
+      state.isUpwards,
+    );
     const shown = sorted.slice(0, sorted.length === state.shown + 1 ? sorted.length : state.shown);
     const rest = sorted.slice(shown.length);
     const head = el("thead", {}, el("tr", {}, columns.map(heading)));
-    const body = el("tbody", {}, shown.map((row) => bodyRow(columns, row)), rest.length > 0 && restRow(rest));
+    const body = el(
+      "tbody",
+      {},
+      shown.map((row) => bodyRow(columns, row)),
+      rest.length > 0 && restRow(rest),
+    );
     const foot = rows.length > 1 && el("tfoot", {}, sumRow(columns, rows, "Total"));
     holder.replaceChildren(el("table", { "aria-label": name }, head, body, foot));
   }
@@ -88,13 +97,19 @@ function sortedBy(rows, column, isUpwards) {
 }
 
 function bodyRow(columns, row) {
-  return el("tr", { tabindex: -1 }, columns.map((column) => el("td", { class: classOf(column) }, column.cell(row))));
+  return el(
+    "tr",
+    { tabindex: -1 },
+    columns.map((column) => el("td", { class: classOf(column) }, column.cell(row))),
+  );
 }
 
 function sumRow(columns, rows, label) {
   const fields = columns.map((column) => column.field).filter(Boolean);
   const sums = Object.fromEntries(fields.map((field) => [field, sum(rows, field)]));
   const hasSum = (column) => column.field || column === shareColumn;
-  const cells = columns.slice(1).map((column) => el("td", { class: classOf(column) }, hasSum(column) && column.cell(sums)));
+  const cells = columns
+    .slice(1)
+    .map((column) => el("td", { class: classOf(column) }, hasSum(column) && column.cell(sums)));
   return el("tr", { class: "sum" }, el("td", {}, label), cells);
 }

@@ -16,11 +16,18 @@ function sessionView(session) {
     tile("Largest context", tokens(largest(stretches, "contextTokens")), "tokens"),
   );
   const isFolded = stretches.length < totals.requests;
-  const note = isFolded && "To keep this file small, requests are grouped and the shorter pauses are left out. A report on fewer days or one project has more detail.";
+  const note =
+    isFolded &&
+    "To keep this file small, requests are grouped and the shorter pauses are left out. A report on fewer days or one project has more detail.";
   const onlyLosses = el("label", {}, el("input", { type: "checkbox" }), "Show only the losses");
   return [
     el("nav", { class: "chips" }, link({ session: null, at: null }, "← Back")),
-    el("div", { class: "session-name" }, el("h2", {}, sessionName(session)), el("p", { class: "soft" }, "Session ", el("code", {}, session.id))),
+    el(
+      "div",
+      { class: "session-name" },
+      el("h2", {}, sessionName(session)),
+      el("p", { class: "soft" }, "Session ", el("code", {}, session.id)),
+    ),
     el("div", { class: "summary" }, lossTile(totals), side),
     contextCard(stretches, ownRewrites),
     card("timeline", "Timeline", note, totals.rewrites > 0 && onlyLosses, eventList(stretches, ownRewrites)),
@@ -35,7 +42,14 @@ function contextBars(stretches, ownLosses) {
     const group = stretches.slice(place, place + perBar);
     const contextTokens = largest(group, "contextTokens");
     const { lane } = group.find((stretch) => stretch.contextTokens === contextTokens);
-    bars.push({ at: group[0].at, lane, contextTokens, requests: sum(group, "requests"), spent: sum(group, "spent"), losses: [] });
+    bars.push({
+      at: group[0].at,
+      lane,
+      contextTokens,
+      requests: sum(group, "requests"),
+      spent: sum(group, "spent"),
+      losses: [],
+    });
   }
   for (const loss of ownLosses) (bars.findLast((bar) => bar.at <= loss.at) ?? bars[0]).losses.push(loss);
   return bars;
@@ -45,7 +59,10 @@ function contextBar(bar, top) {
   const { day, minute } = localTime(bar.at);
   const facts = `${plural(bar.requests, "request")}, ${tokens(bar.contextTokens)} tokens, ${money(bar.spent)}`;
   const lost = bar.losses.map((loss) => `. ${loss.cause}, ${money(loss.lost)} lost`).join("");
-  const ink = el("i", { class: `ink ${bar.losses[0]?.kind ?? bar.lane}`, style: `height: ${(100 * bar.contextTokens) / top}%` });
+  const ink = el("i", {
+    class: `ink ${bar.losses[0]?.kind ?? bar.lane}`,
+    style: `height: ${(100 * bar.contextTokens) / top}%`,
+  });
   const label = `${shortDay(day)} ${minute}: ${facts}${lost}`;
   if (!bar.losses.length) return el("span", { role: "img", "aria-label": label }, ink);
   return el("a", { href: addressWith({ at: bar.losses[0].at }), "aria-label": label }, ink);
@@ -87,7 +104,9 @@ function runsOf(stretches, ownRewrites) {
 function eventList(stretches, ownRewrites) {
   // The sort is stable, so at one instant a pause ends, the cache is rewritten, and then the requests run.
   const events = [
-    ...stretches.filter((stretch) => stretch.pauseSeconds).map((stretch) => ({ at: stretch.at, row: pauseRow(stretch), isPause: true })),
+    ...stretches
+      .filter((stretch) => stretch.pauseSeconds)
+      .map((stretch) => ({ at: stretch.at, row: pauseRow(stretch), isPause: true })),
     ...ownRewrites.map((rewrite) => ({ at: rewrite.at, row: rewriteRow(rewrite) })),
     ...runsOf(stretches, ownRewrites).map((run) => ({ at: run[0].at, row: runRow(run) })),
   ].sort((a, b) => a.at - b.at);
@@ -112,14 +131,23 @@ function eventRow(attributes, time, ink, what, amount) {
 }
 
 function pauseRow({ at, pauseSeconds, waitingOn }) {
-  return eventRow({ class: "pause" }, localTime(at - pauseSeconds).minute, null, `Pause of ${duration(pauseSeconds)}, waiting for ${waitingOn}`);
+  return eventRow(
+    { class: "pause" },
+    localTime(at - pauseSeconds).minute,
+    null,
+    `Pause of ${duration(pauseSeconds)}, waiting for ${waitingOn}`,
+  );
 }
 
 function rewriteRow(rewrite) {
   const time = localTime(rewrite.at).minute;
-  if (!rewrite.kind) return eventRow({ class: "pause" }, time, null, `${rewrite.cause}: ${tokens(rewrite.tokens)} tokens`, "no loss");
+  if (!rewrite.kind)
+    return eventRow({ class: "pause" }, time, null, `${rewrite.cause}: ${tokens(rewrite.tokens)} tokens`, "no loss");
   const cache = `The cache lasts ${duration(rewrite.lastsSeconds)}, and was unused for ${duration(rewrite.unusedSeconds)}.`;
-  const what = [el("b", {}, rewrite.cause), el("small", {}, `${tokens(rewrite.tokens)} tokens were written again. ${cache}`)];
+  const what = [
+    el("b", {}, rewrite.cause),
+    el("small", {}, `${tokens(rewrite.tokens)} tokens were written again. ${cache}`),
+  ];
   const amount = rewrite.lost === null ? money(null) : `${money(rewrite.lost)} lost`;
   return eventRow({ class: "loss", id: `at-${rewrite.at}`, tabindex: -1 }, time, rewrite.kind, what, amount);
 }
@@ -138,5 +166,11 @@ function runRow(run) {
 function requestRow(stretch) {
   const size = `${tokens(stretch.contextTokens)} tokens`;
   const what = stretch.requests === 1 ? size : `${plural(stretch.requests, "request")}, up to ${size}`;
-  return el("li", {}, el("time", {}, localTime(stretch.at).second), el("span", {}, what), el("span", {}, money(stretch.spent)));
+  return el(
+    "li",
+    {},
+    el("time", {}, localTime(stretch.at).second),
+    el("span", {}, what),
+    el("span", {}, money(stretch.spent)),
+  );
 }

@@ -10,13 +10,17 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
 from tests.support.histories import START, add_subagent, mixed_history
-from tests.support.tools import report, require
+from tests.support.tools import linux_only, report, require
 from tray_app.audit import page as page_module
+from tray_app.audit.index import Options
 from tray_app.audit.period import ALL_TIME
 from tray_app.audit.run import Audit
+
+sync_api = pytest.importorskip("playwright.sync_api")  # the run under Wine does without it
+expect = sync_api.expect
+pytestmark = linux_only
 
 QUIET_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 EXPIRY_COLOUR = (0xE0, 0x59, 0x2A)
@@ -27,7 +31,7 @@ DAY = 86400
 def browser(tmp_path_factory):
     require("chromium")
     environment = {"HOME": str(tmp_path_factory.mktemp("browser")), "PATH": os.defpath}
-    with sync_playwright() as playwright:
+    with sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_FLAGS, env=environment)
 
 
@@ -217,7 +221,7 @@ def test_with_little_room_requests_are_folded_and_still_add_up(claude, home, ope
     add_subagent(claude, session, START + 100)
     session.mod_call(START + 300)
     monkeypatch.setattr(page_module, "_MOST_DATA_BYTES", 4000)
-    totals = page_module.write_page(Audit(claude.paths), ALL_TIME, None, str(home / "page.html")).totals
+    totals = page_module.write_page(Audit(claude.paths, Options()), ALL_TIME, None, str(home / "page.html")).totals
 
     page = open_page()
     (stretches,) = json.loads(page.locator("#timelines").text_content())

@@ -127,5 +127,5 @@ def _about_batching(sender: SenderWakes) -> Advice:
             f"They started {plural(sender.wakes, 'turn')}, and {sender.cold:,} of those found no cache. "
             "With a 1 h cache, one message every 25 to 55 minutes keeps it warm with the fewest turns."
         ),
-        setting="/loop 50m" if is_scheduled else "",
+        setting="/loop 50m, with a 1 h cache" if is_scheduled else "",
     )

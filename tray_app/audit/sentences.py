@@ -74,7 +74,7 @@ def period_before_text(report: Report, write_day: WriteDay = str) -> str | None:
     span = _span_text(day_of(period.since), day_of(period.until - 1), period, write_day)
     at_least = "at least " if before.only_expiries else ""
     amounts = f"{at_least}{money(before.lost_total_usd)} lost of {money(before.cost_usd)}"
-    return f"Before: {amounts}, on {plural(before.days_with_use, 'day')} of use ({span})"
+    return f"{span}: {amounts}, on {plural(before.days_with_use, 'day')} of use"
 
 
 def why_no_advice(report: Report) -> str:
@@ -110,7 +110,7 @@ def background(report: Report) -> Iterator[str]:
     forecast = report.forecast
     if forecast.returns:
         right = forecast.returns - forecast.wrong
-        yield f"The countdown was right about {right:,} of {plural(forecast.returns, 'return')} after a pause."
+        yield f"The countdown predicted {right:,} of {plural(forecast.returns, 'return')} after a pause correctly."
 
 
 def caveats(report: Report) -> Iterator[str]:
@@ -139,7 +139,7 @@ def nothing_found(report: Report) -> list[str]:
     """For a report with no requests: what was searched, and what to do next."""
     search = report.search
     of_project = f" for {filter_text(report)}" if report.projects else ""
-    in_period = f" in {period_text(report)}" if report.since or report.until else ""
+    in_period = f" in this period ({period_text(report)})" if report.since or report.until else ""
     lines = [f"No requests were found{of_project}{in_period}."]
     for folder in search.folders:
         state = "does not exist" if folder in search.missing_folders else "was searched"

@@ -21,6 +21,7 @@ from tray_app.cli.options import warn, with_paths
 from tray_app.storage.paths import Paths
 
 _LONG_RUN_BYTES = 200 * 2**20  # a shorter run shows no progress bar
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # a report makes many objects, and hardly any cycles
 _UNIT_SECONDS = {"h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 _EARLIEST_INSTANT = 24 * 3600  # Windows has no local time before 1970
 _FORMS = "give a day such as 2027-01-31, a time such as 2027-01-31T14:00, today, yesterday, 12h, 7d or 2w."
@@ -46,6 +47,7 @@ def report(  # noqa: PLR0913, RUF100
 ) -> None:
     """Audit all transcripts: what lost caches cost, who caused it, and what to change."""
     gc.freeze()  # what has been imported is here to stay, so the collector need not search it
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     period = _period(since, until, everything=everything)
     audit = Audit(paths, Options(cores=os.cpu_count() or 1, progress=_progress_bar), warn)
     try:
