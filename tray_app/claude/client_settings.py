@@ -4,13 +4,13 @@ import os
 
 from tray_app.claude.layout import settings_path
 from tray_app.claude.settings import Json, idle_compaction_tokens, managed_settings, merged
+from tray_app.core.client_versions import compacts_when_idle
 from tray_app.core.events import ClientSettings
 from tray_app.core.session import Session
 from tray_app.core.ttl import is_long
 from tray_app.files.lenient_json import load_object
 
 _LEAST_COMPACTED_TOKENS = 100_000
-_FIRST_VERSION_THAT_COMPACTS = (2, 1, 289)
 
 Place = tuple[str, str | None]  # a Claude folder, and the folder that a session runs in
 
@@ -57,8 +57,7 @@ def _compacts(session: Session) -> bool:
     version = session.process.version if session.process else None
     if version is None and session.location:
         version = session.location.version
-    numbers = tuple(int(part) for part in (version or "").split(".")[:3] if part.isdecimal())
-    return numbers >= _FIRST_VERSION_THAT_COMPACTS
+    return compacts_when_idle(version)
 
 
 def _read(place: Place) -> Json:

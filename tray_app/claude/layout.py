@@ -60,7 +60,7 @@ def registry_path(claude_dir: str, pid: int) -> str:
 
 
 def registry_files(claude_dir: str) -> list[str]:
-    return _json_files(registry_folder(claude_dir))
+    return json_files(registry_folder(claude_dir))
 
 
 def is_registry_file(path: str) -> bool:
@@ -81,7 +81,7 @@ def state_path(claude_dir: str, prefix: str, session_id: object) -> str:
 
 def state_files(claude_dir: str) -> list[str]:
     """Every JSON file in the state folder, whichever tool wrote it."""
-    return _json_files(state_folder(claude_dir))
+    return json_files(state_folder(claude_dir))
 
 
 def state_files_since(claude_dir: str, instant: float) -> list[str]:
@@ -200,7 +200,7 @@ def transcript_of(calls: str) -> str:
     return calls.removesuffix(_CALLS_BELOW_SESSION) + TRANSCRIPT_SUFFIX
 
 
-def _json_files(folder: str) -> list[str]:
+def json_files(folder: str) -> list[str]:
     return [entry.path for entry in _entries_of(folder) if entry.name.endswith(".json")]
 
 

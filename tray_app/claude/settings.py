@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from tray_app.claude.layout import json_files
 from tray_app.core.holding import IDLE_COMPACTION_TOKENS
 from tray_app.files.lenient_json import load_object
 
@@ -22,11 +23,9 @@ MANAGED_FOLDER = {
 
 def managed_settings(claude_dir: str, folder: str = MANAGED_FOLDER) -> list[Json]:
     """What an organisation has set, the weakest source first."""
-    import glob  # late: the hook and the status line have no need of it
-
     main_file = load_object(os.path.join(folder, "managed-settings.json"))
-    drop_in_pattern = os.path.join(glob.escape(folder), "managed-settings.d", "*.json")
-    drop_ins = [load_object(path) for path in sorted(glob.glob(drop_in_pattern))]
+    drop_in_files = sorted(json_files(os.path.join(folder, "managed-settings.d")))
+    drop_ins = [load_object(path) for path in drop_in_files if not os.path.basename(path).startswith(".")]
     sent_by_server = load_object(os.path.join(claude_dir, "remote-settings.json"))
     return [main_file, *drop_ins, *_device_policies(), sent_by_server]
 

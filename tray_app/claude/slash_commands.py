@@ -6,8 +6,8 @@ effect. A command with no output was a prompt, such as a skill, and a reply foll
 
 from msgspec import Struct
 
-from tray_app.claude.clients import is_recent_client
 from tray_app.core import events as e
+from tray_app.core.client_versions import is_recent_client
 from tray_app.core.models import effort_keeps_cache, model_in_text
 
 NAME_TAG = "<command-name>"

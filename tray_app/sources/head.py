@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from tray_app.claude.clients import is_recent_client
 from tray_app.claude.lines import RecordReader
 from tray_app.claude.transcript import Conversation
 from tray_app.core import events as e
+from tray_app.core.client_versions import is_recent_client
 
 _HEAD_BYTES = 2**19
 _LONGEST_TITLE_LINE_BYTES = 4096

@@ -9,10 +9,8 @@ from msgspec.structs import replace
 from tray_app.core.pricing import Prices, PriceTable
 from tray_app.core.settings import Settings
 from tray_app.files.bundled import bundled
-from tray_app.files.json_edit import edited
 from tray_app.files.jsonfile import FileProblem, read_object
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
-from tray_app.files.users_file import is_read_only, rewrite
 from tray_app.storage.config_problems import warnings_about
 from tray_app.storage.config_values import ConfigValues
 
@@ -67,6 +65,10 @@ class Config:
 
     def set(self, **changes: Any) -> None:
         """Changes these keys and keeps the rest of the file. A new file begins as the starting config."""
+        # Late: the status line only reads, and is quicker without them.
+        from tray_app.files.json_edit import edited
+        from tray_app.files.users_file import is_read_only, rewrite
+
         if is_read_only(self.path):
             raise FileProblem(f"Cannot change {self.path}: it is read-only")
         try:
