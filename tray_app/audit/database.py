@@ -55,6 +55,7 @@ def lock(database: sqlite3.Connection) -> int:
     """Takes the database for this run alone. Returns its `user_version`, which is 0 in a new one."""
     database.execute(f"PRAGMA page_size={_PAGE_BYTES}")
     database.execute(f"PRAGMA cache_size=-{_CACHE_KIB}")
+    database.execute("PRAGMA temp_store=MEMORY")
     database.execute("BEGIN EXCLUSIVE")
     # This keeps the lock until the connection closes: a second run waits, and then finds the work done.
     # Set before BEGIN, it would have two runs each keep a read lock while they waited for the other.

@@ -15,7 +15,7 @@ from tray_app.core.events import Origin, Request
 from tray_app.core.misses import Cause
 
 
-class _Stored(Struct, array_like=True, gc=False):
+class _Stored(Struct, array_like=True, omit_defaults=True, gc=False):
     """A part of an entry."""
 
 

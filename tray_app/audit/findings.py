@@ -34,11 +34,10 @@ def gather_findings(index: Index, claude_dirs: Sequence[str], period: Period) ->
 
 def findings_of(index: Index, parts: Iterable[tuple[Piece, Period]]) -> list[Finding]:
     """One for each piece that has a request in its period."""
-    session_of = cache(index.record.session)
     findings = []
     for piece, period in parts:
         summary = index.summary(piece, period)
-        session = session_of(piece.owner)
+        session = index.record.session(piece.owner)
         if session is None:
             raise Damaged("a session is missing")
         if summary.usage:
@@ -57,10 +56,9 @@ def findings_of(index: Index, parts: Iterable[tuple[Piece, Period]]) -> list[Fin
 
 def last_use_by_project(record: Record, claude_dirs: Sequence[str]) -> dict[Project, float]:
     """For every project that these folders ever had, when its last request was."""
-    session_of = cache(record.session)
     last_use: dict[Project, float] = {}
     for piece, _period in _pieces_of(record, claude_dirs, ALL_TIME):
-        if session := session_of(piece.owner):
+        if session := record.session(piece.owner):
             last_use[session.project] = max(piece.last_at, last_use.get(session.project, piece.last_at))
     return last_use
 

@@ -8,7 +8,7 @@ import json
 import math
 import os
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -69,6 +69,7 @@ class Record:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._changes_at_last_commit = 0
+        self._sessions: dict[Owner, SessionFacts | None] = {}  # those that this run has asked for
         version = lock(database)
         if version > FORMAT_VERSION:
             raise FileProblem("A newer warmtray wrote the record of your requests. Upgrade to read it.")
@@ -96,8 +97,10 @@ class Record:
     # Sessions
 
     def session(self, owner: Owner) -> SessionFacts | None:
-        query = "SELECT facts FROM sessions WHERE claude_dir = ? AND session_id = ?"
-        return self._find_session(query, os.fsencode(owner.claude_dir), owner.session_id)
+        if owner not in self._sessions:
+            query = "SELECT facts FROM sessions WHERE claude_dir = ? AND session_id = ?"
+            self._sessions[owner] = self._find_session(query, os.fsencode(owner.claude_dir), owner.session_id)
+        return self._sessions[owner]
 
     def last_session_in(self, cwd: str) -> SessionFacts | None:
         return self._find_session("SELECT facts FROM sessions WHERE cwd = ? ORDER BY rowid DESC", cwd)
@@ -111,6 +114,7 @@ class Record:
         text = json.dumps(msgspec.to_builtins(facts))  # msgspec's own encoder would refuse a path that is not UTF-8
         row = (os.fsencode(owner.claude_dir), owner.session_id, facts.cwd, text)
         self._database.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
+        self._sessions[owner] = facts
 
     # Requests
 
@@ -128,24 +132,26 @@ class Record:
         """Those of the piece with this number."""
         return unpack(self._one("SELECT entries FROM contents WHERE piece = ?", number))
 
-    def piece_numbers(self, keys: Collection[int]) -> dict[int, int]:
+    def piece_numbers(self, keys: Sequence[int]) -> dict[int, int]:
         """For those of the requests that are on record, the piece that each is in."""
         query = "SELECT requests.key, piece FROM json_each(?) AS wanted CROSS JOIN requests ON requests.key = value"
         return dict(self._database.execute(query, (_as_json(keys),)))
 
-    def add_piece(self, owner: Owner, packed: Packed, keys: Collection[int]) -> int:
-        """Returns its number."""
-        row = (os.fsencode(owner.claude_dir), owner.session_id, -math.inf)
-        added = self._database.execute("INSERT INTO pieces VALUES (NULL, ?, ?, 0, 0, 0, ?)", row)
-        number = added.lastrowid or 0
-        self.change_piece(number, packed, keys)
-        return number
+    def add_keys(self, piece_numbers: Mapping[int, int]) -> None:
+        """Notes, by each new request's key, the piece that it has been put in."""
+        self._database.execute("INSERT INTO requests SELECT key, value FROM json_each(?)", (_as_json(piece_numbers),))
 
-    def change_piece(self, number: int, packed: Packed, new_keys: Collection[int] = ()) -> None:
+    def add_piece(self, owner: Owner, packed: Packed) -> int:
+        """Returns its number."""
+        row = (os.fsencode(owner.claude_dir), owner.session_id, packed.count, packed.first_at, packed.last_at)
+        added = self._database.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?, ?, ?)", (*row, -math.inf))
+        self._database.execute("INSERT INTO contents VALUES (?, ?)", (added.lastrowid, packed.content))
+        return added.lastrowid or 0
+
+    def change_piece(self, number: int, packed: Packed) -> None:
         change = "UPDATE pieces SET count = ?, first_at = ?, last_at = ? WHERE number = ?"
         self._database.execute(change, (packed.count, packed.first_at, packed.last_at, number))
-        self._database.execute("REPLACE INTO contents VALUES (?, ?)", (number, packed.content))
-        self._database.execute("INSERT INTO requests SELECT value, ? FROM json_each(?)", (number, _as_json(new_keys)))
+        self._database.execute("UPDATE contents SET entries = ? WHERE piece = ?", (packed.content, number))
 
     # Claude folders that were copied or moved
 
@@ -198,6 +204,6 @@ class Record:
         return row[0]
 
 
-def _as_json(keys: Collection[int]) -> str:
+def _as_json(values: object) -> str:
     """One text is much quicker to hand to SQLite than many values."""
-    return msgspec.json.encode(sorted(keys)).decode()
+    return msgspec.json.encode(values).decode()

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
 
 from msgspec.structs import replace
@@ -21,6 +21,8 @@ from tray_app.host.processes import is_local_path
 
 Entries = Mapping[int, Entry]  # by key
 
+_MOST_UNSAVED_KEYS = 30_000
+
 
 class Recorder:
     """Adds one run's readings to the record."""
@@ -28,6 +30,7 @@ class Recorder:
     def __init__(self, record: Record, worktrees: Mapping[str, Project]) -> None:
         self.changed: dict[int, Summary | None] = {}  # by each piece's number, its summary if that is at hand
         self._record = record
+        self._unsaved_keys: dict[int, int] = {}  # each with its piece. They are much quicker to save by the thousand
         self._worktrees = worktrees  # by session id
         self._find_project = cache(find_project)
 
@@ -41,10 +44,14 @@ class Recorder:
             self._note_session(owner, reading)
             for batch in reading.batches:
                 self._add_batch(owner, batch, copies.get(position, set()))
+        self._save_keys()
+
         # Now that the originals are on record, a copy can only show that its session is in another folder too.
         for position, keys in copies.items():
             owner, reading = owned[position]
-            self._add_entries(owner, {key: entry for key, entry in reading.entries() if key in keys})
+            pieces = map(self._record.piece, set(self._record.piece_numbers(list(keys)).values()))
+            if any(piece.owner.claude_dir != owner.claude_dir for piece in pieces):
+                self._add_entries(owner, {key: entry for key, entry in reading.entries() if key in keys})
 
     def _note_session(self, owner: Owner, reading: Reading) -> None:
         known = self._record.session(owner)
@@ -69,17 +76,26 @@ class Recorder:
                 return earlier.project
         return self._find_project(cwd)
 
-    def _add_batch(self, owner: Owner, batch: Batch, copies: Container[int]) -> None:
+    def _add_batch(self, owner: Owner, batch: Batch, copies: Set[int]) -> None:
         keys = batch.keys()
-        has_copies = bool(copies) and any(key in copies for key in keys)
-        if has_copies or self._record.piece_numbers(keys):
+        if copies.isdisjoint(keys) and not self._record.piece_numbers(keys):
+            self._note_written(self._record.add_piece(owner, batch.packed), keys, batch.summary)
+        elif not copies >= set(keys):
             entries = zip(keys, unpack(batch.packed.content), strict=True)
             self._add_entries(owner, {key: entry for key, entry in entries if key not in copies})
-        else:
-            self.changed[self._record.add_piece(owner, batch.packed, keys)] = batch.summary
+
+    def _note_written(self, number: int, new_keys: Iterable[int], summary: Summary | None = None) -> None:
+        self.changed[number] = summary
+        self._unsaved_keys |= dict.fromkeys(new_keys, number)
+        if len(self._unsaved_keys) > _MOST_UNSAVED_KEYS:
+            self._save_keys()
+
+    def _save_keys(self) -> None:
+        self._record.add_keys(self._unsaved_keys)
+        self._unsaved_keys = {}
 
     def _add_entries(self, owner: Owner, entries: Entries) -> None:
-        numbers = self._record.piece_numbers(entries.keys())
+        numbers = self._record.piece_numbers(list(entries))
         new = {key: entry for key, entry in entries.items() if key not in numbers}
         seen_again: dict[int, list[Entry]] = defaultdict(list)
         for key, number in numbers.items():
@@ -93,7 +109,7 @@ class Recorder:
             else:
                 self._update(piece, owner, seen_again[number], {})
         for keys, of_piece in in_pieces(new):
-            self.changed[self._record.add_piece(owner, pack(of_piece), keys)] = None
+            self._note_written(self._record.add_piece(owner, pack(of_piece)), keys)
 
     def _update(self, piece: Piece, seen_by: Owner, seen_again: Sequence[Entry], new: Entries) -> None:
         stored = self._record.entries(piece.number)
@@ -103,8 +119,8 @@ class Recorder:
                 by_id[entry.request.id] = _merged(old, entry, piece, seen_by)
         updated = [*by_id.values(), *new.values()]
         if updated != stored:
-            self._record.change_piece(piece.number, pack(updated), new.keys())
-            self.changed[piece.number] = None
+            self._record.change_piece(piece.number, pack(updated))
+            self._note_written(piece.number, new)
 
         if seen_by.session_id == piece.owner.session_id and seen_by.claude_dir != piece.owner.claude_dir:
             last_at = max(entry.request.answered_at for entry in seen_again)

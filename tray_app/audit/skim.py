@@ -1,9 +1,11 @@
 """Spares the JSON decoder the lines that make up most of a history, and of which the audit needs next to nothing.
 
-Two kinds of line are left out. Each is known by the bytes around its first "[", which opens the message's content:
+Three kinds of line are left out. Two are known by the bytes around the first "[", which opens the message's content:
 
 - A tool result. Only its time can matter, so its place in the file is reported, and it can be decoded later.
 - A reply's text or thinking, if the next line belongs to the same reply, since that one repeats the usage.
+
+The third is known by how it begins: a note without a date, such as a title, which the client writes again and again.
 
 It relies on the client's key order for speed alone: a line of any other shape is passed on.
 """
@@ -23,6 +25,11 @@ _LONGEST_REPLY_HEAD_BYTES = 140
 _OPENING_BYTES = 16
 _PROSE_OPENINGS = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
 _RESULT_OPENINGS = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
+_NOTE_START_BYTES = 15
+_NOTE_STARTS = frozenset(
+    f'{{"type":"{kind}",'.encode()[:_NOTE_START_BYTES]
+    for kind in ("last-prompt", "permission-mode", "mode", "ai-title", "custom-title", "file-history-snapshot")
+)
 
 
 class Place(Struct, frozen=True, array_like=True, gc=False):
@@ -60,7 +67,7 @@ def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callab
         elif may_be_held and (head := _reply_head(line, content_start)):
             held_prose = line
             held_head = head
-        else:
+        elif not is_whole or line[:_NOTE_START_BYTES] not in _NOTE_STARTS:
             yield line
             if not is_whole and size == MAX_LINE_BYTES:
                 line_end = tell()  # the line was too long, and the reader has passed over the rest of it

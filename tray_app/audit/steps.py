@@ -38,7 +38,7 @@ Happening = (
 )
 
 _CHECKED_BYTES = 2048
-_WHOLE_FILE_BUFFER_BYTES = 2**20
+_BUFFER_BYTES = 120_000  # a larger one would be mapped afresh for every file
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -90,13 +90,13 @@ class Transcript(Struct, array_like=True):
 
 def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ...]) -> Transcript:
     """Reads a file, going on from `known` if it has only grown. `prefixes` are the config's wake_prefixes."""
-    transcript = Transcript()
-    if known and _checksum(path, known.offset) == known.checksum:
-        transcript = known
-
-    _read_new_lines(path, transcript, prefixes)
-    transcript.checksum = _checksum(path, transcript.offset)
     with open(path, "rb", buffering=0) as file:
+        transcript = Transcript()
+        if known and _checksum(file, known.offset) == known.checksum:
+            transcript = known
+
+        _read_new_lines(path, transcript, prefixes)
+        transcript.checksum = _checksum(file, transcript.offset)
         for thread in transcript.threads.values():
             for step in _steps_near_a_pause(thread):
                 _date_by_tool_result(step, file)
@@ -121,7 +121,7 @@ def _read_new_lines(path: str, transcript: Transcript, prefixes: tuple[str, ...]
         skipped_results[len(conversation.events)] = place
 
     reader = RecordReader(transcript.offset)
-    with open(path, "rb", buffering=_WHOLE_FILE_BUFFER_BYTES) as file:
+    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
         for record in reader.records(file, skim=lambda lines: skim(lines, file.tell, note_skipped_result)):
             if not record.isSidechain:
                 conversation.read(record)
@@ -208,10 +208,10 @@ def _date_by_tool_result(step: Step, file: BinaryIO) -> None:
         step.request = replace(step.request, started_at=result_at)
 
 
-def _checksum(path: str, offset: int) -> int:
+def _checksum(file: BinaryIO, offset: int) -> int:
     """Of the first and last bytes before `offset`. It tells a file that has grown from one that was replaced."""
     size = min(offset, _CHECKED_BYTES)
-    with open(path, "rb", buffering=0) as file:
-        head = file.read(size)
-        file.seek(offset - size)
-        return crc32(head + file.read(size))
+    file.seek(0)
+    head = file.read(size)
+    file.seek(offset - size)
+    return crc32(head + file.read(size))
