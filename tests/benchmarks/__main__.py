@@ -5,7 +5,6 @@ import http.client
 import json
 import os
 import random
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -21,8 +20,9 @@ from urllib.parse import urlsplit
 import psutil
 
 from tests.benchmarks.busy import keep_at_work
-from tests.benchmarks.history import write_history
-from tests.benchmarks.measure import alternating, once, peak_mib, resting
+from tests.benchmarks.history import repeat_history, write_history
+from tests.benchmarks.measure import alternating, once, resting
+from tests.benchmarks.reports import compare_reports, one_more_request
 from tests.support.claude import Claude
 from tests.support.desktop import Desktop
 from tests.support.servers import Server
@@ -196,34 +196,16 @@ def audit(options):
     for megabytes in options.megabytes:
         with scratch() as (claude, _):
             add_history(claude, megabytes, options)
-            ours = ["warmtray", "report", "--all", "--json"]
-            forget = partial(shutil.rmtree, claude.paths.cache(), ignore_errors=True)
-            programs = {
-                "first run": ours,
-                "repeat": ours,
-                "repeat as html": [*ours[:3], "--html", claude.path / "r.html"],
-            }
-            if options.ccusage:
-                programs["ccusage"] = [options.ccusage, "claude", "daily", "--offline", "--json"]
-                theirs, mine = (json.loads(run(*programs[name]).stdout)["totals"] for name in ("ccusage", "repeat"))
-                pairs = {
-                    "input": "input",
-                    "output": "output",
-                    "cacheCreation": "cache_write",
-                    "cacheRead": "cache_read",
-                }
-                assert all(theirs[f"{one}Tokens"] == mine[f"{other}_tokens"] for one, other in pairs.items())
-            if options.cache_audit:
-                programs["claude-cache-audit"] = [options.cache_audit, "--all"]
-            runs = {name: partial(once, command) for name, command in programs.items()}
-            runs["first run"] = lambda forget=forget, ours=ours: forget() or once(ours)
-            costs = alternating(runs, 5 if megabytes <= 1000 else 1)
-            forget()
-            figures = (
-                f"{name} {cost.cpu:.2f}, {cost.wall:.2f}, {peak_mib(programs[name]):.0f}"
-                for name, cost in costs.items()
-            )
-            print(f"{megabytes:>6} MB: " + "; ".join(figures))
+            print(f"{megabytes:>6} MB: {compare_reports(claude, options, rounds=5 if megabytes <= 1000 else 1)}")
+    if options.sample:
+        with scratch() as (claude, _):
+            repeat_history(claude.path, options.history, options.sample)
+            print(f"{options.history:>6} MB of the sample: {compare_reports(claude, options, rounds=5)}")
+
+    print("\nThe tray's audit after one more request: CPU s, KiB written")
+    for requests in (100, 30_000):
+        with scratch() as (claude, _):
+            print(f"{requests:>6} requests in the transcript: {one_more_request(claude, requests, options.rounds)}")
 
 
 def answer(request, handler):
@@ -300,6 +282,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--generator", type=os.path.abspath, help="another history writer: PROGRAM.py MB FOLDER --seed N"
     )
+    parser.add_argument("--sample", type=Path, help="a Claude folder whose sessions the report is also timed on")
     for peer in ("--ccusage", "--cache-audit", "--thermos"):
         parser.add_argument(peer, type=os.path.abspath, help="this peer's program")
     arguments = parser.parse_args()

@@ -1,0 +1,72 @@
+"""Reading in several processes, and reading on from a bookmark."""
+
+import multiprocessing
+import os
+
+import pytest
+
+from tests.support.tools import posix_only
+from tray_app.audit.readers import read_all
+from tray_app.audit.reading import Job, Reader
+
+T = 1_790_000_000
+LARGE = 10**9  # as if there were enough to read to be worth some processes
+
+
+@pytest.fixture
+def reader(claude):
+    return Reader((), claude.engine(T).config.prices)
+
+
+@pytest.fixture
+def jobs(claude):
+    sessions = [claude.session().turn(T).mod_call(T + 100).turn(T + 4000 + number, read=0) for number in range(5)]
+    paths = [*(session.path for session in sessions), claude.path / "gone.jsonl", claude.path]
+    return [Job(number, str(path), LARGE, None, wants_bookmark=True) for number, path in enumerate(paths)]
+
+
+def in_order(outcomes):
+    return sorted(outcomes, key=lambda outcome: outcome.number)
+
+
+@pytest.fixture
+def start_method():
+    yield lambda name: multiprocessing.set_start_method(name, force=True)
+    multiprocessing.set_start_method(None, force=True)
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_several_processes_read_what_one_reads(reader, jobs, start_method, method):
+    start_method(method)
+    assert in_order(read_all(reader, jobs, cores=2)) == list(read_all(reader, jobs, cores=1))
+
+
+@posix_only
+def test_the_share_of_a_process_that_dies_is_still_read(reader, jobs, start_method):
+    parent = os.getpid()
+
+    class DyingReader:
+        def read(self, job):
+            if os.getpid() == parent:
+                read_here.append(job.number)
+            elif job.number == 3:
+                os._exit(1)
+            return reader.read(job)
+
+    read_here = []
+    start_method("fork")
+    assert in_order(read_all(DyingReader(), jobs, cores=2)) == list(map(reader.read, jobs))
+    assert read_here == [3, 5]
+
+
+def test_what_one_more_request_takes_does_not_grow_with_the_transcript(claude, reader):
+    def work_after(requests):
+        session = claude.session()
+        for number in range(requests):
+            session.turn(T + number)
+        bookmark = reader.read(Job(0, str(session.path), 0, None, wants_bookmark=True)).bookmark
+        session.turn(T + requests)
+        outcome = reader.read(Job(0, str(session.path), 0, bookmark, wants_bookmark=True))
+        return len(outcome.reading.keys()), len(outcome.bookmark)
+
+    assert work_after(600) == work_after(600 + 31 * 60)  # the parser forgets old replies 31 at a time
