@@ -2,6 +2,7 @@ import os
 import time
 
 import pytest
+from PIL import ImageChops
 
 from tray_app import __version__
 from tray_app.core.projects import Project
@@ -166,6 +167,18 @@ def test_every_look_differs_even_without_colour(size):
         for other in greys[:i]
     )
     assert min(differences) > size * size / 8
+
+
+@pytest.mark.parametrize("size", [16, 22, 32])
+@pytest.mark.parametrize("mark", Mark)
+def test_a_mark_covers_no_part_of_the_unit(monkeypatch, mark, size):
+    def ink_of_the_units():
+        sure, doubtful = (draw.__wrapped__(IconSpec(IconKind.AMBER, 9, 8, doubt, mark), size) for doubt in (0, 1))
+        return ImageChops.difference(sure, doubtful).tobytes()
+
+    under_the_mark = ink_of_the_units()
+    monkeypatch.setattr("tray_app.tray.icon._mark", lambda *_: None)
+    assert any(under_the_mark) and under_the_mark == ink_of_the_units()
 
 
 class Host:

@@ -19,6 +19,7 @@ Point = tuple[float, float]
 
 GAUGE_STEPS = 16
 _MOST_MINUTES = 99  # there is room for two digits
+_BELOW_THE_MARK = 0.43
 _OVERSAMPLE = 4  # Pillow draws jagged edges, which averaging a larger drawing smooths
 _TWELVE_O_CLOCK_DEGREES = -90
 _FONT_PIXELS = 96
@@ -233,17 +234,17 @@ def as_png(image: Image.Image) -> bytes:
 
 
 def _mark(canvas: _Canvas, mark: Mark) -> None:
-    """In the top right corner, which the minutes' small "m" leaves free. An edge sets it off from any fill."""
+    """In the top right corner, above the minutes' unit. An edge sets it off from any fill."""
     match mark:
         case Mark.WAITING:
-            canvas.ellipse(_Box(0.59, -0.03, 1.03, 0.41), "white")
-            canvas.ellipse(_Box(0.64, 0.02, 0.98, 0.36), _VIOLET)
+            canvas.ellipse(_Box(0.61, -0.04, 1.03, 0.38), "white")
+            canvas.ellipse(_Box(0.66, 0.01, 0.98, 0.33), _VIOLET)
         case Mark.RED:
-            canvas.rectangle(_Box(0.6, 0, 1, 0.4), "white")
-            canvas.rectangle(_Box(0.66, 0.06, 0.94, 0.34), _RED)
+            canvas.rectangle(_Box(0.63, 0, 1, 0.36), "white")
+            canvas.rectangle(_Box(0.69, 0.06, 0.92, 0.3), _RED)
         case Mark.AMBER:
-            canvas.polygon(((0.42, 0), (1, 0), (1, 0.58)), _DARK)
-            canvas.polygon(((0.58, 0), (1, 0), (1, 0.42)), _AMBER)
+            canvas.rectangle(_Box(0.63, 0, 1, 0.36), _DARK)
+            canvas.polygon(((0.81, 0), (0.99, 0.31), (0.63, 0.31)), _AMBER)
 
 
 def _minutes(canvas: _Canvas, spec: IconSpec) -> None:
@@ -259,14 +260,17 @@ def _minutes(canvas: _Canvas, spec: IconSpec) -> None:
 
     top = canvas.snap(tile_bottom * style.top_and_bottom_margin)
     baseline = canvas.snap(tile_bottom * (1 - style.top_and_bottom_margin))
+    unit_top = top if spec.doubtful else canvas.snap(tile_bottom * 0.42)
+    if spec.mark:
+        top += canvas.one_pixel
+        baseline += canvas.one_pixel
+        unit_top = canvas.snap(_BELOW_THE_MARK)
+
     margin = canvas.snap(style.side_margin)
     digits = str(min(spec.number, _MOST_MINUTES))
     unit_left = canvas.snap(0.625 if len(digits) > 1 else 0.47)
     canvas.text(digits, _Box(margin * 0.7, top, unit_left - 0.04, baseline), style.ink)
-
     unit = "?" if spec.doubtful else "m"
-    is_tall = spec.doubtful and not spec.mark  # a mark would cover its top
-    unit_top = top if is_tall else canvas.snap(tile_bottom * 0.42)
     canvas.text(unit, _Box(unit_left, unit_top, 1 - margin, baseline), style.ink)
 
 
@@ -280,7 +284,7 @@ def _seconds(canvas: _Canvas, spec: IconSpec) -> None:
         text += "s"
     box = _Box(0.16, canvas.snap(0.26), 0.84, canvas.snap(0.74))
     if spec.mark:  # which would cover the second digit
-        box = _Box(0.16, canvas.snap(0.42), 0.8, canvas.snap(0.82))
+        box = _Box(0.16, canvas.snap(_BELOW_THE_MARK), 0.8, canvas.snap(0.82))
     canvas.text(text, box, "white")
 
 
