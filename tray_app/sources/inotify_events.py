@@ -2,6 +2,7 @@
 
 import os
 import select
+import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +12,8 @@ from msgspec import Struct
 
 from tray_app.claude.layout import CALLS_FOLDERS
 from tray_app.sources.file_events import Report
+
+assert sys.platform == "linux"  # so that mypy passes over it for the other systems
 
 _REST_SECONDS = 0.15  # after each batch, while the kernel gathers the next
 _COMES = flags.CREATE | flags.MOVED_TO
