@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from pathlib import Path
 
 import pytest
 
@@ -36,9 +37,11 @@ def start_method():
 
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_several_processes_read_what_one_reads(reader, jobs, start_method, method):
+def test_several_processes_read_what_one_reads(reader, jobs, start_method, method, home):
+    (home / "signal.py").write_text("open('imported', 'w')")  # in the current folder
     start_method(method)
     assert in_order(read_all(reader, jobs, cores=2)) == list(read_all(reader, jobs, cores=1))
+    assert Path.cwd().samefile(home) and not (home / "imported").exists()
 
 
 @posix_only

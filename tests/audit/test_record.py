@@ -102,6 +102,19 @@ def test_a_reply_that_was_seen_in_part_gets_its_final_usage(claude):
     assert (totals["requests"], totals["output_tokens"], logged_requests(claude)) == (1, 50, 1)
 
 
+def test_a_reply_whose_counts_come_late_is_known_again_when_it_is_read_anew(claude):
+    message_id = "msg_" + "a" * 20
+    session = claude.session().prompt(T)
+    report()
+    session.reply(T + 1, 0, id=message_id, output=0)
+    session.path.write_bytes(session.path.read_bytes().replace(b'"end_turn"', b"null"))
+    report()
+    session.reply(T + 2, id=message_id, tool="Bash")
+    assert requests() == 1
+    delete_index(claude)
+    assert requests() == 1
+
+
 def test_a_long_session_read_bit_by_bit_gives_what_one_reading_gives(claude):
     session = claude.session()
     for number in range(600):

@@ -44,6 +44,22 @@ def test_an_old_daily_log_stays_and_counts_for_what_is_gone(claude, release, zon
     assert [json.loads(line)["requests"] for line in log.read_text().splitlines()] == [3, 3, 1, 1]
 
 
+def test_an_old_daily_log_follows_its_folder_to_a_new_place(claude, home):
+    old = (STORED / "daily-0.3.0.jsonl").read_text().replace("CLAUDE_DIR", str(claude.path))
+    state_file(claude, "daily.jsonl").write_text(old)
+    claude.session().turn(1_790_000_000)
+    report("UTC0")
+    assert len(report("UTC0", "--claude-dir", claude.path.rename(home / "moved"))["logged_days"]) == 3
+
+
+def test_an_old_index_is_cleared_away(claude):
+    old = Path(claude.paths.cache("index-0123abcd.sqlite"))
+    old.parent.mkdir(parents=True)
+    old.write_bytes(b"")
+    report("UTC0")
+    assert not old.exists()
+
+
 def test_a_record_in_format_1_opens(claude):
     with closing(sqlite3.connect(state_file(claude, "record.sqlite"))) as database:
         database.executescript((STORED / "record-1.sql").read_text())

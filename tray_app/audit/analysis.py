@@ -11,6 +11,7 @@ from tray_app.audit.entries import Arrival, Entry, Missed, Pause, Wake
 from tray_app.audit.steps import MAIN, Past, Step, Thread, Transcript
 from tray_app.audit.summary import PAUSE_SECONDS
 from tray_app.audit.turns import opening_of, waiting_on
+from tray_app.claude.requests import with_lasting_id
 from tray_app.core.cache_status import State, cache_status, renewals
 from tray_app.core.events import Opened, Origin, Pinged, Refreshed, Request
 from tray_app.core.misses import cached_tokens, explain_miss, session_after, was_hit
@@ -51,9 +52,16 @@ def _take_from_thread(thread: Thread, pings: list[Request], *, is_subagent: bool
     # The open steps will be judged again, so they must leave no trace in the thread's past.
     entries += _Judge(copy(thread.past), steps, is_subagent=is_subagent).entries(range(first_open, len(steps)))
 
+    if entries and _awaits_its_counts(entries[-1].request):
+        entries.pop()
     if last_settled := thread.past.request:
         pings[:] = [ping for ping in pings if ping.started_at > last_settled.started_at]
     return entries
+
+
+def _awaits_its_counts(request: Request) -> bool:
+    """Some gateways give none before a reply's last line. Without its size the record could not know it again."""
+    return not (request.context_tokens or request.output_tokens or request.ends_turn)
 
 
 class _Judge:
@@ -72,7 +80,7 @@ class _Judge:
         request = step.request
         previous = self._past.request
         self._past.request = request
-        entry = Entry(request, self._is_subagent)
+        entry = Entry(with_lasting_id(request), self._is_subagent)
 
         hit = None
         if previous is None:

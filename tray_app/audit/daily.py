@@ -17,7 +17,7 @@ from msgspec.structs import asdict
 
 from tray_app.audit import figures
 from tray_app.audit.daily_file import append_to_log, is_sound_day, parse_lines, read_log
-from tray_app.audit.findings import Finding, findings_of, gather_findings
+from tray_app.audit.findings import Finding, findings_of, gather_findings, with_former_places
 from tray_app.audit.index import Index
 from tray_app.audit.period import ALL_TIME, Period, midnight
 from tray_app.audit.record import Piece
@@ -52,14 +52,15 @@ class DailyLog:
 
     def beyond_the_record(self, claude_dirs: Sequence[str], period: Period) -> tuple[list[LoggedDay], list[LoggedDay]]:
         """The period's inherited lines of which the record has no request, and those of which it has only some."""
+        folders = with_former_places(self._index.record, claude_dirs)
         gone = []
         partly_gone = []
         for line in sorted(self._inherited, key=lambda line: line.day):
-            if set(line.claude_dirs).isdisjoint(claude_dirs) or not period.includes(Period.of_day(line.day).since):
+            if folders.isdisjoint(line.claude_dirs) or not period.includes(Period.of_day(line.day).since):
                 continue
             on_record = _requests_in(gather_findings(self._index, line.claude_dirs, span_of(line)))
             # A line that also counts other folders, or hours after the period, says little about this report.
-            is_comparable = set(line.claude_dirs) <= set(claude_dirs) and span_of(line).until <= period.until
+            is_comparable = set(line.claude_dirs) <= folders and span_of(line).until <= period.until
             if on_record == 0:
                 gone.append(line)
             elif on_record < line.requests and is_comparable:

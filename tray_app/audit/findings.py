@@ -63,19 +63,22 @@ def last_use_by_project(record: Record, claude_dirs: Sequence[str]) -> dict[Proj
     return last_use
 
 
+def with_former_places(record: Record, claude_dirs: Sequence[str]) -> set[str]:
+    """The folders, and those that they were before a move: one that has gone, and whose sessions are now in them."""
+    copied_from = {piece.owner.claude_dir for piece, _last_at in record.sightings(claude_dirs)}
+    return {*claude_dirs, *(folder for folder in copied_from if not os.path.isdir(folder))}
+
+
 def _pieces_of(record: Record, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[Piece, Period]]:
     """The folders' own pieces, and the parts of others that were copied into them."""
-    sightings = record.sightings(claude_dirs)
-    copied_from = {piece.owner.claude_dir for piece, _last_at in sightings}
-    moved_from = {folder for folder in copied_from if not os.path.isdir(folder)}
+    folders = with_former_places(record, claude_dirs)
     copied_until: dict[int, float] = {}
-    for piece, last_at in sorted(sightings, key=lambda sighting: sighting[1]):
+    for piece, last_at in sorted(record.sightings(claude_dirs), key=lambda sighting: sighting[1]):
         copied_until[piece.number] = math.nextafter(last_at, math.inf)
 
     real_path = cache(os.path.realpath)  # a folder may have moved, and left a link behind
     for piece in record.pieces_in(period):
-        folder = piece.owner.claude_dir
-        if real_path(folder) in claude_dirs or folder in moved_from:
+        if real_path(piece.owner.claude_dir) in folders:
             yield piece, period
         elif piece.number in copied_until:
             yield piece, Period(period.since, min(period.until, copied_until[piece.number]))

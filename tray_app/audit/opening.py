@@ -3,6 +3,7 @@
 A damaged index is made again. A damaged record is set aside. What cannot be written is kept in memory for the run.
 """
 
+import glob
 import os
 import sqlite3
 from collections.abc import Callable
@@ -37,6 +38,8 @@ def with_index(paths: Paths, config: Config, use: Callable[[Index], T], warn: Ca
         try:
             with closing(open_record(record_path)) as record_database:
                 record = Record(record_database)
+                if not os.path.exists(index_path):
+                    _delete_indexes(paths)  # those of earlier releases
                 with closing(_open(index_location)) as index_database:
                     index = Index(index_database, record, config)
                     result = use(index)
@@ -54,8 +57,7 @@ def with_index(paths: Paths, config: Config, use: Callable[[Index], T], warn: Ca
                 return attempt(_open, index_path)
             except _FAILURES as error:
                 failure = error
-                try_to_remove(index_path)
-                try_to_remove(index_path + "-journal")
+                _delete_indexes(paths)
         result = attempt(_open, _IN_MEMORY)
         warn([f"cannot keep the index in {index_path} ({failure}), so every run reads everything."])
         return result
@@ -69,6 +71,11 @@ def with_index(paths: Paths, config: Config, use: Callable[[Index], T], warn: Ca
             return with_record_on_disk()
         warn([f"cannot keep the index and the record in {record_path} ({error}), so every run reads everything."])
         return attempt(_copy_in_memory, _IN_MEMORY)
+
+
+def _delete_indexes(paths: Paths) -> None:
+    for path in glob.glob(os.path.join(glob.escape(paths.cache()), INDEX.format("????????") + "*")):
+        try_to_remove(path)
 
 
 def _open(location: str) -> sqlite3.Connection:

@@ -1,6 +1,7 @@
 """Shares out the reading of many transcripts among processes, one for each core."""
 
 import gc
+import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -44,6 +45,7 @@ def _from_processes(reader: Reader, shares: Sequence[Sequence[Job]]) -> Iterator
     """Not a pool, whose processes would stay if we were killed. These end when their pipe does."""
     import multiprocessing.connection  # late: most runs have little to read
 
+    os.environ["PYTHONSAFEPATH"] = "1"  # keeps the current folder, which may be anybody's project, off their path
     decode = msgspec.msgpack.Decoder(Outcome).decode
     pipes = []
     processes = []

@@ -220,6 +220,14 @@ class Requests(Struct, array_like=True, gc=False):
         return write_tokens if self.ttl_seconds == ONE_HOUR else 0
 
 
+def with_lasting_id(request: Request) -> Request:
+    """If a reply's first line had no counts, its id depends on whether that line was read. This one does not."""
+    if not request.id.endswith(" 0"):
+        return request
+    sent_tokens = request.input_tokens + request.read_tokens + request.write_tokens
+    return replace(request, id=f"{request.id.removesuffix(' 0')} {sent_tokens}")
+
+
 def _is_another_reply(known: _Reply, sent_tokens: int) -> bool:
     """For a line with a known reply's label. Counts can change only until a reply is complete."""
     return known.is_complete and sent_tokens != known.sent_tokens
