@@ -161,5 +161,5 @@ def test_only_the_listed_variables_are_taken_from_a_session(session_in):
 
 
 def test_the_manual_names_each_variable_that_is_read():
-    manual = (ROOT / "docs" / "go.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "privacy.md").read_text(encoding="utf-8")
     assert [name for name in DESKTOP_VARIABLES + HOST_VARIABLES if f"`{name}`" not in manual] == []

@@ -1,4 +1,8 @@
-"""Jumps to tabs of real terminals, proved by typing. docs/go.md names the packages."""
+"""Jumps to tabs of real terminals, proved by typing.
+
+On Debian they need xfce4-terminal, konsole, gnome-terminal, kitty, kwin-x11, plasma-workspace, libglib2.0-bin and
+libgl1-mesa-dri, and zellij from elsewhere.
+"""
 
 import os
 import shlex

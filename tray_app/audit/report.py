@@ -1,4 +1,4 @@
-"""The report as a value. Its fields are those of `report --json`, which docs/report.md describes.
+"""The report as a value. Its fields are those of `report --json`, which docs/commands.md describes.
 
 A `cost_usd` or a share is None where no price is known. Instants are ISO times, and days are local ISO dates.
 """
