@@ -96,7 +96,7 @@ def test_the_offer_to_keep_warm_does_not_ask_for_a_mod_that_is_installed(claude)
     assert "/reload-plugins" in shown and "install" not in shown
 
 
-@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 29, 11), (True, 16, 5)])
+@pytest.mark.parametrize(("compact", "most_rows", "in_view"), [(False, 28, 10), (True, 14, 4)])
 def test_of_two_hundred_sessions_the_soonest_are_listed_and_the_rest_counted(claude, compact, most_rows, in_view):
     sessions = [claude.session(f"app{number % 37}").turn(T - 200 + number) for number in range(200)]
     menu = frame(claude).menu(compact=compact)
@@ -117,18 +117,45 @@ def test_gnomes_menu_is_two_levels_deep_at_most(claude):
 def test_gnomes_menu_lists_fewer_sessions_when_other_rows_need_the_room(claude):
     for number in range(10):
         claude.session("app").turn(T - number).with_mod()
-    assert len(labels(frame(claude).menu(compact=True))) == 16
+    assert len(labels(frame(claude).menu(compact=True))) == 14
     claude.session("app").turn(T - 3400)
     claude.session("app", "old").turn(T - 20_000)
     claude.session("app", "closed").turn(T).record("cost-state")
-    assert len(labels(frame(claude).menu(compact=True))) == 16
+    assert len(labels(frame(claude).menu(compact=True))) == 14
+
+
+def test_gnomes_menu_stays_short_for_a_subscriber_with_every_kind_of_row(claude):
+    sessions = [claude.session(f"app{number}").turn(T - 3400 + number).with_mod() for number in range(10)]
+    sessions[0].record("api-request-route", credential="login").turn(T)
+    used = {"five_hour": 12, "seven_day": 96}
+    limits = {window: {"used_percentage": used[window], "resets_at": T + 900} for window in used}
+    os.utime(claude.write(f"state/statusline-data-{sessions[0].id}.json", {"rate_limits": limits}), (T, T))
+    claude.config(sound="loud", reminder="often")
+    claude.session("app", "old").turn(T - 20_000)
+    claude.session("app", "closed").turn(T).record("cost-state")
+    UserState(claude.paths).set_dismissed([sessions[1].id], T, dismissed=True)
+    menu = frame(claude).menu(compact=True)
+    assert len(labels(menu)) == 14
+    assert labels(submenu(menu, "Weekly limit: 96%"))[0].startswith("5 h limit: 12%")
+    assert "list prices" in labels(submenu(menu, "at risk"))[0]
+    assert len(labels(submenu(menu, "Expired (1), Done (1), Closed (1)"))) == 6
+
+
+def test_gnome_shows_every_length_of_an_absence_before_the_details(claude):
+    claude.session().turn(T).with_mod()
+    offers = submenu(frame(claude).menu(compact=True), "I’m away")[:4]
+    assert [item.action.seconds for item in offers] == [1800, 3600, 7200, 14400]
 
 
 def test_gnomes_rows_show_their_colour_and_what_a_click_on_a_folded_one_does(claude):
     claude.session("a", "finished").turn(T - 3400)
     claude.session("a", "open").turn(T)
+    claude.session("a", "asks").turn(T, tool="Bash").registry(
+        os.getpid(), "waiting", T + 1, waitingFor="permission prompt"
+    )
     UserState(claude.paths).set_dismissed(["finished"], T, dismissed=True)
     menu = frame(claude).menu(compact=True)
+    assert "🟣  59m  ·  asks  ·  needs approval  ·  $2.34" in labels(menu)
     assert "🟢  59m  ·  open  ·  $2.34" in labels(menu)
     _, done = submenu(menu, "Done (1)")
     assert (done.label, done.action) == ("2m  ·  finished  ·  $2.34  —  Bring it back", BringBack("finished"))

@@ -17,29 +17,48 @@ def away_items(view: View, now: float, *, compact: bool) -> Menu:
     items = []
     rows = view.holdable
     if any(row.candidate.obstacle is not StopReason.NO_MOD for row in rows):
-        lengths = []
-        for seconds in HOLD_LENGTHS_SECONDS:
-            plan = plan_away(rows, view, Hold(now, now + seconds))
-            lengths += _plan_items(plan, seconds, compact=compact)
-        for number, line in enumerate(totals.limits_beside_an_offer(rows, view, now)):
-            lengths.append(Item(f"away:limit:{number}", line))
-        items.append(Item("away", "I’m away…", children=tuple(lengths)))
+        plans = {seconds: plan_away(rows, view, Hold(now, now + seconds)) for seconds in HOLD_LENGTHS_SECONDS}
+        lines = totals.limits_beside_an_offer(rows, view, now)
+        limits = [Item(f"away:limit:{number}", line) for number, line in enumerate(lines)]
+        children = _offers_and_then_details(plans, limits) if compact else _submenu_for_each(plans, limits)
+        items.append(Item("away", "I’m away…", children=children))
     if held := held_on_request(view.listed):
         items.append(Item("release all", "Stop keeping sessions warm", StopKeepingWarm(held)))
     return tuple(items)
 
 
-def _plan_items(plan: Plan, seconds: int, *, compact: bool) -> list[Item]:
-    key = f"away:{seconds}"
-    heading = f"For {wording.duration(seconds)}: {_outcome(plan)}"
-    start = Item(f"{key}:start", heading)
-    if plan.kept:
-        offer = keep_warm_offer(plan)
-        start = replace(start, label=offer.label, action=offer.action)
-    details = [Item(f"{key}:{number}", line) for number, line in enumerate(_detail_lines(plan))]
-    if compact:  # there is no room for a third level
-        return [start, *(replace(item, label=INDENT + item.label) for item in details)]
-    return [Item(key, heading, children=(start, Item(f"{key}:separator"), *details))]
+def _submenu_for_each(plans: dict[int, Plan], limits: list[Item]) -> Menu:
+    items = []
+    for seconds, plan in plans.items():
+        children = (_start_item(plan, seconds), Item(f"away:{seconds}:separator"), *_detail_items(plan, seconds))
+        items.append(Item(f"away:{seconds}", _heading(plan, seconds), children=children))
+    return (*items, *limits)
+
+
+def _offers_and_then_details(plans: dict[int, Plan], limits: list[Item]) -> Menu:
+    """For where there is no third level, and only the first few rows show without scrolling."""
+    items = [_start_item(plan, seconds) for seconds, plan in plans.items()]
+    items += limits
+    for seconds, plan in plans.items():
+        items += [Item(f"away:{seconds}:separator"), Item(f"away:{seconds}", f"For {wording.duration(seconds)}:")]
+        items += [replace(item, label=INDENT + item.label) for item in _detail_items(plan, seconds)]
+    return tuple(items)
+
+
+def _start_item(plan: Plan, seconds: int) -> Item:
+    key = f"away:{seconds}:start"
+    if not plan.kept:
+        return Item(key, _heading(plan, seconds))
+    offer = keep_warm_offer(plan)
+    return Item(key, offer.label, offer.action)
+
+
+def _detail_items(plan: Plan, seconds: int) -> list[Item]:
+    return [Item(f"away:{seconds}:{number}", line) for number, line in enumerate(_detail_lines(plan))]
+
+
+def _heading(plan: Plan, seconds: int) -> str:
+    return f"For {wording.duration(seconds)}: {_outcome(plan)}"
 
 
 def _outcome(plan: Plan) -> str:

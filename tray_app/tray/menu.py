@@ -2,6 +2,8 @@
 
 from enum import Enum, auto
 
+from msgspec.structs import replace
+
 from tray_app import __version__
 from tray_app.core.view import View
 from tray_app.present import actions, totals, wording
@@ -10,7 +12,8 @@ from tray_app.tray.items import Item, Menu
 from tray_app.tray.session_items import SessionList
 
 _MOST_ROWS = 29
-_MOST_COMPACT_ROWS = 16  # GNOME opens a submenu inside the menu, in whatever height the screen has left
+# GNOME opens a submenu inside the menu, in whatever height the screen has left: over three rows at 768 pixels.
+_MOST_COMPACT_ROWS = 14
 _SNOOZES_SECONDS = (1800, 3600, 4 * 3600, 12 * 3600)
 _COLD_SEND_CHOICES = {"confirm": "Ask me first", "note": "Show a note", "off": "Do nothing"}
 _ALERT_CHOICES = {"quiet": "Quiet: one for each expiry", "escalating": "Escalating: chimes and a countdown"}
@@ -41,7 +44,7 @@ def _height_signs(view: View) -> object:
 def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
     """`compact` is for GNOME, whose rows are tall, whose top level cannot scroll, and whose third level has no room."""
     sessions = SessionList(view, now, compact=compact)
-    head = _totals_and_problems(view, now)
+    head = _head(view, now, compact=compact)
     pressing = sessions.pressing_items()
     controls = _controls(view, now, compact=compact)
     most_rows = _MOST_COMPACT_ROWS if compact else _MOST_ROWS
@@ -63,29 +66,45 @@ def _controls(view: View, now: float, *, compact: bool) -> list[Item]:
         Item("quit", "Quit", actions.Quit()),
     ]
     if not compact:
-        # A tall menu can cover the icon, and then a second click on the icon lands on the last row.
-        items.append(Item("version", f"warmtray {__version__}"))
+        # A tall menu can cover the icon, and then a second click on the icon lands on what is at the bottom.
+        items += [Item("above version"), Item("version", f"warmtray {__version__}")]
     return items
 
 
-def _totals_and_problems(view: View, now: float) -> list[Item]:
-    items = [Item("total", totals.total_at_risk(view.at_risk) if view.rows else "warmtray: no sessions yet")]
-    if any(row.subscriber for row in view.rows):
-        items.append(Item("dollars", totals.dollars_note(view.rows) or ""))
-    for number, line in enumerate(totals.limit_lines(view, now)):
-        items.append(Item(f"limit:{number}", line))
-    if after_the_limit := totals.after_the_limit(view, now):
-        items.append(Item("after the limit", after_the_limit))
-    if view.lost_today_usd:
-        items.append(Item("lost", f"Paid for cold restarts today: {wording.dollars(view.lost_today_usd)}"))
-    if view.warming_today.spent_usd or view.warming_today.saved_usd:
-        items.append(Item("warming", f"Warming today: {wording.warming_result(view.warming_today)}"))
-    for number, problem in enumerate(view.problems):
-        items.append(Item(f"problem:{number}", f"⚠ {wording.sanitise_line(problem, 160)}"))
+def _head(view: View, now: float, *, compact: bool) -> list[Item]:
+    items = []
+    for first, *rest in filter(None, (_totals(view), _limits(view, now), _problems(view))):
+        items += [replace(first, children=tuple(rest))] if compact else [first, *rest]
     if view.snoozed_until:
         label = f"Snoozed until {wording.time_of_day(view.snoozed_until)}: click to end"
         items.append(Item("wake", label, actions.EndSnooze()))
     return items
+
+
+def _totals(view: View) -> list[Item]:
+    items = [Item("total", totals.total_at_risk(view.at_risk) if view.rows else "warmtray: no sessions yet")]
+    if any(row.subscriber for row in view.rows):
+        items.append(Item("dollars", totals.dollars_note(view.rows) or ""))
+    if view.lost_today_usd:
+        items.append(Item("lost", f"Paid for cold restarts today: {wording.dollars(view.lost_today_usd)}"))
+    if view.warming_today.spent_usd or view.warming_today.saved_usd:
+        items.append(Item("warming", f"Warming today: {wording.warming_result(view.warming_today)}"))
+    return items
+
+
+def _limits(view: View, now: float) -> list[Item]:
+    """The fullest comes first, since a compact menu folds the others away."""
+    lines = zip(view.limits, totals.limit_lines(view, now), strict=True)
+    fullest_first = sorted(lines, key=lambda pair: -pair[0].used_percentage)
+    items = [Item(f"limit:{number}", line) for number, (_, line) in enumerate(fullest_first)]
+    if after_the_limit := totals.after_the_limit(view, now):
+        items.append(Item("after the limit", after_the_limit))
+    return items
+
+
+def _problems(view: View) -> list[Item]:
+    lines = [wording.sanitise_line(problem, 160) for problem in view.problems]
+    return [Item(f"problem:{number}", f"⚠ {line}") for number, line in enumerate(lines)]
 
 
 def _snooze_item() -> Item:

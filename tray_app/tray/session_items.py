@@ -16,8 +16,9 @@ from tray_app.tray.items import Item, Menu, item_for
 
 _MOST_PRESSING_ROWS = 3
 _MOST_COMPACT_PRESSING_ROWS = 2
-_FEWEST_SESSION_ROWS = 4
+_FEWEST_SESSION_ROWS = 2
 _MOST_FOLDED_SESSIONS = 40
+_WAITING_SYMBOL = "🟣"  # as the violet mark on the icon
 
 
 class SessionList:
@@ -48,9 +49,13 @@ class SessionList:
             *self._folded("done", "Done", [row for row in view.rows if row.attended and row.dismissed]),
             *self._folded("closed", "Closed", [row for row in view.listed if not row.attended]),
         ]
+        if self._compact and inactive:
+            inactive = [_joined("inactive", inactive)]
         active = by_need(row for row in view.listed if row.wanted)
-        room_left = room - len(inactive) - 1  # one is kept for "More sessions"
-        fitting = _ids_that_fit(active, max(room_left, _FEWEST_SESSION_ROWS))
+        room_left = room - len(inactive)
+        fitting = _ids_that_fit(active, room_left)
+        if len(fitting) < len(active):  # "More sessions" needs a row too
+            fitting = _ids_that_fit(active, max(room_left - 1, _FEWEST_SESSION_ROWS))
         return [
             *self._grouped("main", [row for row in active if row.session_id in fitting]),
             *self._folded("more", "More sessions", [row for row in active if row.session_id not in fitting]),
@@ -94,7 +99,8 @@ class SessionList:
         if row.dismissed:  # a colour would ask for attention
             return item
         if self._compact:  # GNOME draws no picture on a row that has a submenu
-            return replace(item, label=f"{Card(row).symbol}  {item.label}")
+            symbol = _WAITING_SYMBOL if row.need else Card(row).symbol
+            return replace(item, label=f"{symbol}  {item.label}")
         return replace(item, dot=Dot(row.look, is_waiting=row.need is not None))
 
 
@@ -117,6 +123,12 @@ def _ids_that_fit(rows: Sequence[Row], most_rows: int) -> set[str]:
             break
         session_ids.add(row.session_id)
     return session_ids
+
+
+def _joined(key: str, lists: Sequence[Item]) -> Item:
+    """One submenu in place of several, such as "Expired (2), Done (1)"."""
+    label = ", ".join(one.label for one in lists)
+    return Item(key, label, children=tuple(item for one in lists for item in one.children))
 
 
 def _without_submenu(item: Item) -> Item:
