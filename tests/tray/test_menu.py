@@ -1,5 +1,6 @@
 import os
 import time
+from functools import partial
 
 import pytest
 from PIL import ImageChops
@@ -9,7 +10,7 @@ from tray_app.core.projects import Project
 from tray_app.present.actions import BringBack, GoTo, Mute
 from tray_app.storage.user_state import UserState
 from tray_app.tray.icon import IconKind, IconSpec, Mark, draw
-from tray_app.tray.items import walk
+from tray_app.tray.items import two_levels_deep, walk
 from tray_app.tray.linux.dbusmenu import DBusMenu
 from tray_app.tray.menu import Change, change_between
 from tray_app.tray.state import build_state
@@ -111,7 +112,10 @@ def test_of_two_hundred_sessions_the_soonest_are_listed_and_the_rest_counted(cla
 def test_gnomes_menu_is_two_levels_deep_at_most(claude):
     for number in range(20):
         claude.session(f"app{number}").turn(T - number).with_mod()
-    assert not any(below.children for item in frame(claude).menu(compact=True) for below in item.children)
+    host = Host(claude, is_gnome=True)
+    host.rows()
+    second_level = [below for _, row in host.menu.GetLayout(0, -1, [])[1][2] for _, below in row[2]]
+    assert second_level and not any(children for _, _, children in second_level)
 
 
 def test_gnomes_menu_lists_fewer_sessions_when_other_rows_need_the_room(claude):
@@ -157,7 +161,7 @@ def test_gnomes_rows_show_their_colour_and_what_a_click_on_a_folded_one_does(cla
     menu = frame(claude).menu(compact=True)
     assert "🟣  59m  ·  asks  ·  needs approval  ·  $2.34" in labels(menu)
     assert "🟢  59m  ·  open  ·  $2.34" in labels(menu)
-    _, done = submenu(menu, "Done (1)")
+    _, done = submenu(two_levels_deep(menu), "Done (1)")
     assert (done.label, done.action) == ("2m  ·  finished  ·  $2.34  —  Bring it back", BringBack("finished"))
 
 
@@ -209,12 +213,13 @@ def test_a_mark_covers_no_part_of_the_unit(monkeypatch, mark, size):
 
 
 class Host:
-    def __init__(self, claude):
+    def __init__(self, claude, is_gnome=False):
         self.claude, self.clicks, self.signals = claude, [], []
         self.menu = DBusMenu(lambda name, *_: self.signals.append(name), self.clicks.append, time.monotonic)
+        self.menu.is_gnome = is_gnome
 
     def rows(self, now=T + 30):
-        self.menu.update(frame(self.claude, now).menu, Change.HEIGHT)
+        self.menu.update(partial(frame(self.claude, now).menu, compact=self.menu.is_gnome), Change.HEIGHT)
         return [(row[0], row[1].get("label", "  ")[1]) for _, row in self.menu.GetLayout(0, 1, [])[1][2]]
 
 
@@ -244,8 +249,7 @@ def test_a_click_on_a_row_that_has_gone_does_nothing(claude):
 
 def test_gnome_gets_new_ids_for_all_rows_when_one_comes_between_them(claude):
     claude.session("a").turn(T)
-    host = Host(claude)
-    host.menu.is_gnome = True
+    host = Host(claude, is_gnome=True)
     before = dict(host.rows())
     assert dict(host.rows(T + 90)).keys() == before.keys()
     claude.session("b").turn(T)
@@ -259,6 +263,43 @@ def test_a_session_that_moves_to_a_folded_list_is_still_shown_in_the_open_menu(c
     host.menu.AboutToShow(0)
     sessions[0].turn(T)
     assert any("59m" in label for _, label in host.rows())
+
+
+def test_gnomes_open_menu_keeps_what_a_row_does_when_its_session_moves_to_another_level(claude):
+    sessions = [claude.session().turn(T - 600 + number) for number in range(12)]
+    host = Host(claude, is_gnome=True)
+    host.rows()
+    host.menu.Event(0, "opened", None, 0)
+    before = host.menu.GetLayout(0, -1, ["enabled", "children-display"])
+    sessions[0].turn(T)
+    assert "🟢  59m" in (label := host.rows()[3][1]) and "Go to" not in label
+    assert host.menu.GetLayout(0, -1, ["enabled", "children-display"]) == before
+
+
+def test_gnomes_menu_is_not_taken_for_open_when_the_shell_asks_for_it_at_the_start(claude):
+    host = Host(claude, is_gnome=True)
+    host.rows()
+    host.menu.AboutToShow(0)
+    claude.session("newcomer").turn(T)
+    assert "newcomer" in str(host.rows())
+
+
+@pytest.mark.parametrize("is_gnome", [False, True])
+def test_replies_move_no_rows_and_gnome_is_told_at_once_when_the_end_of_a_turn_does(claude, is_gnome):
+    first, second = (claude.session("app", name).turn(T, tool="Bash") for name in "ab")
+    views = [claude.view(T + 30)]
+    first.result(T + 5).reply(T + 6, tool="Bash")
+    views.append(claude.view(T + 30))
+    second.result(T + 7).reply(T + 8)
+    views.append(claude.view(T + 30))
+    changes = list(map(change_between, [None, *views], views))
+    assert changes == [Change.HEIGHT, Change.CONTENT, Change.ORDER]
+
+    host = Host(claude, is_gnome)
+    for view, change in zip(views, changes, strict=True):
+        host.signals.clear()
+        host.menu.update(build_state(view, T + 30).menu, change)
+    assert ("LayoutUpdated" in host.signals) == is_gnome
 
 
 def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude):

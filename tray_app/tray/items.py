@@ -50,6 +50,11 @@ def keep_layout(shown: Menu, latest: Menu) -> Menu:
     return tuple(map(kept, shown))
 
 
+def two_levels_deep(menu: Menu) -> Menu:
+    """For where a third level gets no room: a click on a row does the first thing that its submenu would offer."""
+    return tuple(replace(item, children=tuple(map(_without_submenu, item.children))) for item in menu)
+
+
 def changed_items(before: Menu, after: Menu) -> list[Item]:
     """The rows that look different in `after`, which `keep_layout` has made from `before`."""
     pairs = zip(walk(before), walk(after), strict=True)
@@ -60,6 +65,14 @@ def walk(menu: Menu) -> Iterator[Item]:
     for item in menu:
         yield item
         yield from walk(item.children)
+
+
+def _without_submenu(item: Item) -> Item:
+    if not item.children:
+        return item
+    first = item.children[0]
+    label = f"{item.label}  —  {first.label}" if first.action else item.label
+    return replace(item, label=label, children=(), action=first.action)
 
 
 def _left_over(item: Item) -> Item:

@@ -9,7 +9,7 @@ from tray_app.core.view import View
 from tray_app.present import actions, totals, wording
 from tray_app.tray.away_items import away_items
 from tray_app.tray.items import Item, Menu
-from tray_app.tray.session_items import SessionList
+from tray_app.tray.session_items import SessionList, active_rows
 
 _MOST_ROWS = 29
 # GNOME opens a submenu inside the menu, in whatever height the screen has left: over three rows at 768 pixels.
@@ -24,6 +24,7 @@ class Change(Enum):
 
     TIME = auto()
     CONTENT = auto()
+    ORDER = auto()
     HEIGHT = auto()
 
 
@@ -31,18 +32,29 @@ def change_between(before: View | None, after: View | None) -> Change:
     """A quick guess, which builds neither menu."""
     if before is after:
         return Change.TIME
-    if before and after and _height_signs(before) == _height_signs(after):
-        return Change.CONTENT
-    return Change.HEIGHT
+    if not before or not after or _height_signs(before) != _height_signs(after):
+        return Change.HEIGHT
+    return Change.CONTENT if _order(before) == _order(after) else Change.ORDER
 
 
 def _height_signs(view: View) -> object:
     wanted = sum(row.wanted for row in view.listed)
-    return wanted, len(view.listed), len(view.needing_you), len(view.problems), view.snoozed_until
+    counts = wanted, len(view.listed), len(view.needing_you), len(view.limits), len(view.problems)
+    extra_rows = (
+        view.snoozed_until,
+        view.lost_today_usd,
+        view.warming_today.spent_usd,
+        actions.held_on_request(view.listed),
+    )
+    return counts, [bool(sign) for sign in extra_rows]
+
+
+def _order(view: View) -> list[str]:
+    return [row.session_id for row in (*view.needing_you, *active_rows(view))]
 
 
 def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
-    """`compact` is for GNOME, whose rows are tall, whose top level cannot scroll, and whose third level has no room."""
+    """`compact` is for GNOME, whose rows are tall and whose top level cannot scroll."""
     sessions = SessionList(view, now, compact=compact)
     head = _head(view, now, compact=compact)
     pressing = sessions.pressing_items()

@@ -51,7 +51,7 @@ class SessionList:
         ]
         if self._compact and inactive:
             inactive = [_joined("inactive", inactive)]
-        active = by_need(row for row in view.listed if row.wanted)
+        active = active_rows(view)
         room_left = room - len(inactive)
         fitting = _ids_that_fit(active, room_left)
         if len(fitting) < len(active):  # "More sessions" needs a row too
@@ -66,8 +66,6 @@ class SessionList:
         if not rows:
             return ()
         items = list(self._grouped(key, rows[:_MOST_FOLDED_SESSIONS]))
-        if self._compact:
-            items = [_without_submenu(item) for item in items]
         if len(rows) > _MOST_FOLDED_SESSIONS:
             items.append(Item(f"{key}:rest", f"{len(rows) - _MOST_FOLDED_SESSIONS:,} more: see warmtray status --all"))
         return (Item(key, f"{title} ({len(rows)})", children=tuple(items)),)
@@ -104,6 +102,14 @@ class SessionList:
         return replace(item, dot=Dot(row.look, is_waiting=row.need is not None))
 
 
+def active_rows(view: View) -> list[Row]:
+    """Those at work come last and in a fixed order, or each of their replies would shuffle the menu."""
+    rows = [row for row in view.listed if row.wanted]
+    at_rest = [row for row in rows if row.look is not Look.HOT]
+    at_work = sorted((row for row in rows if row.look is Look.HOT), key=lambda row: row.session_id)
+    return by_need(at_rest + at_work)
+
+
 def _mute_hint(row: Row) -> str:
     if not row.muted:
         return "click to mute"
@@ -129,12 +135,3 @@ def _joined(key: str, lists: Sequence[Item]) -> Item:
     """One submenu in place of several, such as "Expired (2), Done (1)"."""
     label = ", ".join(one.label for one in lists)
     return Item(key, label, children=tuple(item for one in lists for item in one.children))
-
-
-def _without_submenu(item: Item) -> Item:
-    """For where a third level gets no room: a click on the row does the first thing that its submenu offers."""
-    if not item.children:
-        return item
-    first = item.children[0]
-    label = f"{item.label}  —  {first.label}" if first.action else item.label
-    return replace(item, label=label, children=(), action=first.action)

@@ -12,7 +12,7 @@ from typing import Any
 
 from tray_app.present.actions import Action
 from tray_app.tray.icon import Dot, as_png, draw_dot
-from tray_app.tray.items import Item, Menu, keep_layout
+from tray_app.tray.items import Item, Menu, keep_layout, two_levels_deep
 from tray_app.tray.linux.interface import Interface, Method, Properties
 from tray_app.tray.menu import Change
 
@@ -60,9 +60,9 @@ _DOT_PIXELS = 16
 class _Rows:
     """One version of the menu, by the ids that the host knows its rows by."""
 
-    def __init__(self, menu: Menu) -> None:
+    def __init__(self, menu: Menu, *, is_gnome: bool = False) -> None:
         self.menu = menu
-        self.items = {_ROOT: Item("root", "warmtray", children=menu)}
+        self.items = {_ROOT: Item("root", "warmtray", children=two_levels_deep(menu) if is_gnome else menu)}
         self.children: dict[int, list[int]] = {_ROOT: []}
         self.ids: dict[tuple[int, str], int] = {}  # by the parent's id and the row's key
 
@@ -97,11 +97,12 @@ class DBusMenu:
         self._is_stale = True
         now = self._clock()
         is_due = self._is_open() or now > self._synced_at + _CLOSED_TICK_SECONDS
-        ends_a_quiet_spell = change is Change.CONTENT and now > self._changed_at + _QUIET_SECONDS
+        ends_a_quiet_spell = change is not Change.TIME and now > self._changed_at + _QUIET_SECONDS
         if change is not Change.TIME:
             self._changed_at = now
-        # A change of height cannot wait: xfce sizes a menu before it asks for it.
-        if is_due or ends_a_quiet_spell or change is Change.HEIGHT:
+        # xfce sizes a menu before it asks for it, and GNOME's goes blank for a moment when its rows move.
+        cannot_wait = change is Change.HEIGHT or (change is Change.ORDER and self.is_gnome)
+        if is_due or ends_a_quiet_spell or cannot_wait:
             self._sync()
 
     def closed(self) -> None:
@@ -154,7 +155,8 @@ class DBusMenu:
         elif not (self._is_reported_open and self._is_open()):
             self.closed()
             self._sync()
-            self._stay_open()
+            if not self.is_gnome:  # which also asks when it starts, and reports each real opening
+                self._stay_open()
             self._last_opened = self._rows
         return (revision != self._revision,)
 
@@ -191,7 +193,8 @@ class DBusMenu:
         self._synced_at = self._clock()
         old = self._rows
         is_open = self._is_open()
-        self._rows = _Rows(keep_layout(old.menu, self._build()) if is_open else self._build())
+        menu = keep_layout(old.menu, self._build()) if is_open else self._build()
+        self._rows = _Rows(menu, is_gnome=self.is_gnome)
         self._number_children(_ROOT, old)
         if is_open:
             self._last_opened = self._rows
