@@ -1,6 +1,7 @@
 """When the tray has the audit run, and the program that it starts for that."""
 
 import math
+import os
 import shutil
 import time
 from datetime import date
@@ -123,6 +124,13 @@ def test_the_child_records_todays_loss_alone(claude):
     run_in_child([str(claude.path)], None, {})
     recorded = UserState(claude.paths).today.value
     assert (recorded.day, recorded.lost_usd) == (today.isoformat(), 2.34)
+
+
+def test_the_child_says_when_the_record_cannot_be_kept(claude):
+    claude.session().turn(T)
+    os.makedirs(claude.paths.state("record.sqlite"))
+    with pytest.raises(ChannelError, match=r"cannot keep .*record\.sqlite"):
+        run_in_child([str(claude.path)], None, {})
 
 
 def test_the_child_writes_the_page_or_says_why_it_cannot(claude, home):

@@ -73,7 +73,8 @@ def _record_todays_loss(claude_dirs: Sequence[str], worktrees: Mapping[str, Proj
     from tray_app.storage.user_state import Today, UserState
 
     paths = Paths.find(claude_dirs)
-    upkeep = Upkeep(paths, Options(worktrees=worktrees))
+    problems: list[str] = []
+    upkeep = Upkeep(paths, Options(worktrees=worktrees), problems.extend)
     period = Period(since=midnight(upkeep.today))
     findings = upkeep.run(lambda index, log: gather_findings(index, upkeep.claude_dirs, period))
     lost_usd = figures.cost_of_rewrites(figures.losses_among(figures.rewrite_items(findings)))
@@ -81,6 +82,8 @@ def _record_todays_loss(claude_dirs: Sequence[str], worktrees: Mapping[str, Proj
     today_file = UserState(paths).today
     if today_file.value != today:  # else it spares the lock, whose library is slow to import
         today_file.update(lambda _: today)
+    if problems:  # the menu must say that history is not being kept
+        sys.exit(problems[-1])
 
 
 if __name__ == "__main__":
