@@ -27,7 +27,8 @@ class Sample(NamedTuple):
 
 
 DEMO = (
-    Sample("shop", "Search ranking", seconds_left=612, tokens=312_000, branch="feat/search"),
+    # The warning is about this one. From 200,000 tokens it would be about a summary, and come at once.
+    Sample("shop", "Search ranking", seconds_left=612, tokens=192_000, branch="feat/search"),
     Sample(
         "shop",
         "Checkout tests",
