@@ -43,6 +43,26 @@ def test_the_app_follows_a_worktree_elsewhere_to_its_checkout_without_looking(ho
     assert not [path for path in looked_at if "/Documents/" in path]
 
 
+def test_the_app_does_not_open_a_guarded_projects_settings(claude, home, monkeypatch):
+    session = claude.session(home / "Documents" / "shop").turn(time.time() - 60)
+    session.registry(os.getpid(), "idle", time.time())
+    opened = []
+
+    def noting_open(path, *arguments, real=open, **options):
+        opened.append(str(path))
+        return real(path, *arguments, **options)
+
+    def opens_them():
+        opened.clear()
+        claude.view(time.time())
+        return any(path.startswith(session.cwd) for path in opened)
+
+    monkeypatch.setattr("builtins.open", noting_open)
+    assert opens_them()
+    monkeypatch.setenv(IS_APP_VARIABLE, "1")
+    assert not opens_them()
+
+
 def test_a_report_from_a_terminal_corrects_the_project_that_the_app_recorded(claude, home, monkeypatch):
     for folder in (".git", "api"):
         (home / "Documents" / "shop" / folder).mkdir(parents=True)

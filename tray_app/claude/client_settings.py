@@ -9,6 +9,7 @@ from tray_app.core.events import ClientSettings
 from tray_app.core.session import Session
 from tray_app.core.ttl import is_long
 from tray_app.files.lenient_json import load_object
+from tray_app.host.mac_app import needs_consent
 
 _LEAST_COMPACTED_TOKENS = 100_000
 
@@ -63,6 +64,6 @@ def _compacts(session: Session) -> bool:
 def _read(place: Place) -> Json:
     claude_dir, cwd = place
     files = [settings_path(claude_dir)]
-    if cwd:
+    if cwd and not needs_consent(cwd):
         files += [os.path.join(cwd, ".claude", name) for name in ("settings.json", "settings.local.json")]
     return merged([*map(load_object, files), *managed_settings(claude_dir)])
