@@ -1,10 +1,14 @@
 """Folders in WSL, with a stand-in for wsl.exe."""
 
+import json
 import shutil
+import time
 
 import pytest
 
 from tests.support.tools import linux_only, script
+from tray_app.hook.hook import handle
+from tray_app.hook.statusline import status_text
 from tray_app.host import wsl
 
 UBUNTU = r"\\wsl.localhost\Ubuntu-24.04\home\you\.claude"
@@ -42,3 +46,15 @@ def test_a_distribution_is_read_only_while_it_runs_and_is_in_use(home, spawn, ti
 def test_the_engine_leaves_out_a_distribution_that_is_not_in_use(claude):
     claude.config(claude_dirs=[r"\\wsl.localhost\NoSuchDistribution\home\you\.claude"])
     assert claude.engine(0).claude_dirs == (str(claude.path),)
+
+
+@linux_only
+def test_neither_a_prompt_nor_the_status_line_waits_for_wsl(claude, home, spawn, times_asked):
+    spawn(shutil.copy("/bin/sleep", home / "wslhost.exe"), 900)
+    claude.config(claude_dirs=[UBUNTU], cold_send="note")
+    now = time.time()
+    session = claude.session().turn(now - 7200)
+    claude.timer(session.id, now - 7200)
+    assert handle(session.payload("UserPromptSubmit", prompt="go on"), str(claude.path), now)
+    assert status_text(json.dumps(session.payload(None)).encode(), str(claude.path), now)
+    assert times_asked() == 0

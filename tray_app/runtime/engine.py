@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Mapping
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -52,7 +52,6 @@ class Engine:
         self.config = config
         self.user_state = user_state
         self._wsl = Distributions()
-        self.claude_dirs = self._folders_to_read()
         self._history_seconds = history_seconds
         self._tracker = Tracker(history_seconds, config.settings.wake_prefixes)
         self._find_project = lru_cache(_REMEMBERED_PROJECTS)(find_project)
@@ -73,6 +72,11 @@ class Engine:
         return engine
 
     # What it knows
+
+    @cached_property
+    def claude_dirs(self) -> tuple[str, ...]:
+        """The folders that it reads. They are found late, so that a hook, which reads one session, never asks WSL."""
+        return self._folders_to_read()
 
     @property
     def has_sessions(self) -> bool:
