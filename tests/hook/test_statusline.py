@@ -89,3 +89,11 @@ def test_in_mid_turn_the_amount_may_be_ten_seconds_old_but_the_end_of_the_turn_s
     session.result(now + 12).reply(now + 13, 150_000)
     session.registry(os.getpid(), "idle", now + 13)
     assert text(14) == "🟢 59 min $1.17"
+
+
+def test_texts_that_an_earlier_release_left_are_worked_out_again(claude):
+    session = claude.expiring(2850)
+    now = time.time()
+    from_0_3 = {"basis": str([None] * 5), "more_sources": [], "from": now - 1, "until": [[now + 600, "old"]]}
+    claude.write(f"state/warmtray-status-{session.id}.json", from_0_3)
+    assert line(session) == "🟢 47 min $2.34\n"
