@@ -388,6 +388,31 @@ def test_the_end_of_a_turn_does_not_wait(claude, rig, file_event):
     assert file_event(session.reply(T - 7, 3000).path) == 3000
 
 
+@pytest.mark.parametrize("has_registry", [True, False])
+def test_a_prompt_does_not_wait_behind_the_files_that_come_just_before_it(claude, rig, file_event, has_registry):
+    session = claude.session().turn(T - 3400)
+    file_event(session.path)
+    rig.tick(5)
+    if has_registry:
+        file_event(session.registry(os.getpid(), "busy", rig.now))
+    file_event(claude.timer(session.id, rig.now, stopped=False))
+    file_event(claude.write(f"state/statusline-data-{session.id}.json", session.payload(None)))
+    file_event(session.record("queue-operation").path)
+    assert rig.desktop.on_screen
+    file_event(session.prompt(rig.now).path)
+    assert rig.state.view.rows[0].in_flight and not rig.desktop.on_screen
+
+
+def test_with_no_registry_the_hook_ends_the_wait_and_the_chime_is_on_time(claude, rig, file_event):
+    claude.config(alerts="escalating")
+    session = claude.session()
+    file_event(session.turn(T - 1, ttl=300, tool="Bash").path)
+    file_event(session.result(T).reply(T, ttl=300).path)
+    assert not rig.desktop.played
+    file_event(claude.timer(session.id, rig.now, stopped=True))
+    assert [rule.at for rule in rig.desktop.played] == ["stop"]
+
+
 def test_a_failing_tick_keeps_the_countdown_and_says_so(claude, rig, monkeypatch):
     claude.session().turn(T - 30)
     rig.tick()

@@ -124,8 +124,9 @@ def is_said_to_be_busy(session: Session) -> bool:
     return _registrys_word(session) is Activity.WORKING
 
 
-def may_be_at_work(session: Session) -> bool:
-    return _registrys_word(session) in (Activity.WORKING, Activity.UNKNOWN)
+def is_at_work(session: Session) -> bool:
+    """The transcript shows a turn under way, and the registry does not say that it has stopped."""
+    return is_mid_turn(session) and _registrys_word(session) in (Activity.WORKING, Activity.UNKNOWN)
 
 
 def _registrys_word(session: Session) -> Activity:

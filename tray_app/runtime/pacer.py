@@ -1,9 +1,12 @@
-"""Holds back the file events of sessions at work, which write several times a second."""
+"""Holds back the file events of sessions at work, which write several times a second.
+
+The registry and the timer files never wait, since they tell of a dialog and of the end of a turn.
+"""
 
 import threading
 from collections.abc import Collection, Iterable
 
-from tray_app.claude.layout import session_id_in_name
+from tray_app.claude.layout import TIMER_PREFIX, session_id_in_name, state_prefix
 
 
 class Pacer:
@@ -20,7 +23,9 @@ class Pacer:
 
     def holds_back(self, path: str) -> bool:
         """If so, it keeps the path for `take` or `release`."""
-        session_id = session_id_in_name(path)
+        if state_prefix(path) == TIMER_PREFIX:
+            return False
+        session_id = session_id_in_name(path)  # a registry entry's name has none
         with self._lock:
             if session_id not in self._held:
                 return False

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tray_app.claude.layout import session_id_in_name
-from tray_app.core.activity import may_be_at_work
+from tray_app.core.activity import is_at_work
 from tray_app.runtime.engine import Engine
 from tray_app.runtime.inbox import FileChanged, FolderChanged, Inbox
 from tray_app.runtime.pacer import Pacer
@@ -111,16 +111,19 @@ class Poller:
 
     def _pace(self, just_read: Collection[str], now: float) -> None:
         """A session at work is read again only after a pause. One that has stopped is brought up to date now."""
-        stopped = [session_id for session_id in self._pacer.session_ids if not self._can_wait(session_id)]
+        stopped = [session_id for session_id in self._pacer.session_ids if not self._is_at_work(session_id)]
         if held_back := self._pacer.release(stopped):
             self._engine.read_changed(held_back, now)
-        if busy := list(filter(self._can_wait, map(session_id_in_name, just_read))):
+
+        changed = {session_id_in_name(path) for path in just_read}
+        busy = [session_id for session_id in changed if self._is_at_work(session_id)]
+        if busy:
             self._pacer.pace(busy)
             self._bring_forward(self._read_busy_sessions, now + _BUSY_SESSION_SECONDS)
 
-    def _can_wait(self, session_id: str) -> bool:
+    def _is_at_work(self, session_id: str) -> bool:
         session = self._engine.session(session_id)
-        return session is not None and may_be_at_work(session)
+        return session is not None and is_at_work(session)
 
     def _check_processes(self, now: float) -> float:
         any_is_alive = self._engine.check_processes()
