@@ -30,6 +30,7 @@ from tray_app.tray.state import build_state
 
 T = 1_790_000_000
 WATCHER = DBusAddress("/StatusNotifierWatcher", interface=TRAY_WATCHER)
+DISPLAYS = DBusAddress("/org/gnome/Mutter/DisplayConfig", interface="org.gnome.Mutter.DisplayConfig")
 # jeepney's reading thread ends with an exception when its bus does.
 pytestmark = pytest.mark.filterwarnings("ignore:Exception in thread .*_receiver")
 
@@ -154,12 +155,36 @@ def test_the_menu_is_short_only_where_gnomes_shell_runs(claude, monkeypatch, ite
     for number in range(6):
         claude.session(f"app{number}").turn(T - 9)
     item.show(build_state(claude.view(T), T))
+    assert ("More sessions" in top_level(watcher)) == (shell == "org.gnome.Shell")
+
+
+def test_gnomes_menu_follows_the_screen_and_is_short_without_an_answer(claude, item):
+    Service("org.gnome.Shell")
+    mutter = Service(DISPLAYS.interface, GetCurrentState=screen(1920, 1080))
+    watcher = Service(TRAY_WATCHER, Get=hosted(True))
+    for number in range(10):
+        claude.session(f"app{number // 2}").turn(T - 99 + number)
+    item.show(build_state(claude.view(T), T))
+    until(lambda: top_level(watcher).count("🟢") == 10)
+    for answer, sessions in ((screen(1600, 900), 7), ("org.example.Failed", 5)):
+        mutter.answers["GetCurrentState"] = answer
+        mutter.bus.send(jeepney.new_signal(DISPLAYS, "MonitorsChanged"))
+        until(lambda sessions=sessions: top_level(watcher).count("🟢") == sessions)
+
+
+def screen(width, height):
+    signature = "ua((ssss)a(siiddada{sv})a{sv})a(iiduba(ssss)a{sv})a{sv}"
+    monitor_id = ("eDP-1", "", "", "")
+    mode = ("mode", width, height, 60.0, 1.0, [1.0], {"is-current": ("b", True)})
+    return signature, (1, [(monitor_id, [mode], {})], [(0, 0, 1.0, 0, True, [monitor_id], {})], {})
+
+
+def top_level(watcher):
     ((owner,), *_) = until(lambda: watcher.bodies("RegisterStatusNotifierItem"))
     call = jeepney.new_method_call(DBusAddress("/MenuBar", owner, INTERFACE.name), "GetLayout", "iias", (0, 1, []))
     with open_dbus_connection() as bus:
         _, (_, _, rows) = bus.send_and_get_reply(call, timeout=5).body
-    labels = [properties.get("label") for _, (_, properties, _) in rows]
-    assert ("More sessions" in str(labels)) == (shell == "org.gnome.Shell")
+    return str([properties.get("label") for _, (_, properties, _) in rows])
 
 
 def notify():

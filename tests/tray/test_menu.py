@@ -128,6 +128,13 @@ def test_gnomes_menu_lists_fewer_sessions_when_other_rows_need_the_room(claude):
     assert len(labels(frame(claude).menu(compact=True))) == 14
 
 
+@pytest.mark.parametrize(("height", "rows"), [(None, 14), (720, 12), (768, 14), (1080, 22), (2160, 29)])
+def test_gnomes_menu_has_as_many_rows_as_leave_a_submenu_room_on_the_screen(claude, height, rows):
+    for number in range(30):
+        claude.session("app").turn(T - number)
+    assert len(labels(frame(claude).menu(compact=True, screen_height=height))) == rows
+
+
 def test_gnomes_menu_stays_short_for_a_subscriber_with_every_kind_of_row(claude):
     sessions = [claude.session(f"app{number}").turn(T - 3400 + number).with_mod() for number in range(10)]
     sessions[0].record("api-request-route", credential="login").turn(T)

@@ -12,8 +12,11 @@ from tray_app.tray.items import Item, Menu
 from tray_app.tray.session_items import SessionList, active_rows
 
 _MOST_ROWS = 29
-# GNOME opens a submenu inside the menu, in whatever height the screen has left: over three rows at 768 pixels.
-_MOST_COMPACT_ROWS = 14
+_SMALL_SCREEN_PIXELS = 768
+_COMPACT_ROW_PIXELS = 37
+_COMPACT_FRAME_PIXELS = 120  # the top bar, the margins and the separators
+# GNOME opens a submenu inside the menu, in whatever height the screen has left.
+_COMPACT_SUBMENU_PIXELS = 130
 _SNOOZES_SECONDS = (1800, 3600, 4 * 3600, 12 * 3600)
 _COLD_SEND_CHOICES = {"confirm": "Ask me first", "note": "Show a note", "off": "Do nothing"}
 _ALERT_CHOICES = {"quiet": "Quiet: one for each expiry", "escalating": "Escalating: chimes and a countdown"}
@@ -53,13 +56,13 @@ def _order(view: View) -> list[str]:
     return [row.session_id for row in (*view.needing_you, *active_rows(view))]
 
 
-def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
+def build_menu(view: View, now: float, *, compact: bool = False, screen_height: int | None = None) -> Menu:
     """`compact` is for GNOME, whose rows are tall and whose top level cannot scroll."""
     sessions = SessionList(view, now, compact=compact)
     head = _head(view, now, compact=compact)
     pressing = sessions.pressing_items()
     controls = _controls(view, now, compact=compact)
-    most_rows = _MOST_COMPACT_ROWS if compact else _MOST_ROWS
+    most_rows = _most_compact_rows(screen_height or _SMALL_SCREEN_PIXELS) if compact else _MOST_ROWS
     room = most_rows - len(head) - len(pressing) - len(controls)
 
     items = head
@@ -67,6 +70,11 @@ def build_menu(view: View, now: float, *, compact: bool = False) -> Menu:
         if section:
             items += [Item(f"above {name}"), *section]
     return tuple(items)
+
+
+def _most_compact_rows(screen_height: int) -> int:
+    pixels_for_rows = screen_height - _COMPACT_FRAME_PIXELS - _COMPACT_SUBMENU_PIXELS
+    return min(pixels_for_rows // _COMPACT_ROW_PIXELS, _MOST_ROWS)
 
 
 def _controls(view: View, now: float, *, compact: bool) -> list[Item]:

@@ -22,11 +22,11 @@ class TrayState(Struct, frozen=True):
     view: View | None = None
     now: float | None = None
 
-    def menu(self, *, compact: bool = False) -> Menu:
+    def menu(self, *, compact: bool = False, screen_height: int | None = None) -> Menu:
         """A backend builds it only when someone can see it."""
         if self.view is None or self.now is None:
             return ()
-        return build_menu(self.view, self.now, compact=compact)
+        return build_menu(self.view, self.now, compact=compact, screen_height=screen_height)
 
 
 BLANK = TrayState(IconSpec(IconKind.EMPTY), label="", tooltip="")

@@ -17,7 +17,7 @@ from jeepney.io.blocking import open_dbus_connection
 
 from tray_app.host import dbus
 from tray_app.present.actions import Action
-from tray_app.tray.linux import dbusmenu, item
+from tray_app.tray.linux import dbusmenu, gnome_screen, item
 from tray_app.tray.linux.interface import Properties
 from tray_app.tray.menu import Change, change_between
 from tray_app.tray.state import BLANK, TrayState
@@ -44,6 +44,7 @@ class StatusNotifierItem:
         self._on_reply: dict[int, Callable[[Any], None]] = {}  # by the serial of our call
         self._has_presented = False  # on this connection; until then a panel would get a blank icon
         self._registered = False
+        self._screen_height: int | None = None  # asked only of GNOME
         self._menu = dbusmenu.DBusMenu(self._emit_menu, post, time.monotonic)
 
     def show(self, state: TrayState) -> None:
@@ -74,7 +75,7 @@ class StatusNotifierItem:
         watcher_changed = MatchRule(type="signal", interface="org.freedesktop.DBus", member="NameOwnerChanged")
         watcher_changed.add_arg_condition(0, dbus.TRAY_WATCHER)
         host_changed = [MatchRule(type="signal", interface=dbus.TRAY_WATCHER, member=name) for name in _HOST_SIGNALS]
-        for rule in (watcher_changed, *host_changed):
+        for rule in (watcher_changed, *host_changed, gnome_screen.CHANGED):
             self._bus.send(message_bus.AddMatch(rule))
         while not self._stopping:
             if self._latest is not self._shown or (not self._has_presented and self._latest is not BLANK):
@@ -117,7 +118,8 @@ class StatusNotifierItem:
             self._look_for_host()
 
     def _update_menu(self, change: Change) -> None:
-        self._menu.update(partial(self._shown.menu, compact=self._menu.is_gnome), change)
+        build = partial(self._shown.menu, compact=self._menu.is_gnome, screen_height=self._screen_height)
+        self._menu.update(build, change)
 
     def _label(self) -> str:
         """GNOME leaves no gap after the icon."""
@@ -133,8 +135,17 @@ class StatusNotifierItem:
         if is_gnome != self._menu.is_gnome:
             self._menu.is_gnome = is_gnome
             self._update_menu(Change.HEIGHT)
+        self._measure_screen()
         call = jeepney.new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,))
         self._call(call, self._note_registration)
+
+    def _measure_screen(self) -> None:
+        if self._menu.is_gnome:
+            self._call(gnome_screen.question(), self._note_screen)
+
+    def _note_screen(self, reply: Any) -> None:
+        self._screen_height = gnome_screen.height_in(reply)
+        self._update_menu(Change.HEIGHT)
 
     def _note_registration(self, reply: Any) -> None:
         self._registered = reply.header.message_type is MessageType.method_return
@@ -166,6 +177,8 @@ class StatusNotifierItem:
             self._watcher_changed(new_owner)
         elif member in _HOST_SIGNALS:
             self._host_changed()
+        elif gnome_screen.CHANGED.matches(message):
+            self._measure_screen()
         elif on_reply := self._on_reply.pop(header.fields.get(HeaderFields.reply_serial), None):
             on_reply(message)
 
@@ -180,8 +193,11 @@ class StatusNotifierItem:
     def _host_changed(self) -> None:
         if self._registered:
             self._call(dbus.host_question(), self._note_host)
-        elif self._has_presented and not self._on_reply:  # the watcher was not ready for us
+        elif self._has_presented and not self._is_registering():  # the watcher was not ready for us
             self._look_for_host()
+
+    def _is_registering(self) -> bool:
+        return any(on_reply != self._note_screen for on_reply in self._on_reply.values())
 
     def _answer(self, call: Any) -> Any:
         path = call.header.fields[HeaderFields.path]
