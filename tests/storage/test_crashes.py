@@ -93,7 +93,7 @@ class Rig:
     def contents(self):
         """The index is a cache, which the report vouches for. The status line's texts hold the files' stamps."""
         return {
-            path.name: re.sub(rb'"basis": ".*?"', b"", content)
+            path.name: re.sub(rb'"(basis|replies)": ".*?"', b"", content)
             for path, content in self.files().items()
             if not re.search(r"\.(tmp|lock|sqlite.*|unreadable)$", path.name)
         }
