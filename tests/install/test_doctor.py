@@ -25,7 +25,7 @@ def test_the_output_names_no_user_project_session_or_push_url(claude, home):
 
     said = warmtray("doctor", code=1).stdout
     assert f"in {os.path.join('<project>', '.claude', 'settings.json')}" in said
-    assert "session abcdef12 has not loaded the mod" in said
+    assert "the mod is not loaded in session abcdef12" in said
     assert not re.search(f"moonshot|SECRET|jodoe|{home.name}", said)
     assert str(project) in warmtray("doctor", "--show-names", code=1).stdout
 

@@ -194,15 +194,18 @@ def _mod(paths: Paths, claude_dir: str, client: Version | None) -> Finding:
 
 
 def _mod_in_sessions(engine: Engine) -> Iterator[Finding]:
+    without_mod = []
     for row in engine.view(time.time()).at_risk:
         session = engine.session(row.session_id)
         status = loaded_mod(session) if session else None
         name = f"session {row.session_id[:8]}"
         if status is None:
-            yield Finding("Hold", f"{name} has not loaded the mod", mod.RELOAD_ADVICE, optional=True)
+            without_mod.append(name)
         elif status.failure:
             fix = "Run `warmtray install` again. A host that lets mods start no program cannot be held."
             yield Finding("Hold", f"the mod in {name} cannot run warmtray: {status.failure}", fix)
         elif row.candidate.summarised_at:
             text = f"policy keeps the mod in {name} from putting off idle compaction"
             yield Finding("Hold", text, mod.SUMMARY_ADVICE, optional=True)
+    if without_mod:
+        yield Finding("Hold", f"the mod is not loaded in {', '.join(without_mod)}", mod.RELOAD_ADVICE, optional=True)
