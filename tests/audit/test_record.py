@@ -139,12 +139,13 @@ def test_a_session_stays_with_its_repository_when_its_worktree_is_removed(claude
     report()
     session.turn(T + 10)
     claude.session(home / "feature").turn(T + 20)  # no report has seen this one
+    claude.session(home / "feature/src").turn(T + 25)
     shutil.rmtree(home / "feature")
     delete_index(claude)
-    assert by("project") == {"repo": 3}
+    assert by("project") == {"repo": 4}
     (home / "feature/.git").mkdir(parents=True)
     claude.session(home / "feature").turn(T + 30)
-    assert by("project") == {"repo": 3, "feature": 1}
+    assert by("project") == {"repo": 4, "feature": 1}
 
 
 def test_each_claude_folder_keeps_its_own_requests(claude, home):
@@ -164,6 +165,7 @@ def test_a_claude_folder_that_is_moved_takes_its_history_along(claude, home):
     report()
     delete(gone)
     Claude(claude.path.rename(home / "moved")).session().turn(T + 20)
+    claude.path.mkdir()  # as any program does that still looks there
     assert requests("--claude-dir", home / "moved") == logged_requests(claude) == 3
 
 

@@ -79,7 +79,7 @@ def _about_pauses(estimates: Estimates, set_up: SetUp) -> Iterator[Advice]:
                 f"Small requests (pings) could have bridged {plural(estimates.holds, 'pause')} within your limits of "
                 f"{limits}. A hold that you do not return to only costs money."
             ),
-            setting="warmtray install --hold; warmtray hold --until 14:00",
+            setting="warmtray install --hold; warmtray hold --all --until 14:00",
         )
     if settings.cold_send != "confirm":
         yield Advice(

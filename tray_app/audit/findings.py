@@ -12,6 +12,7 @@ from tray_app.audit.index import Index
 from tray_app.audit.period import ALL_TIME, Period
 from tray_app.audit.record import Piece, Record
 from tray_app.audit.summary import Summary
+from tray_app.claude.layout import projects_folder
 from tray_app.core.projects import Project
 
 
@@ -64,9 +65,10 @@ def last_use_by_project(record: Record, claude_dirs: Sequence[str]) -> dict[Proj
 
 
 def with_former_places(record: Record, claude_dirs: Sequence[str]) -> set[str]:
-    """The folders, and those that they were before a move: one that has gone, and whose sessions are now in them."""
+    """The folders, and those that they were before a move: one whose transcripts have gone, and are now in them."""
     copied_from = {piece.owner.claude_dir for piece, _last_at in record.sightings(claude_dirs)}
-    return {*claude_dirs, *(folder for folder in copied_from if not os.path.isdir(folder))}
+    # The old folder itself soon comes back: any program that still looks there makes it again.
+    return {*claude_dirs, *(folder for folder in copied_from if not os.path.isdir(projects_folder(folder)))}
 
 
 def _pieces_of(record: Record, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[Piece, Period]]:

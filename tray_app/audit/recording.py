@@ -5,6 +5,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
+from itertools import takewhile
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -72,8 +74,9 @@ class Recorder:
         if cwd and _has_gone(cwd):
             if project := self._worktrees.get(owner.session_id):
                 return project
-            if earlier := self._record.last_session_in(cwd):
-                return earlier.project
+            for folder in takewhile(_has_gone, [cwd, *map(str, PurePath(cwd).parents)]):
+                if earlier := self._record.last_session_in(folder):
+                    return earlier.project
         return self._find_project(cwd)
 
     def _add_batch(self, owner: Owner, batch: Batch, copies: Set[int]) -> None:
