@@ -309,6 +309,15 @@ def test_replies_move_no_rows_and_gnome_is_told_at_once_when_the_end_of_a_turn_d
     assert ("LayoutUpdated" in host.signals) == is_gnome
 
 
+def test_gnomes_rows_keep_their_ids_when_a_turn_ends(claude):
+    _, second = (claude.session("app", name).turn(T, tool="Bash") for name in "ab")
+    host = Host(claude, is_gnome=True)
+    before = dict(host.rows())
+    second.result(T + 7).reply(T + 8)
+    after = dict(host.rows())
+    assert list(after) == list(before) and after != before
+
+
 def test_a_menu_left_open_goes_on_ticking_on_a_host_that_reports_closing(claude):
     claude.session().turn(T, ttl=300)
     host, now = Host(claude), 0

@@ -56,8 +56,11 @@ class SessionList:
         fitting = _ids_that_fit(active, room_left)
         if len(fitting) < len(active):  # "More sessions" needs a row too
             fitting = _ids_that_fit(active, max(room_left - 1, _FEWEST_SESSION_ROWS))
+        in_view = [row for row in active if row.session_id in fitting]
+        if self._compact:  # GNOME makes every row anew when one moves
+            in_view.sort(key=lambda row: row.session_id)
         return [
-            *self._grouped("main", [row for row in active if row.session_id in fitting]),
+            *self._grouped("main", in_view),
             *self._folded("more", "More sessions", [row for row in active if row.session_id not in fitting]),
             *inactive,
         ]
