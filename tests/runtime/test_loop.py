@@ -379,6 +379,14 @@ def test_a_session_at_work_is_read_every_two_seconds_and_at_once_after_a_quiet_s
     assert file_event(session.turn(T - 6, 4000, tool="Bash").path) == 4000
 
 
+def test_a_session_is_at_work_between_the_lines_of_a_reply_while_the_registry_says_so(claude, rig, file_event):
+    session = claude.session().turn(T - 9, 1000)
+    assert file_event(session.path) == 1000
+    file_event(session.registry(os.getpid(), "busy", T - 10))
+    file_event(session.path)
+    assert file_event(session.reply(T - 8, 2000).path) == 1000
+
+
 def test_the_end_of_a_turn_does_not_wait(claude, rig, file_event):
     session = claude.session().turn(T - 9, 1000, tool="Bash")
     file_event(session.path)

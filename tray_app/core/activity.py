@@ -125,8 +125,17 @@ def is_said_to_be_busy(session: Session) -> bool:
 
 
 def is_at_work(session: Session) -> bool:
-    """The transcript shows a turn under way, and the registry does not say that it has stopped."""
-    return is_mid_turn(session) and _registrys_word(session) in (Activity.WORKING, Activity.UNKNOWN)
+    """Whether the transcript shows a turn under way. The registry and the hook tell of a prompt before it is there."""
+    if _registrys_word(session) not in (Activity.WORKING, Activity.UNKNOWN):
+        return False
+    if is_mid_turn(session):
+        return True
+    request = session.request
+    if request is None or not is_after(request.answered_at, _rested_at(session)):
+        return False
+    if session.process and is_said_to_be_busy(session):
+        return is_after(request.answered_at, session.process.activity_at)
+    return not request.ends_turn  # a reply comes as several lines, and its tools are in the last
 
 
 def _registrys_word(session: Session) -> Activity:
