@@ -38,12 +38,12 @@ $hasStoppedTray = $false
 # The Store's Python writes to private copies of AppData and the registry, which Windows never reads.
 function Find-Python {
     $ErrorActionPreference = 'Continue'  # or PowerShell 5.1 stops at a program's first line of errors
-    $question = "import sys; sys.exit(sys.version_info < (3, 11) or 'WindowsApps' in sys.base_prefix)"
+    $question = "import sys; sys.exit(sys.version_info < (3, 15) or 'WindowsApps' in sys.base_prefix)"
     foreach ($name in 'py', 'python', 'python3' | Where-Object { Test-Command $_ }) {
         & $name -c $question 2>&1 | Out-Null
         if (-not $LASTEXITCODE) { return & $name -X utf8 -c 'import sys; print(sys.executable)' }
     }
-    Exit-With ("warmtray needs Python 3.11 or later, and not the Microsoft Store's. " +
+    Exit-With ("warmtray needs Python 3.15 or later, and not the Microsoft Store's. " +
         'Install uv, which brings its own (winget install astral-sh.uv), and run this again in a new window.')
 }
 
@@ -105,7 +105,7 @@ function Restore-Previous {
 
 function New-Environment($python) {
     switch ($tool) {
-        uv { uv tool install --quiet --force --reinstall --compile-bytecode --managed-python --python '>=3.11' $source }
+        uv { uv tool install --quiet --force --reinstall --compile-bytecode --managed-python --python '>=3.15' $source }
         pipx { pipx install --force --python $python $source }
         venv {
             & $python -m venv $environment

@@ -34,16 +34,16 @@ add_program() {
         fail "Run this script from a clone of warmtray, or set WARMTRAY_SOURCE."
 
     python=
-    for name in python3 python3.14 python3.13 python3.12 python3.11; do
-        if has $name && $name -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then python=$name; break; fi
+    for name in python3 python3.15; do
+        if has $name && $name -c 'import sys; sys.exit(sys.version_info < (3, 15))'; then python=$name; break; fi
     done
-    [ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.11 or later, or uv."
+    [ -n "$python" ] || [ $tool = uv ] || fail "warmtray needs Python 3.15 or later, or uv."
 
     case $tool in
         uv)
             # Under a Mac's other Pythons the icon may not appear, and an upgrade of Homebrew's breaks the app.
             if [ "$(uname)" = Darwin ]; then export UV_MANAGED_PYTHON=1; fi
-            uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.11' "$source"
+            uv tool install --quiet --force --reinstall --compile-bytecode --python '>=3.15' "$source"
             ;;
         pipx) pipx install --force --python "$(command -v "$python")" "$source" ;;
         venv)

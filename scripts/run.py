@@ -22,8 +22,8 @@ def is_set_up() -> bool:
 
 
 def set_up() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("warmtray needs Python 3.11 or later, and this is " + sys.version.split()[0] + ".\n" + WITH_UV)
+    if sys.version_info < (3, 15):
+        sys.exit("warmtray needs Python 3.15 or later, and this is " + sys.version.split()[0] + ".\n" + WITH_UV)
     print("Setting up " + VENV, file=sys.stderr)
     if subprocess.call([sys.executable, "-m", "venv", VENV]):
         sys.exit("Could not make an environment. On Debian and Ubuntu, install python3-venv.\n" + WITH_UV)

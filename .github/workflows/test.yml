@@ -9,7 +9,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: bash .ci/run
       - run: .venv/bin/python -m pytest -m slow tests/e2e/test_powershell_installer.py
   desktop:
@@ -22,7 +22,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - if: runner.os == 'macOS'
         run: brew install tmux
       - run: python -m pip install --editable ".[dev]"
@@ -52,7 +52,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - if: matrix.tool == 'uv'
         run: python -m pip install uv
       - name: Run the README's command

@@ -1,14 +1,15 @@
 """Reading in several processes, and reading on from a bookmark."""
 
-import multiprocessing
 import os
 from pathlib import Path
 
 import pytest
 
 from tests.support.tools import posix_only
-from tray_app.audit.readers import read_all
+from tray_app.audit.readers import START_METHOD, read_all
 from tray_app.audit.reading import Job, Reader
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")  # the threads are pytest's own
 
 T = 1_790_000_000
 LARGE = 10**9  # as if there were enough to read to be worth some processes
@@ -31,12 +32,11 @@ def in_order(outcomes):
 
 
 @pytest.fixture
-def start_method():
-    yield lambda name: multiprocessing.set_start_method(name, force=True)
-    multiprocessing.set_start_method(None, force=True)
+def start_method(monkeypatch):
+    return lambda name: monkeypatch.setattr("tray_app.audit.readers.START_METHOD", name)
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", sorted({START_METHOD, "spawn"}))
 def test_several_processes_read_what_one_reads(reader, jobs, start_method, method, home):
     (home / "signal.py").write_text("open('imported', 'w')")  # in the current folder
     start_method(method)

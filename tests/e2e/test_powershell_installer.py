@@ -103,7 +103,7 @@ def test_nothing_changes_while_a_session_runs_behind_the_proxy(machine, home):
 def test_an_old_python_or_the_stores_is_refused_with_advice(machine, home, pretence):
     (home / "bin/uv").unlink()
     script(home / "bin/python", f"import sys; {pretence}; exec(sys.argv[-1])")
-    assert "needs Python 3.11 or later, and not the Microsoft Store's" in machine.install("--yes", code=1).stderr
+    assert "needs Python 3.15 or later, and not the Microsoft Store's" in machine.install("--yes", code=1).stderr
     assert not (home / "Programs").exists()
 
 

@@ -25,5 +25,5 @@ def test_it_sets_up_once_and_passes_on_the_arguments_and_the_exit_code(home):
 def test_a_python_that_is_too_old_is_told_so(home):
     script = script_in_a_clone(home)
     pretend = f"import runpy, sys; sys.version_info = (3, 9, 6); runpy.run_path({str(script)!r}, run_name='__main__')"
-    assert "needs Python 3.11 or later" in run(sys.executable, "-c", pretend, code=1).stderr
+    assert "needs Python 3.15 or later" in run(sys.executable, "-c", pretend, code=1).stderr
     assert not (home / "my clone" / ".venv").exists()

@@ -78,8 +78,8 @@ def test_a_session_with_no_prompt_yet_gets_no_countdown(claude):
 
 @pytest.mark.parametrize(("left", "tokens"), [(1000, 300_000), (-1000, 50_000)])
 def test_the_usual_prompt_loads_nothing_heavy(claude, left, tokens):
-    code = "from tray_app.hook.hook import *; handle(json.load(sys.stdin), default_claude_dir(), time.time())"
-    code += "; print(*sys.modules)"
+    code = "import json, sys, time; from tray_app.hook.hook import default_claude_dir, handle"
+    code += "; handle(json.load(sys.stdin), default_claude_dir(), time.time()); print(*sys.modules)"
     payload = claude.expiring(left, tokens).payload("UserPromptSubmit", prompt="hi")
     loaded = run(sys.executable, "-c", code, stdin=payload).stdout.split()
     assert "tray_app.hook.prompts" in loaded

@@ -44,19 +44,6 @@ def test_the_first_player_that_works_is_used_and_aplay_gets_only_wav(programs, h
     assert [call[0] for call in calls()] == ["pw_play", "aplay", "pw_play", "mpg123"]
 
 
-@posix_only
-def test_simpleaudio_is_the_last_resort_and_its_crash_is_not_ours(programs, home, monkeypatch):
-    programs()
-    (home / "simpleaudio.py").write_text(
-        f"import os, sys; open({str(home / 'played')!r}, 'w').write(sys.argv[1]); os.abort()"
-    )
-    monkeypatch.syspath_prepend(home)
-    monkeypatch.setenv("PYTHONPATH", str(home))
-    with pytest.raises(ChannelError, match="could not play"):
-        SystemSpeaker().play(AlertRule(0, "countdown"))
-    assert (home / "played").read_text().endswith("tick.wav")
-
-
 @linux_only
 def test_plyer_is_the_last_resort_where_there_is_no_session_bus(programs, monkeypatch):
     calls = programs(notify_send=0)

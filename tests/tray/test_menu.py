@@ -273,7 +273,7 @@ def test_a_session_that_moves_to_a_folded_list_is_still_shown_in_the_open_menu(c
 
 
 def test_gnomes_open_menu_keeps_what_a_row_does_when_its_session_moves_to_another_level(claude):
-    sessions = [claude.session().turn(T - 600 + number) for number in range(12)]
+    sessions = [claude.session("app", f"{number:02}").turn(T - 600 + number) for number in range(12)]
     host = Host(claude, is_gnome=True)
     host.rows()
     host.menu.Event(0, "opened", None, 0)
@@ -299,7 +299,7 @@ def test_replies_move_no_rows_and_gnome_is_told_at_once_when_the_end_of_a_turn_d
     views.append(claude.view(T + 30))
     second.result(T + 7).reply(T + 8)
     views.append(claude.view(T + 30))
-    changes = list(map(change_between, [None, *views], views))
+    changes = list(map(change_between, [None, *views], views, strict=False))
     assert changes == [Change.HEIGHT, Change.CONTENT, Change.ORDER]
 
     host = Host(claude, is_gnome)

@@ -1,17 +1,29 @@
 """The program that the tray starts to have an audit run, so that the audit's memory is not the tray's.
 
-The tray imports this module only to start it, which is why the rest imports late.
+The tray imports this module only to start it, which is why most imports are lazy.
 """
 
 import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
+lazy import argparse
+lazy from datetime import date
 
 import msgspec
 
 from tray_app.core.projects import Project
 from tray_app.host.children import module_command
+lazy from tray_app.audit import figures
+lazy from tray_app.audit.findings import gather_findings
+lazy from tray_app.audit.index import Options
+lazy from tray_app.audit.page import write_page
+lazy from tray_app.audit.period import Period, midnight, usual_start
+lazy from tray_app.audit.run import Audit
+lazy from tray_app.audit.upkeep import Upkeep
+lazy from tray_app.files.jsonfile import FileProblem
+lazy from tray_app.storage.paths import Paths
+lazy from tray_app.storage.user_state import Today, UserState
 
 _NICENESS = 10
 
@@ -28,10 +40,6 @@ def as_input(worktrees: Mapping[str, Project]) -> bytes:
 
 
 def main() -> None:
-    import argparse
-
-    from tray_app.files.jsonfile import FileProblem
-
     parser = argparse.ArgumentParser()
     parser.add_argument("--page")
     parser.add_argument("claude_dirs", nargs="+")
@@ -47,14 +55,6 @@ def main() -> None:
 
 
 def _write_page(claude_dirs: Sequence[str], worktrees: Mapping[str, Project], path: str) -> None:
-    from datetime import date
-
-    from tray_app.audit.index import Options
-    from tray_app.audit.page import write_page
-    from tray_app.audit.period import Period, usual_start
-    from tray_app.audit.run import Audit
-    from tray_app.storage.paths import Paths
-
     audit = Audit(Paths.find(claude_dirs), Options(worktrees=worktrees))
     write_page(audit, Period(since=usual_start(date.today())), None, path)
 
@@ -63,14 +63,6 @@ def _record_todays_loss(claude_dirs: Sequence[str], worktrees: Mapping[str, Proj
     """It runs all day long, so it makes no report."""
     if sys.platform != "win32":
         os.nice(_NICENESS)  # nobody is waiting for it
-
-    from tray_app.audit import figures
-    from tray_app.audit.findings import gather_findings
-    from tray_app.audit.index import Options
-    from tray_app.audit.period import Period, midnight
-    from tray_app.audit.upkeep import Upkeep
-    from tray_app.storage.paths import Paths
-    from tray_app.storage.user_state import Today, UserState
 
     paths = Paths.find(claude_dirs)
     problems: list[str] = []

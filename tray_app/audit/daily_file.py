@@ -45,7 +45,7 @@ def _parse_line(text: str | bytes) -> LoggedDay | None:
         # A folder may have moved, and left a link behind.
         line.claude_dirs = [_real_path(folder) for folder in line.claude_dirs]
         return line if is_sound_day(line.day) else None
-    except (ValueError, msgspec.ValidationError, RecursionError):
+    except ValueError, msgspec.ValidationError, RecursionError:
         return None
 
 

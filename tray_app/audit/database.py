@@ -2,11 +2,8 @@
 
 import os
 import sqlite3
-from typing import Generic, TypeVar
 
 import msgspec
-
-T = TypeVar("T")
 
 _PAGE_BYTES = 4096
 _CACHE_KIB = 8000
@@ -16,7 +13,7 @@ class Damaged(Exception):
     """A row is missing or cannot be decoded."""
 
 
-class Table(Generic[T]):
+class Table[T]:
     """Holds values of one type, each under a name such as a transcript's path."""
 
     def __init__(self, database: sqlite3.Connection, name: str, kind: type[T]) -> None:
@@ -47,7 +44,7 @@ class Table(Generic[T]):
     def _decode(self, content: bytes) -> T:
         try:
             return self._decoder.decode(content)
-        except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
+        except msgspec.DecodeError, UnicodeDecodeError, TypeError:
             raise Damaged("a row cannot be decoded") from None
 
 

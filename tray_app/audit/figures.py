@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -31,11 +31,6 @@ class _HasCost(Protocol):
 
     @property
     def cost_usd(self) -> float | None: ...
-
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-Row = TypeVar("Row", bound=_HasCost)
 
 
 class UsageItem(Struct, gc=False):
@@ -105,14 +100,14 @@ def misses_inside_ttl_among(items: Iterable[RewriteItem], *, subagent: bool) -> 
     return [item for item in items if item.rewrite.subagent == subagent and item.rewrite.cause not in other_causes]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def grouped[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
-def dearest_first(rows: Iterable[Row]) -> list[Row]:
+def dearest_first[Row: _HasCost](rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: row.cost_usd or 0, reverse=True)
 
 

@@ -8,7 +8,6 @@ import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import TypeVar
 from zlib import crc32
 
 from tray_app.audit.database import Damaged
@@ -20,8 +19,6 @@ from tray_app.storage.config import Config
 from tray_app.storage.names import INDEX, RECORD
 from tray_app.storage.paths import Paths
 
-T = TypeVar("T")
-
 _WAIT_SECONDS = 900  # for another run to end
 _ATTEMPTS_WITH_INDEX = 2  # the second starts from an empty one
 _IN_MEMORY = ":memory:"
@@ -29,7 +26,7 @@ _FAILURES = (sqlite3.Error, Damaged, OSError)
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
-def with_index(paths: Paths, config: Config, use: Callable[[Index], T], warn: Callable[[list[str]], None]) -> T:
+def with_index[T](paths: Paths, config: Config, use: Callable[[Index], T], warn: Callable[[list[str]], None]) -> T:
     """What `use` makes of the index. Damage can come to light while it runs, so it may be called again."""
     record_path = paths.state(RECORD)
     index_path = paths.cache(INDEX.format(f"{crc32(os.fsencode(record_path)):08x}"))

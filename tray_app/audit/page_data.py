@@ -5,7 +5,7 @@ To keep the page small a row is a list, and a name is its place in a list of nam
 
 import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -18,7 +18,6 @@ from tray_app.audit.scope import shown
 from tray_app.audit.summary import WaitingOn
 from tray_app.audit.timelines import Stretch
 
-K = TypeVar("K", bound=Hashable)
 Row = list[Any]
 
 # Dollars are whole numbers of these units. One request alone can be coarser, since the page's totals do not use it.
@@ -28,7 +27,7 @@ _WAITS = list(WaitingOn)
 _CLOCK_CHECK_SECONDS = 1800
 
 
-class _Places(Generic[K], dict[K, int]):
+class _Places[K: Hashable](dict[K, int]):
     """Gives each new key the next place."""
 
     def __missing__(self, key: K) -> int:

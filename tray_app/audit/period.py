@@ -32,7 +32,7 @@ class Period(Struct, frozen=True):
             return False
         return math.isinf(self.until) or day <= day_of(self.until - 1)
 
-    def before(self, now: float) -> "Period | None":
+    def before(self, now: float) -> Period | None:
         """The period of the same length that ends where this begins. None if this has no beginning, or is to come."""
         if math.isinf(self.since) or self.since > now:
             return None

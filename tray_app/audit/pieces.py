@@ -38,7 +38,7 @@ def pack(entries: Sequence[Entry]) -> Packed:
 def unpack(content: bytes) -> list[Entry]:
     try:
         return _decode_entries(zlib.decompress(content))
-    except (zlib.error, msgspec.DecodeError, TypeError):
+    except zlib.error, msgspec.DecodeError, TypeError:
         raise Damaged("some requests cannot be decoded") from None
 
 

@@ -3,19 +3,21 @@
 import gc
 import os
 import signal
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Any
+lazy import multiprocessing.connection
+lazy from multiprocessing.connection import Connection
 
 import msgspec
 
 from tray_app.audit.reading import Job, Outcome, Reader
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
 _BYTES_WORTH_A_PROCESS = 16 * 2**20
 _MOST_PROCESSES = 8
+# A forked process need not import everything again. Forking is safe on Linux alone, and with no other thread.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
 
 def read_all(reader: Reader, jobs: Sequence[Job], cores: int) -> Iterator[Outcome]:
@@ -43,15 +45,14 @@ def _share_out(jobs: Sequence[Job], count: int) -> list[list[Job]]:
 
 def _from_processes(reader: Reader, shares: Sequence[Sequence[Job]]) -> Iterator[Outcome]:
     """Not a pool, whose processes would stay if we were killed. These end when their pipe does."""
-    import multiprocessing.connection  # late: most runs have little to read
-
     os.environ["PYTHONSAFEPATH"] = "1"  # keeps the current folder, which may be anybody's project, off their path
     decode = msgspec.msgpack.Decoder(Outcome).decode
+    context: Any = multiprocessing.get_context(START_METHOD)
     pipes = []
     processes = []
     for share in shares:
         ours, theirs = multiprocessing.Pipe(duplex=False)
-        process = multiprocessing.Process(target=_work, args=(reader, share, ours, theirs), daemon=True)
+        process = context.Process(target=_work, args=(reader, share, ours, theirs), daemon=True)
         process.start()
         theirs.close()
         pipes.append(ours)
@@ -62,13 +63,13 @@ def _from_processes(reader: Reader, shares: Sequence[Sequence[Job]]) -> Iterator
         for pipe in [pipe for pipe in pipes if pipe in ready]:
             try:
                 yield decode(pipe.recv_bytes())
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 pipes.remove(pipe)
     for process in processes:
         process.join()
 
 
-def _work(reader: Reader, jobs: Sequence[Job], parents_end: "Connection", pipe: "Connection") -> None:
+def _work(reader: Reader, jobs: Sequence[Job], parents_end: Connection, pipe: Connection) -> None:
     parents_end.close()  # or the pipe would outlast the parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
     gc.disable()  # reading makes no cycles

@@ -107,7 +107,7 @@ class Reader(Struct, frozen=True):
 def _open_bookmark(bookmark: bytes | None) -> Transcript | None:
     try:
         return msgspec.msgpack.decode(bookmark, type=Transcript) if bookmark else None
-    except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
+    except msgspec.DecodeError, UnicodeDecodeError, TypeError:
         return None  # it is damaged, so the file is read from its start
 
 

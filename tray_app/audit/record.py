@@ -194,7 +194,7 @@ class Record:
         row = self._database.execute(query, values).fetchone()
         try:
             return msgspec.convert(json.loads(row[0]), SessionFacts) if row else None
-        except (ValueError, msgspec.ValidationError):
+        except ValueError, msgspec.ValidationError:
             raise Damaged("a session cannot be decoded") from None
 
     def _one(self, query: str, *values: object) -> Any:

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from tray_app.audit.adding_up import build_report, warming_in
 from tray_app.audit.daily import DailyLog
@@ -22,8 +21,6 @@ from tray_app.core.projects import labels
 from tray_app.storage.names import LEDGER
 from tray_app.storage.paths import Paths
 from tray_app.storage.state_file import StateFile
-
-T = TypeVar("T")
 
 
 class Audit:
@@ -45,7 +42,7 @@ class Audit:
         """Reports on a period, for all projects or for the one with this label, name or path."""
         return self.run(period, project, lambda report, findings, index: report)
 
-    def run(self, period: Period, project: str | None, finish: Callable[[Report, Sequence[Finding], Index], T]) -> T:
+    def run[T](self, period: Period, project: str | None, finish: Callable[[Report, Sequence[Finding], Index], T]) -> T:
         """What `finish` makes of the report, while the index is still open for more detail."""
 
         def use(index: Index, log: DailyLog | None) -> T:

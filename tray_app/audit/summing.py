@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,8 +14,6 @@ from tray_app.core.events import Origin, Request
 from tray_app.core.misses import Cause
 from tray_app.core.pricing import Prices, Rates
 from tray_app.core.ttl import FIVE_MINUTES, ONE_HOUR
-
-K = TypeVar("K")
 
 _UNKNOWN_MODEL = "unknown"
 
@@ -155,5 +152,5 @@ def _saved_by_batching(wake: Wake, first_request: Usage, rewrite: Rewrite | None
     return 0
 
 
-def _add_to(totals: dict[K, Usage], key: K, usage: Usage) -> None:
+def _add_to[K](totals: dict[K, Usage], key: K, usage: Usage) -> None:
     totals[key] = Usage.total([totals[key], usage]) if key in totals else usage

@@ -1,8 +1,8 @@
 """The first half of every audit: brings the record and the daily log up to date."""
 
+import time
 from collections.abc import Callable, Iterable
 from datetime import date
-from typing import TypeVar
 
 from tray_app.audit.daily import DailyLog
 from tray_app.audit.index import Index, Options
@@ -11,7 +11,6 @@ from tray_app.storage.config import Config
 from tray_app.storage.names import DAILY_LOG
 from tray_app.storage.paths import Paths
 
-T = TypeVar("T")
 Warn = Callable[[Iterable[str]], None]
 
 
@@ -26,12 +25,12 @@ class Upkeep:
         self.config = Config(paths.config)
         self.claude_dirs = paths.all_claude_dirs(self.config.settings.claude_dirs)
         # Taken before any reading, so that a day that ends during the run is not logged without its last requests.
-        self.today = date.today()
+        self.today = date.fromtimestamp(time.time())
         self._paths = paths
         self._options = options
         self._warn = warn
 
-    def run(self, use: Callable[[Index, DailyLog | None], T]) -> T:
+    def run[T](self, use: Callable[[Index, DailyLog | None], T]) -> T:
         """What `use` makes of the two, while they are locked. There is no log if it cannot be read."""
         return with_index(self._paths, self.config, lambda index: use(index, self._update(index)), self._warn)
 

@@ -4,10 +4,7 @@ The hook imports this, so it uses only those parts of the standard library that 
 """
 
 import os
-
-TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+lazy from collections.abc import Iterator
 
 # A file in the state folder is named PREFIX + session id + ".json".
 TIMER_PREFIX = "cache-timer-"
@@ -130,7 +127,7 @@ def projects(claude_dir: str) -> list[os.DirEntry[str]]:
     return _entries_of(projects_folder(claude_dir))
 
 
-def transcripts(claude_dir: str) -> "Iterator[str]":
+def transcripts(claude_dir: str) -> Iterator[str]:
     """The transcripts directly inside each project's folder."""
     for project in projects(claude_dir):
         yield from transcripts_in(project.path)
@@ -140,7 +137,7 @@ def transcripts_in(project: str) -> list[str]:
     return [entry.path for entry in _entries_of(project) if entry.name.endswith(TRANSCRIPT_SUFFIX)]
 
 
-def all_transcript_files(claude_dir: str) -> "Iterator[str]":
+def all_transcript_files(claude_dir: str) -> Iterator[str]:
     """The path of every transcript at any depth, sub-agents' included, and of every file of model calls."""
     top = projects_folder(claude_dir)
     if not os.path.isdir(top):

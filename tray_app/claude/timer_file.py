@@ -6,16 +6,13 @@ The hook imports this, so the schema is a plain class. timer_reader.py derives i
 import json
 import os
 import time
+lazy from typing import Any
 
 from tray_app.claude.layout import TIMER_PREFIX, state_path
 from tray_app.claude.timer_lock import lock, unlock
 from tray_app.files.atomic import write_atomic
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
-
-TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
-if TYPE_CHECKING:
-    from typing import Any
 
 # Keys that no other tool writes. A timer file with one of them is ours.
 OUR_MARKS = frozenset({"pid_domain", "proxy_pid"})
@@ -66,7 +63,7 @@ class Timer(TimerFields):
     stopped_at: float | None = None
     hit_limit: bool = False  # the last turn was refused for a usage limit
     blocked_at: float | None = None  # when it last held back a cold send
-    crons: "list[list[Any]] | None" = None  # each schedule's prompt fingerprint, and when it is due in milliseconds
+    crons: list[list[Any]] | None = None  # each schedule's prompt fingerprint, and when it is due in milliseconds
 
 
 def timer_path(claude_dir: str, session_id: object) -> str:
@@ -124,7 +121,7 @@ def record_refresh(claude_dir: str, session_id: str, at: float) -> None:
         note_refresh(timer, at)
 
 
-def announce_proxy(claude_dir: str, session_id: str, pid: int | None, announcement: "dict[str, Any]") -> None:
+def announce_proxy(claude_dir: str, session_id: str, pid: int | None, announcement: dict[str, Any]) -> None:
     """Says which proxy sends the session's pings, or with no pid that none does. Raises OSError if it cannot."""
     with TimerEdit(timer_path(claude_dir, session_id)) as timer:
         timer.session_id = session_id

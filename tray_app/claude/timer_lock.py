@@ -44,7 +44,7 @@ if sys.platform == "win32":
         try_to_remove(path)  # refused for as long as a holder has it open
         try:
             return os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY)
-        except (FileExistsError, PermissionError):  # the second while it is being deleted
+        except FileExistsError, PermissionError:  # the second while it is being deleted
             return None
 
     def _release(path: str, descriptor: int) -> None:
@@ -61,7 +61,7 @@ else:
             if os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 os.utime(descriptor)  # one left by a killed holder would look abandoned, and be cleared away
                 return descriptor
-        except (BlockingIOError, PermissionError, FileNotFoundError):
+        except BlockingIOError, PermissionError, FileNotFoundError:
             pass
         except OSError:
             return descriptor  # a file system with no locks

@@ -8,13 +8,12 @@ import click
 
 from tray_app.cli.demo_sessions import DEMO, write_sample
 from tray_app.storage.paths import Paths
+lazy from tray_app.runtime.run_tray import run_tray
 
 
 @click.command()
 def demo() -> None:
     """Run the tray on made-up sessions in a temporary folder."""
-    from tray_app.runtime.run_tray import run_tray
-
     with tempfile.TemporaryDirectory(prefix="warmtray-demo-", ignore_cleanup_errors=True) as folder:
         for sample in DEMO:
             write_sample(folder, sample, time.time())

@@ -20,6 +20,8 @@ from tray_app.runtime.engine import Engine
 from tray_app.runtime.handlers import Context, carry_out, keep_warm
 from tray_app.storage.paths import Paths
 from tray_app.storage.user_state import UserState
+lazy from tray_app.install import mod
+lazy from tray_app.install.programs import client_version
 
 _LONGEST_SECONDS = 24 * 3600
 _LENGTH = re.compile(r"(?:(?P<hours>\d{1,6}(?:\.\d+)?)h)?(?:(?P<minutes>\d{1,6})m(?:in)?)?(?:(?P<seconds>\d{1,6})s)?")
@@ -116,9 +118,6 @@ def _advice(paths: Paths, plan: Plan) -> str:
     reasons = {one.decision.reason for one in plan.left_out}
     if reasons.isdisjoint((StopReason.NO_MOD, StopReason.SUMMARY)):
         return ""
-    from tray_app.install import mod
-    from tray_app.install.programs import client_version
-
     if StopReason.NO_MOD not in reasons:
         return mod.SUMMARY_ADVICE
     client = client_version()

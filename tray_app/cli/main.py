@@ -11,6 +11,11 @@ from tray_app import __version__
 from tray_app.cli.options import claude_dir_option, warn
 from tray_app.cli.subcommands import Subcommands
 from tray_app.storage.paths import Paths
+lazy from tray_app.host.mac_app import is_app
+lazy from tray_app.install import app_bundle
+lazy from tray_app.install.xdg_folders import move_into_library
+lazy from tray_app.runtime.run_tray import run_tray
+lazy from tray_app.storage.tray_lock import AlreadyRunning
 
 
 @click.group(cls=Subcommands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -23,8 +28,6 @@ def warmtray(context: click.Context, claude_dirs: tuple[str, ...], config_dir: s
     if config_dir:
         os.environ["CLAUDE_CONFIG_DIR"] = config_dir
     if sys.platform == "darwin" and "XDG_STATE_HOME" in os.environ:
-        from tray_app.install.xdg_folders import move_into_library
-
         warn(move_into_library(Paths.find()))
     if context.invoked_subcommand is None:
         if sys.platform == "darwin":
@@ -40,12 +43,8 @@ def main() -> None:
 
 def _hand_over_to_the_app() -> None:
     """Runs this command in warmtray.app, and ends with it. Returns if this process has to be the tray."""
-    from tray_app.host.mac_app import is_app
-
     if is_app():
         return
-    from tray_app.install import app_bundle
-
     if problem := app_bundle.problem():
         warn([f"{app_bundle.location()}: {problem}. {app_bundle.WITHOUT_IT} `warmtray install` builds it."])
         return
@@ -53,9 +52,6 @@ def _hand_over_to_the_app() -> None:
 
 
 def _run_tray(paths: Paths) -> None:
-    from tray_app.runtime.run_tray import run_tray
-    from tray_app.storage.tray_lock import AlreadyRunning
-
     try:
         run_tray(paths)
     except AlreadyRunning:

@@ -19,6 +19,8 @@ from tray_app.audit.run import Audit
 from tray_app.audit.scope import UnknownProject
 from tray_app.cli.options import warn, with_paths
 from tray_app.storage.paths import Paths
+lazy from tray_app.audit.page import write_page
+lazy from tray_app.audit.text import render_text
 
 _LONG_RUN_BYTES = 200 * 2**20  # a shorter run shows no progress bar
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # a report makes many objects, and hardly any cycles
@@ -57,14 +59,10 @@ def report(  # noqa: PLR0913, RUF100
     if as_json:
         click.echo(to_json(result))
     elif not page:
-        from tray_app.audit.text import render_text
-
         click.echo(render_text(result))
 
 
 def _write_page(audit: Audit, period: Period, project: str | None, page: str) -> Report:
-    from tray_app.audit.page import write_page  # late, so that each run loads only the libraries that it needs
-
     path = os.path.expanduser(page)
     result = write_page(audit, period, project, path)
     click.echo(f"Wrote {path}", err=True)
@@ -90,7 +88,7 @@ def _moment(text: str, option: str) -> Period:
         if day := _day(text):
             return Period.of_day(day.isoformat())
         instant = _instant(text)
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise click.BadParameter(_FORMS, param_hint=option) from None
     return Period(instant, instant)
 

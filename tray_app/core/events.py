@@ -83,9 +83,9 @@ class Request(Fact, frozen=True):
     version: str | None = None  # of the client that sent it
     unlisted_rate: bool = False  # it names a speed, tier or region that we have no price for
     web_searches: int = 0
-    passes: "tuple[Request, ...]" = ()  # if there were several: all that are billed, beginning with the first
+    passes: tuple[Request, ...] = ()  # if there were several: all that are billed, beginning with the first
 
-    def billed_passes(self) -> "tuple[Request, ...]":
+    def billed_passes(self) -> tuple[Request, ...]:
         """Each has its own model and counts, and together they are the whole bill."""
         return self.passes or (self,)
 

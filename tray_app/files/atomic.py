@@ -3,10 +3,7 @@
 import os
 import sys
 import time
-
-TYPE_CHECKING = False  # typing is slow to import
-if TYPE_CHECKING:
-    from collections.abc import Callable
+lazy from collections.abc import Callable
 
 SCRATCH_PREFIX = ".warmtray-"  # of the files that last only as long as a write, unless the writer is killed
 _SCRATCH_SUFFIXES = (".tmp", ".lock")
@@ -17,7 +14,7 @@ _SHARING_RETRIES = 20 if os.name == "nt" else 0
 _SHARING_PAUSE_SECONDS = 0.01
 
 
-def write_atomic(path: str, data: bytes, *, durable: bool = False, only_if: "Callable[[], bool] | None" = None) -> None:
+def write_atomic(path: str, data: bytes, *, durable: bool = False, only_if: Callable[[], bool] | None = None) -> None:
     """Writes the whole file or none of it. With `durable`, that also holds through a power cut.
 
     A symlink stays a link, and an existing file keeps its mode and owner. A new file is private.

@@ -11,6 +11,6 @@ def stamp_of(path: str) -> Stamp | None:
     """A value that changes whenever the file does. None if there is no such file."""
     try:
         info = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return info.st_mtime_ns, info.st_size, info.st_ino

@@ -4,10 +4,8 @@ import json
 import os
 import sys
 from codecs import BOM_UTF8
-
-TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
-if TYPE_CHECKING:
-    from typing import Any
+lazy import gc
+lazy from typing import Any
 
 STDOUT = 1
 UNKNOWN_PID = 0  # as in the timer file
@@ -17,7 +15,7 @@ _PARENT_FIELD = 1
 _START_TICKS_FIELD = 19
 
 
-def parse_payload(data: bytes) -> "dict[str, Any]":
+def parse_payload(data: bytes) -> dict[str, Any]:
     text = data.removeprefix(BOM_UTF8).decode("utf-8", "replace")  # "utf-8-sig" would load a module
     payload = json.loads(text)
     if not isinstance(payload, dict):
@@ -102,8 +100,6 @@ def say(stream: int, text: str) -> None:
 
 def prepare_to_load_core() -> None:
     """Makes importing the engine a sixth quicker, for a process that keeps Claude Code waiting and then exits."""
-    import gc
-
     # Imports make many objects and free few, so the collector would only search through them again and again.
     gc.disable()
     # msgspec imports typing_extensions if that is installed, and needs it for none of our types.

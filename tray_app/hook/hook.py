@@ -2,23 +2,24 @@
 
 Claude Code waits for it, shows its errors and blocks the prompt if it exits with 2, so it stays
 small, says nothing unless it means to, and exits with 0 whatever happens.
-What only some events need is imported where it is used.
+What only some events need is imported lazily.
 """
 
 import json
 import os
 import sys
 import time
+lazy from typing import Any
 
 from tray_app.claude.layout import default_claude_dir, registry_files, state_session_id
 from tray_app.claude.timer_file import COMPACTION_VARIABLES, Timer, TimerEdit, load_timer, note_refresh, timer_path
 from tray_app.files.lenient_json import load_object
 from tray_app.files.timestamps import timestamp
 from tray_app.hook import client
-
-TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
-if TYPE_CHECKING:
-    from typing import Any
+lazy from tray_app.claude.housekeeping import remove_old_state_files
+lazy from tray_app.hook import prompts
+lazy from tray_app.hook.prompts import fingerprint
+lazy from tray_app.storage.config_location import config_path
 
 _TURN_EVENTS = ("UserPromptSubmit", "Stop", "StopFailure", "Interrupt")
 # Tasks whose work is done by agents with conversations of their own.
@@ -37,7 +38,7 @@ def main() -> None:
         os._exit(0)
 
 
-def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str, str] | None":
+def handle(payload: dict[str, Any], claude_dir: str, now: float) -> dict[str, str] | None:
     """Records one event. Returns what to tell Claude Code, if anything."""
     call = _Call(payload, claude_dir, now)
     if _is_a_subagents(call) or not _has_had_a_prompt(call):
@@ -63,7 +64,7 @@ def handle(payload: "dict[str, Any]", claude_dir: str, now: float) -> "dict[str,
 class _Call:
     """One run of the hook."""
 
-    def __init__(self, payload: "dict[str, Any]", claude_dir: str, now: float) -> None:
+    def __init__(self, payload: dict[str, Any], claude_dir: str, now: float) -> None:
         self.payload = payload
         self.claude_dir = claude_dir
         self.now = now
@@ -72,8 +73,6 @@ class _Call:
 
     def config_value(self, key: str) -> object:
         """A value as it stands in the config file. Loading and checking the whole config would take too long."""
-        from tray_app.storage.config_location import config_path
-
         return load_object(config_path(self.claude_dir)).get(key)
 
 
@@ -115,9 +114,7 @@ def _has_had_a_prompt(call: _Call) -> bool:
     return call.event in _TURN_EVENTS or os.path.exists(call.timer_path) or os.path.exists(transcript)
 
 
-def _on_prompt(call: _Call) -> "dict[str, str] | None":
-    from tray_app.hook import prompts
-
+def _on_prompt(call: _Call) -> dict[str, str] | None:
     before = load_timer(call.timer_path)
     wake_prefixes = _texts_in(call.config_value("wake_prefixes"))
     # After a usage limit the client goes on by itself, with a prompt that looks typed.
@@ -155,8 +152,6 @@ def _on_turn_finished(call: _Call) -> None:
 
 def _remove_old_files(call: _Call) -> None:
     """A tray does this too, but there may be none."""
-    from tray_app.claude.housekeeping import remove_old_state_files
-
     open_ids = [load_object(path).get("sessionId") for path in registry_files(call.claude_dir)]
     remove_old_state_files(
         call.claude_dir,
@@ -233,7 +228,7 @@ def _forget_agents(timer: Timer) -> None:
     timer.held_for_agents = False
 
 
-def _running_agents(payload: "dict[str, Any]") -> int | None:
+def _running_agents(payload: dict[str, Any]) -> int | None:
     """How many agents the turn has left running, or None if this client does not say."""
     if "background_tasks" not in payload:
         return None
@@ -242,9 +237,7 @@ def _running_agents(payload: "dict[str, Any]") -> int | None:
     return len(running)
 
 
-def _cron_note(cron: "dict[str, Any]") -> "list[Any]":
-    from tray_app.hook.prompts import fingerprint
-
+def _cron_note(cron: dict[str, Any]) -> list[Any]:
     return [fingerprint(str(cron.get("prompt"))), cron.get("next_fire_at")]
 
 

@@ -6,17 +6,16 @@ This runs before every prompt, so it only rules out the clear cases, and loads c
 import json
 import os
 import re
+lazy from collections.abc import Iterator
+lazy from typing import Any
+lazy from zlib import crc32
 
 from tray_app.claude.granted_ttl import SHORT_TTL_SECONDS, granted_ttl_seconds
 from tray_app.claude.prompt_text import may_be_from_a_machine
 from tray_app.claude.timer_file import Timer
 from tray_app.files.timestamps import timestamp
 from tray_app.hook import client
-
-TYPE_CHECKING = False  # importing typing would cost every hook a third of its time
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
+lazy from tray_app.hook.cold_send import cold_send_answer
 
 _FINGERPRINT_CHARACTERS = 500  # the client reports a long cron prompt cut short
 _CRON_EARLY_SECONDS = 5
@@ -32,12 +31,10 @@ _TIMESTAMP_BYTES = len("2027-01-02T12:00:00.000Z")
 
 def fingerprint(prompt: str) -> int:
     """A number that is enough to know a cron prompt again, and too short to give it away."""
-    from zlib import crc32
-
     return crc32(prompt.strip()[:_FINGERPRINT_CHARACTERS].encode("utf-8", "replace"))
 
 
-def is_from_person(payload: "dict[str, Any]", timer: Timer, wake_prefixes: tuple[str, ...], now: float) -> bool:
+def is_from_person(payload: dict[str, Any], timer: Timer, wake_prefixes: tuple[str, ...], now: float) -> bool:
     """Whether a person typed the prompt. False on any doubt."""
     prompt = payload.get("prompt")
     if not isinstance(prompt, str) or payload.get("source") not in (None, "user") or not client.is_attended():
@@ -52,14 +49,14 @@ def _may_be_from_cron(prompt: str, timer: Timer, now: float) -> bool:
             is_due = due_ms is not None and -_CRON_EARLY_SECONDS < now - due_ms / 1000 < _CRON_LATE_SECONDS
             if is_due or cron_fingerprint == fingerprint(prompt):
                 return True
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return True
     return False
 
 
 def answer_prompt(
-    payload: "dict[str, Any]", timer: Timer, claude_dir: str, now: float, *, by_person: bool
-) -> "dict[str, str] | None":
+    payload: dict[str, Any], timer: Timer, claude_dir: str, now: float, *, by_person: bool
+) -> dict[str, str] | None:
     """The note or the block for a cold send, or None for any other prompt."""
     try:
         tail = _read_tail(payload["transcript_path"])
@@ -67,8 +64,6 @@ def answer_prompt(
             return None
         may_block = by_person and client.puts_blocked_prompt_back() and not _may_have_unlisted_cron(timer, tail)
         client.prepare_to_load_core()
-        from tray_app.hook.cold_send import cold_send_answer
-
         return cold_send_answer(payload, claude_dir, now, may_block=may_block, blocked_at=timer.blocked_at)
     except Exception:  # the prompt is still to be recorded
         return None
@@ -103,7 +98,7 @@ def _is_clearly_no_cold_send(tail: bytes, now: float) -> bool:
     return False
 
 
-def _lines_with_usage(tail: bytes) -> "Iterator[bytes]":
+def _lines_with_usage(tail: bytes) -> Iterator[bytes]:
     """The lines that hold token counts, last first."""
     line_start = len(tail)
     while (found := tail.rfind(b'"cache_read_input_tokens"', 0, line_start)) >= 0:
@@ -112,14 +107,14 @@ def _lines_with_usage(tail: bytes) -> "Iterator[bytes]":
         yield line
 
 
-def _ttl_seconds(usage: "dict[str, Any]") -> int:
+def _ttl_seconds(usage: dict[str, Any]) -> int:
     """The TTL that was granted, or the shorter one if the usage does not say."""
     written = usage.get("cache_creation") or {}
     granted = granted_ttl_seconds(written.get("ephemeral_5m_input_tokens"), written.get("ephemeral_1h_input_tokens"))
     return granted or SHORT_TTL_SECONDS
 
 
-def _started_after(instant: float, reply: "dict[str, Any]", tail: bytes) -> bool:
+def _started_after(instant: float, reply: dict[str, Any], tail: bytes) -> bool:
     """Whether the reply's request was sent after that instant. False on any doubt."""
     if reference := reply.get("requestRef"):
         _, _, from_timestamp = tail.partition(f'"id":"{reference}","timestamp":"'.encode())

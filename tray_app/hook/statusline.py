@@ -16,6 +16,7 @@ import json
 import os
 import sys
 import time
+lazy from typing import Any
 
 from tray_app.claude import layout
 from tray_app.files.atomic import write_atomic
@@ -23,10 +24,9 @@ from tray_app.files.lenient_json import load_object
 from tray_app.files.stamps import stamp_of
 from tray_app.hook import client, wrap_chain
 from tray_app.storage.config_location import config_path
-
-TYPE_CHECKING = False  # typing is slow to import
-if TYPE_CHECKING:
-    from typing import Any
+lazy from tray_app.claude.shell import unescape_argument
+lazy from tray_app.hook import wrapped_line
+lazy from tray_app.hook.status_texts import coming_texts, paths_for, warming_files
 
 _STDOUT = 1
 _READ_AT = "warmtray_limits_read_at"
@@ -46,12 +46,8 @@ def _whole_line(arguments: list[str], data: bytes) -> str:
     is_outermost = not commands_above  # only that one adds the countdown
     match arguments:
         case ["--wrap-escaped", escaped, *_]:
-            from tray_app.claude.shell import unescape_argument
-
             return _whole_line(["--wrap", unescape_argument(escaped)], data)
         case ["--wrap", command, *_] if command not in commands_above:
-            from tray_app.hook import wrapped_line  # late: it imports subprocess
-
             wrap_chain.add(command)
             child = wrapped_line.start(command, data)  # it runs while ours is worked out
             ours = _our_part(data) if is_outermost else ""
@@ -83,7 +79,7 @@ def status_text(data: bytes, claude_dir: str, now: float) -> str:
 class _SessionFiles:
     """The files of the session that a payload is about."""
 
-    def __init__(self, claude_dir: str, payload: "dict[str, Any]") -> None:
+    def __init__(self, claude_dir: str, payload: dict[str, Any]) -> None:
         self.claude_dir = claude_dir
         self.session_id = layout.checked_id(payload.get("session_id"))
         self.transcript: str = payload.get("transcript_path") or ""
@@ -106,7 +102,7 @@ class _SessionFiles:
         return str([stamp_of(path) for path in sources])
 
 
-def _are_still_true(texts: "dict[str, Any]", session: _SessionFiles, now: float) -> bool:
+def _are_still_true(texts: dict[str, Any], session: _SessionFiles, now: float) -> bool:
     if texts.get("basis") != session.basis(texts.get("more_sources", [])):
         return False
     if texts["replies"] != session.replies() and now >= texts["busy_until"]:
@@ -115,9 +111,7 @@ def _are_still_true(texts: "dict[str, Any]", session: _SessionFiles, now: float)
     return bool(texts["from"] <= now < last_until)
 
 
-def _work_out_texts(session: _SessionFiles, state_folder: str | None, now: float) -> "dict[str, Any]":
-    from tray_app.hook.status_texts import coming_texts, paths_for, warming_files
-
+def _work_out_texts(session: _SessionFiles, state_folder: str | None, now: float) -> dict[str, Any]:
     paths = paths_for(session.claude_dir, state_folder)
     more_sources = warming_files(paths, session.session_id, session.transcript)
     # Before the files are read, so that a change meanwhile is noticed next time.
@@ -135,7 +129,7 @@ def _work_out_texts(session: _SessionFiles, state_folder: str | None, now: float
     }
 
 
-def _save_if_changed(path: str, payload: "dict[str, Any]", now: float) -> None:
+def _save_if_changed(path: str, payload: dict[str, Any], now: float) -> None:
     saved = load_object(path)
     if payload.get("rate_limits"):
         # A client repeats its last reading for as long as it is idle. Only a reply brings a new one.
@@ -147,11 +141,11 @@ def _save_if_changed(path: str, payload: "dict[str, Any]", now: float) -> None:
         _try_to_write(path, payload)
 
 
-def _signs_of_a_reply(payload: "dict[str, Any]") -> object:
+def _signs_of_a_reply(payload: dict[str, Any]) -> object:
     return payload.get("rate_limits"), payload.get("context_window")
 
 
-def _try_to_write(path: str, content: "dict[str, Any]") -> None:
+def _try_to_write(path: str, content: dict[str, Any]) -> None:
     try:  # noqa: SIM105  (contextlib is slow to import)
         write_atomic(path, json.dumps(content).encode())
     except OSError:

@@ -3,6 +3,9 @@
 import os
 from typing import Any
 
+lazy from jeepney import DBusAddress, Properties, message_bus
+lazy from jeepney.io.blocking import open_dbus_connection
+
 TRAY_WATCHER = "org.kde.StatusNotifierWatcher"
 TRAY_WATCHER_PATH = "/StatusNotifierWatcher"
 NO_HOST = (("b", False),)  # as an answer to `host_question`
@@ -35,8 +38,6 @@ def no_tray_host() -> str:
 
 def service_names() -> set[str] | None:
     """Those that run or would be started on demand; None with no bus."""
-    from jeepney import message_bus
-
     answers = _ask(message_bus.ListNames(), message_bus.ListActivatableNames())
     return {name for (names,) in answers for name in names} if answers else None
 
@@ -47,14 +48,10 @@ def watcher_has_no_host() -> bool:
 
 
 def host_question() -> Any:
-    from jeepney import DBusAddress, Properties
-
     return Properties(DBusAddress(TRAY_WATCHER_PATH, TRAY_WATCHER, TRAY_WATCHER)).get("IsStatusNotifierHostRegistered")
 
 
 def _ask(*calls: Any) -> Any:
-    from jeepney.io.blocking import open_dbus_connection
-
     try:
         with open_dbus_connection(session_bus_address() or "") as bus:
             return [bus.send_and_get_reply(call, timeout=5).body for call in calls]

@@ -6,6 +6,7 @@ import sys
 from functools import lru_cache
 
 from msgspec import Struct
+lazy import psutil
 
 # Among the fields of /proc/PID/stat that follow the program's name.
 _STATE_FIELD = 0
@@ -46,7 +47,7 @@ def _is_alive_on_linux(process: ProcessId) -> bool | None:
     try:
         with open(f"/proc/{process.pid}/stat", "rb", buffering=0) as file:
             status = file.read(_MOST_STAT_BYTES)
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return False
     except OSError:
         return None
@@ -58,14 +59,12 @@ def _is_alive_on_linux(process: ProcessId) -> bool | None:
 
 
 def _is_alive_elsewhere(process: ProcessId) -> bool | None:
-    import psutil  # late: it is slow to import, and Linux has no need of it
-
     try:
         found = psutil.Process(process.pid)
         if process.running_at and found.create_time() > process.running_at + _START_SLACK_SECONDS:
             return False  # it began after ours was known to run, and has only inherited the id
         return found.is_running()
-    except (psutil.NoSuchProcess, OverflowError):
+    except psutil.NoSuchProcess, OverflowError:
         return False
     except psutil.Error:
         return None

@@ -8,10 +8,12 @@ import os
 import re
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+lazy import subprocess
+lazy from contextlib import suppress
 
-if TYPE_CHECKING:
-    import psutil
+lazy import psutil
+
+lazy from tray_app.host import children
 
 _SHARE = r"(?i)[\\/]{2}wsl(?:\$|\.localhost)[\\/](?P<distribution>[^\\/]+)"
 _LAUNCHERS = ("wsl.exe", "wslhost.exe")  # one of these runs for each terminal, editor or background job in WSL
@@ -60,11 +62,7 @@ class Distributions:
         return distribution.lower() in self._running
 
 
-def _launchers() -> "list[psutil.Process]":
-    from contextlib import suppress
-
-    import psutil  # late: it is slow to import, and few have a folder in WSL
-
+def _launchers() -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):  # it has gone, or is one of the system's that has no name
@@ -75,14 +73,10 @@ def _launchers() -> "list[psutil.Process]":
 
 def _running_distributions() -> set[str]:
     """Their names, in lower case."""
-    import subprocess
-
-    from tray_app.host import children
-
     program = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "wsl.exe")
     try:
         done = children.run([program, "--list", "--running", "--quiet"], timeout=5)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return set()
     # It writes UTF-16, or UTF-8 if WSL_UTF8 is set. Names are ASCII, so without the zeros both read the same.
     return set(done.stdout.replace(b"\0", b"").decode("ascii", errors="ignore").lower().split())

@@ -18,6 +18,7 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 import psutil
+lazy from PIL import ImageOps
 
 import tray_app
 from tray_app.files.atomic import try_to_remove
@@ -25,6 +26,7 @@ from tray_app.host import children
 from tray_app.host.mac_app import IDENTIFIER, IS_APP_VARIABLE
 from tray_app.install import app_probe
 from tray_app.storage.paths import chosen_home
+lazy from tray_app.tray.icon import IconKind, IconSpec, draw
 
 WITHOUT_IT = "The tray runs without it, and its notifications are plain ones from Script Editor."
 _NAME = "warmtray"
@@ -78,7 +80,7 @@ def problem() -> str | None:
 def runs_in_it(pid: int) -> bool:
     try:
         return os.path.samefile(psutil.Process(pid).exe(), _program())
-    except (psutil.Error, OSError):
+    except psutil.Error, OSError:
         return False
 
 
@@ -143,10 +145,6 @@ def _write_files() -> None:
 
 
 def _write_icon(path: Path) -> None:
-    from PIL import ImageOps  # late: only a build needs them
-
-    from tray_app.tray.icon import IconKind, IconSpec, draw
-
     picture = draw(IconSpec(IconKind.HOT), _ICON_PIXELS - 2 * _ICON_MARGIN_PIXELS)
     ImageOps.expand(picture, _ICON_MARGIN_PIXELS).save(path)
 
@@ -171,7 +169,7 @@ def _wanted_info() -> dict[str, Any]:
 def _present_info() -> dict[str, Any]:
     try:
         return dict(plistlib.loads((location() / "Contents" / "Info.plist").read_bytes()))
-    except (OSError, ValueError, ExpatError):
+    except OSError, ValueError, ExpatError:
         return {}
 
 

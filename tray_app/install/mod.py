@@ -142,7 +142,7 @@ def _plugin_command(claude_dir: str, *arguments: str) -> bool:
         environment["CLAUDE_CONFIG_DIR"] = claude_dir
     try:
         done = children.run([program, "plugin", *arguments], timeout=30, environment=environment)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return False
     return done.returncode == 0
 

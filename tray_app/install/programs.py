@@ -58,6 +58,6 @@ def client_version() -> Version | None:
         return None
     try:
         done = children.run([program, "--version"], timeout=15)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return parse_version(os.fsdecode(done.stdout))

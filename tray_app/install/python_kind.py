@@ -54,7 +54,4 @@ def diagnose_python() -> Finding:
     text = f"{platform.python_version()}, {kind.value}"
     if kind is PythonKind.STORE:
         return Finding("Python", f"{text}; Windows never sees its login entry or its settings", USE_UV)
-    if sys.platform == "win32" and platform.python_version() == "3.13.0":
-        fix = "Upgrade Python, then run the installer again."
-        return Finding("Python", f"{text}; this release opens a console window for the tray", fix, optional=True)
     return Finding("Python", text)

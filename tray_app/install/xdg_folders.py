@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,8 +20,6 @@ from tray_app.files.jsonfile import FileProblem
 from tray_app.storage import names
 from tray_app.storage.paths import Installed, Paths, chosen_home
 from tray_app.storage.state_file import StateFile
-
-T = TypeVar("T", bound=Struct)
 
 
 def former_paths(paths: Paths) -> Paths | None:
@@ -61,7 +58,7 @@ def move_into_library(new: Paths) -> list[str]:
     return warnings
 
 
-def _mover(kind: type[T], merge: Callable[[T, T], T]) -> Callable[[str, str], None]:
+def _mover[T: Struct](kind: type[T], merge: Callable[[T, T], T]) -> Callable[[str, str], None]:
     def move(old_path: str, new_path: str) -> None:
         old_file = StateFile(old_path, kind)
         new_file = StateFile(new_path, kind)

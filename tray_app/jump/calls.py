@@ -3,15 +3,17 @@
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
+
+lazy from jeepney import DBusAddress, DBusErrorResponse, MessageFlag, new_method_call
+lazy from jeepney.io.blocking import open_dbus_connection
+lazy from jeepney.wrappers import unwrap_msg
 
 from tray_app.host import children
 from tray_app.host.dbus import BUS_ERRORS, session_bus_address
 
 ANSWER_SECONDS = 1.5
 PAUSE_SECONDS = 0.01
-
-Found = TypeVar("Found")
 
 
 class HostError(Exception):
@@ -30,7 +32,7 @@ def output_of(
     return done.stdout.decode(errors="replace")
 
 
-def wait_for(look: Callable[[], Found], seconds: float = ANSWER_SECONDS) -> Found:
+def wait_for[Found](look: Callable[[], Found], seconds: float = ANSWER_SECONDS) -> Found:
     """Returns the first true result, or the last one when time is up."""
     deadline = time.monotonic() + seconds
     while True:
@@ -41,8 +43,6 @@ def wait_for(look: Callable[[], Found], seconds: float = ANSWER_SECONDS) -> Foun
 
 
 def open_bus() -> Any:
-    from jeepney.io.blocking import open_dbus_connection
-
     try:
         return open_dbus_connection(session_bus_address() or "")
     except BUS_ERRORS as error:
@@ -59,9 +59,6 @@ class BusObject(NamedTuple):
 
     def call(self, method: str, signature: str | None = None, arguments: Sequence[object] = ()) -> Any:
         """Returns the method's first result, if it has one."""
-        from jeepney import DBusAddress, DBusErrorResponse, MessageFlag, new_method_call
-        from jeepney.wrappers import unwrap_msg
-
         address = DBusAddress(self.path, self.service, self.interface)
         message = new_method_call(address, method, signature, tuple(arguments))
         message.header.flags |= MessageFlag.no_auto_start

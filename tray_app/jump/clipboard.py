@@ -5,6 +5,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
+lazy import pyperclip
+
 from tray_app.host.children import NO_WINDOW
 from tray_app.host.dbus import is_gnome
 from tray_app.jump import x11_clipboard
@@ -26,8 +28,6 @@ def copy(text: str) -> bool:
 
 
 def _copy_on_windows(text: str) -> bool:
-    import pyperclip
-
     with suppress(pyperclip.PyperclipException):
         pyperclip.copy(text)
         return True

@@ -12,6 +12,7 @@ import msgspec
 
 from tray_app.host.children import NO_WINDOW, module_command
 from tray_app.jump.arrival import Arrival
+lazy from tray_app.jump.route import travel
 
 __all__ = ["Arrival", "go_to"]
 
@@ -38,7 +39,7 @@ def go_to(pid: int, title: str | None) -> Arrival:
         return msgspec.json.decode(helper.stdout, type=Arrival)
     except subprocess.TimeoutExpired:
         return Arrival(reached=False, whereabouts=f"It is process {pid}, whose terminal or desktop did not answer.")
-    except (OSError, subprocess.CalledProcessError, msgspec.DecodeError):
+    except OSError, subprocess.CalledProcessError, msgspec.DecodeError:
         return Arrival(reached=False, whereabouts=f"It is process {pid}, whose terminal could not be found.")
 
 
@@ -48,8 +49,6 @@ def _printable(text: str) -> str:
 
 
 def _run_helper() -> None:
-    from tray_app.jump.route import travel
-
     title = sys.stdin.buffer.read().decode()
     with redirect_stdout(sys.stderr):  # Xlib prints its warnings
         arrival = travel(int(sys.argv[1]), title)

@@ -7,15 +7,16 @@ import os
 import sys
 from typing import Any
 
+lazy from Xlib import X, Xatom
+lazy from Xlib.display import Display
+lazy from Xlib.protocol.event import SelectionNotify
+
 TEXT_TARGETS = ("UTF8_STRING", "text/plain;charset=utf-8")
 BITS_PER_BYTE = 8
 BITS_PER_ATOM = 32
 
 
 def _hold(text: bytes) -> None:
-    from Xlib import X
-    from Xlib.display import Display
-
     display = Display()
     clipboard = display.get_atom("CLIPBOARD")
     owner = display.screen().root.create_window(x=0, y=0, width=1, height=1, border_width=0, depth=X.CopyFromParent)
@@ -30,9 +31,6 @@ def _hold(text: bytes) -> None:
 
 
 def _answer(display: Any, request: Any, text: bytes) -> None:
-    from Xlib import X, Xatom
-    from Xlib.protocol.event import SelectionNotify
-
     text_targets = [display.get_atom(name) for name in TEXT_TARGETS]
     list_target = display.get_atom("TARGETS")
     destination = request.property or request.target

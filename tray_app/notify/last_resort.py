@@ -2,6 +2,8 @@
 
 import warnings
 
+lazy from plyer import notification
+
 from tray_app.notify.notifier import ChannelError
 from tray_app.present.messages import Message
 from tray_app.present.widths import cut_utf16
@@ -12,8 +14,6 @@ MOST_BODY_UNITS = 255
 
 
 def show_with_plyer(message: Message) -> None:
-    from plyer import notification
-
     # On Linux a leading dash would be read as an option.
     title = cut_utf16(message.title.lstrip("-"), MOST_TITLE_UNITS)
     body = cut_utf16(message.body.lstrip("-"), MOST_BODY_UNITS)

@@ -7,9 +7,11 @@ import logging
 import subprocess
 import sys
 from collections.abc import Sequence
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 from msgspec import Struct
+lazy import apprise
 
 from tray_app.host.children import NO_WINDOW, module_command
 from tray_app.notify.notifier import ChannelError
@@ -80,8 +82,6 @@ def _run_child(order: _Order) -> list[_Failure]:
 
 
 def _send(index: int, url: str, message: Message | None) -> _Failure | None:
-    import apprise
-
     service = apprise.Apprise()
     if not service.add(url):
         return _Failure(index, may_pass=False)
@@ -92,8 +92,6 @@ def _send(index: int, url: str, message: Message | None) -> _Failure | None:
 
 
 def _main() -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     logging.disable()
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=_Order)
     with ThreadPoolExecutor() as pool:

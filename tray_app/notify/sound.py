@@ -1,6 +1,5 @@
 """Plays sounds through the system's own player. A player is a child process, so it cannot crash or hang the tray."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -30,7 +29,6 @@ _PLAYERS: tuple[tuple[list[str], tuple[str, ...] | None], ...] = (
     (["play", "-q"], _ANY),
 )
 _WINSOUND = "import sys, winsound as w; w.PlaySound(sys.argv[1], w.SND_FILENAME | w.SND_NODEFAULT)"
-_SIMPLEAUDIO = "import sys, simpleaudio; simpleaudio.WaveObject.from_wave_file(sys.argv[1]).play().wait_done()"
 
 
 class SystemSpeaker:
@@ -73,8 +71,6 @@ def players(path: str) -> Iterator[list[str]]:
     for command, formats in _PLAYERS:
         if (formats is _ANY or extension in formats) and (program := shutil.which(command[0])):
             yield [program, *command[1:], path]
-    if extension == ".wav" and importlib.util.find_spec("simpleaudio"):
-        yield [children.python(), "-P", "-c", _SIMPLEAUDIO, path]
 
 
 def play_file(path: str) -> None:

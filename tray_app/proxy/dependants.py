@@ -37,7 +37,7 @@ class Dependants:
         for path in registry_files(self._claude_dir):
             try:
                 entry = read_registry(path, time.time())
-            except (OSError, ValueError, MsgspecError):
+            except OSError, ValueError, MsgspecError:
                 continue
             if not entry.session_id or entry.session_id not in self._session_ids:
                 continue

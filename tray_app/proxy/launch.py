@@ -162,6 +162,6 @@ def _terminal_sends_interrupts() -> bool:
     try:
         is_in_foreground = os.tcgetpgrp(_STDIN) == os.getpgrp()
         _input_modes, _output_modes, _control_modes, local_modes, *_ = termios.tcgetattr(_STDIN)
-    except (OSError, termios.error):
+    except OSError, termios.error:
         return False
     return is_in_foreground and bool(local_modes & termios.ISIG)

@@ -132,7 +132,7 @@ async def _pass_back(
         async for chunk in answer.content.iter_any():
             await response.write(chunk)
             reader.feed(chunk)
-    except (aiohttp.ClientError, OSError):
+    except aiohttp.ClientError, OSError:
         # A reply that was cut short has to look cut short, so that the client retries.
         if request.transport:
             with suppress(OSError):

@@ -91,9 +91,9 @@ class Replay:
                     connect_seconds=seconds_left / 2,
                 )
                 usage = await _read_usage(response)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+        except aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError:
             return WarmReply(Outcome(Result.BUSY))  # nothing has left this machine
-        except (aiohttp.ClientError, OSError):
+        except aiohttp.ClientError, OSError:
             return WarmReply(Outcome(Result.UNKNOWN))
 
         if response.status != HTTPStatus.OK or usage is None:

@@ -1,11 +1,12 @@
 """Picks the usage out of a copy of a reply as it passes."""
 
-import sys
 import zlib
 from collections.abc import Callable, Mapping
+lazy from compression import zstd
 
 import msgspec
 from msgspec import Struct
+lazy import brotli
 
 from tray_app.claude.records import UNREADABLE, Usage
 from tray_app.claude.usage import first_cached_tokens
@@ -89,13 +90,7 @@ def _decompressor(encoding: str) -> Callable[[bytes], bytes]:
     if encoding in ("gzip", "deflate"):
         return zlib.decompressobj(zlib.MAX_WBITS | _GZIP_OR_ZLIB_HEADER).decompress
     if encoding == "br":
-        import brotli
-
         return brotli.Decompressor().process  # type: ignore[no-any-return]
     if encoding == "zstd":
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
         return zstd.ZstdDecompressor().decompress
     return bytes

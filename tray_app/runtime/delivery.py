@@ -13,7 +13,7 @@ _LONGEST_RETRY_SECONDS = 20
 class Delivery:
     """The engine's thread makes it and asks about it, and a worker runs `attempt`."""
 
-    def __init__(self, alerts: Sequence[Alert], now: float, *, after: "Delivery | None" = None) -> None:
+    def __init__(self, alerts: Sequence[Alert], now: float, *, after: Delivery | None = None) -> None:
         """`after` is the attempt that has failed, if this is not the first."""
         self.alerts = list(alerts)
         self._pause_seconds: float = (

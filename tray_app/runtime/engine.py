@@ -63,7 +63,7 @@ class Engine:
         self._client_settings = SettingsReader()
 
     @classmethod
-    def load(cls, paths: Paths, now: float, *, hidden_too: bool = True) -> "Engine":
+    def load(cls, paths: Paths, now: float, *, hidden_too: bool = True) -> Engine:
         """An engine that has read everything once. It is quicker without the sessions that are too old to be listed."""
         config = Config(paths.config)
         history_seconds = HISTORY_SECONDS if hidden_too else _LONGEST_WARM_SECONDS + config.settings.cold_ttl

@@ -4,7 +4,7 @@ A handler may be slow, so the tray runs it on a worker. It changes files and nev
 """
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
@@ -22,10 +22,10 @@ from tray_app.present.wording import sanitise_line
 from tray_app.storage.config import Config
 from tray_app.storage.paths import Paths
 from tray_app.storage.user_state import UserState
-
-if TYPE_CHECKING:
-    from tray_app.runtime.alerter import Alerter
-    from tray_app.runtime.auditor import Auditor
+lazy from tray_app.jump.clipboard import copy
+lazy from tray_app.jump.go import go_to
+lazy from tray_app.runtime.alerter import Alerter
+lazy from tray_app.runtime.auditor import Auditor
 
 
 class Context(Struct, frozen=True):
@@ -35,8 +35,8 @@ class Context(Struct, frozen=True):
     now: float
     user_state: UserState
     view: View | None = None
-    alerter: "Alerter | None" = None
-    auditor: "Auditor | None" = None
+    alerter: Alerter | None = None
+    auditor: Auditor | None = None
 
 
 class Shortfall(Exception):
@@ -53,8 +53,6 @@ def carry_out(action: actions.Action, context: Context) -> None:
 
 
 def _go_to(action: actions.GoTo, context: Context) -> None:
-    from tray_app.jump.go import go_to  # late: only this action needs it
-
     rows = _rows(action.session_ids, context)
     if not rows:
         raise Shortfall(Message("That session is no longer listed", "`warmtray status --all` shows the last day's."))
@@ -89,8 +87,6 @@ def _opening_command(row: Row, context: Context) -> str:
 
 
 def _copy(action: actions.Copy, context: Context) -> None:
-    from tray_app.jump.clipboard import copy  # late: only this action needs it
-
     if not copy(action.text):
         raise Shortfall(Message("The clipboard could not be reached", sanitise_line(action.text, 500)))
 

@@ -6,16 +6,13 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from tray_app.claude.layout import session_id_in_name
 from tray_app.core.activity import is_at_work
 from tray_app.runtime.engine import Engine
 from tray_app.runtime.inbox import FileChanged, FolderChanged, Inbox
 from tray_app.runtime.pacer import Pacer
-
-if TYPE_CHECKING:
-    from tray_app.sources.watcher import Watcher
+lazy from tray_app.sources.watcher import Watcher
 
 _AT_ONCE = -math.inf
 _PROCESS_CHECK_SECONDS = 5
@@ -146,9 +143,7 @@ class Poller:
     def _bring_forward(self, chore: Chore, at: float) -> None:
         self._schedule[chore] = min(self._schedule[chore], at)
 
-    def _new_watcher(self) -> "Watcher":
-        from tray_app.sources.watcher import Watcher  # late: the icon comes first
-
+    def _new_watcher(self) -> Watcher:
         with suppress(OSError):
             os.makedirs(self._engine.paths.state(), exist_ok=True)
         self._watcher = Watcher(self._file_changed, folder_changed=lambda: self._inbox.post(FolderChanged()))

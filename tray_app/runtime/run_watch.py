@@ -22,6 +22,7 @@ from tray_app.storage.log import start_log
 from tray_app.storage.paths import Paths
 from tray_app.terminal.displays import TerminalSpeaker
 from tray_app.terminal.live import LiveTable
+lazy from tray_app.storage.tray_lock import running_tray_pid
 
 
 class _Paced:
@@ -89,8 +90,6 @@ def run_watch(engine: Engine, display: Display, *, interval: float, once: bool, 
 
 
 def _alerter(paths: Paths, inbox: Inbox, paced: _Paced) -> Alerter:
-    from tray_app.storage.tray_lock import running_tray_pid  # late: --once has no need of it
-
     return Alerter(
         paths,
         system_notifier(inbox.post),

@@ -26,7 +26,7 @@ class _Level(Struct, frozen=True):
     """How the folders at one depth are watched."""
 
     has_files: bool  # whose changes matter
-    subfolders: "_Level | None" = None
+    subfolders: _Level | None = None
     only_subfolder: str | None = _ANY_NAME
 
 

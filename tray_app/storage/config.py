@@ -13,6 +13,8 @@ from tray_app.files.jsonfile import FileProblem, read_object
 from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
 from tray_app.storage.config_problems import warnings_about
 from tray_app.storage.config_values import ConfigValues
+lazy from tray_app.files.json_edit import edited
+lazy from tray_app.files.users_file import is_read_only, rewrite
 
 _STARTING_COMMENT = "Saved changes apply at once. Keys that start with _ are comments. See warmtray's docs/config.md."
 _STARTING_KEYS = ("alerts", "reminder", "sound", "push", "cold_send", "cold_ttl")
@@ -65,10 +67,6 @@ class Config:
 
     def set(self, **changes: Any) -> None:
         """Changes these keys and keeps the rest of the file. A new file begins as the starting config."""
-        # Late: the status line only reads, and is quicker without them.
-        from tray_app.files.json_edit import edited
-        from tray_app.files.users_file import is_read_only, rewrite
-
         if is_read_only(self.path):
             raise FileProblem(f"Cannot change {self.path}: it is read-only")
         try:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin
+lazy from difflib import get_close_matches
 
 import msgspec
 
@@ -83,8 +84,6 @@ def _unknown_keys(values: dict[str, Any], kind: type[msgspec.Struct], prefix: st
 
 
 def _did_you_mean(key: str, known: tuple[str, ...]) -> str:
-    from difflib import get_close_matches  # late: a sound config has no need of it
-
     close = get_close_matches(key, known, n=1)
     return f"; did you mean {close[0]}?" if close else ""
 

@@ -3,18 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
+lazy from platformdirs import PlatformDirs
+lazy from platformdirs.api import PlatformDirsABC
 
 from tray_app.claude.layout import default_claude_dir
 from tray_app.storage.config_location import config_path
 from tray_app.storage.names import INSTALLED
 from tray_app.storage.state_file import StateFile
-
-if TYPE_CHECKING:
-    from platformdirs.api import PlatformDirsABC
 
 
 class Installed(Struct, frozen=True):
@@ -32,11 +30,11 @@ class Paths(Struct, frozen=True):
     known_state_folder: str | None = None  # spares the status line a look-up that takes a fifth of its time
 
     @classmethod
-    def of(cls, claude_dir: str, *further: str) -> "Paths":
+    def of(cls, claude_dir: str, *further: str) -> Paths:
         return cls(_each_once((claude_dir, *further)), config_path(claude_dir))
 
     @classmethod
-    def find(cls, claude_dirs: Sequence[str] = ()) -> "Paths":
+    def find(cls, claude_dirs: Sequence[str] = ()) -> Paths:
         """The folders that are given, or else $CLAUDE_CONFIG_DIR, or else the installed ones and ~/.claude."""
         if claude_dirs:
             given = cls.of(*map(absolute, claude_dirs))
@@ -46,7 +44,7 @@ class Paths(Struct, frozen=True):
             return default
         return cls.of(*default.installed(), *default.claude_dirs)
 
-    def with_installed(self) -> "Paths":
+    def with_installed(self) -> Paths:
         """Adds the installed folders, as the tray does: there is only one tray, so it serves them all."""
         if self.has_explicit_dirs:
             return self
@@ -107,9 +105,7 @@ def _system_cache_folder() -> str:
     return _platform_folders().user_cache_dir
 
 
-def _platform_folders() -> "PlatformDirsABC":
-    from platformdirs import PlatformDirs  # late: the hook and the status line have no need of it
-
+def _platform_folders() -> PlatformDirsABC:
     return PlatformDirs("warmtray", appauthor=False)
 
 

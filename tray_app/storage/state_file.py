@@ -3,9 +3,11 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
+lazy import shutil
 
 import msgspec
+lazy from filelock import FileLock
 
 from tray_app.files.atomic import write_atomic
 from tray_app.files.jsonfile import FileProblem, read_json
@@ -13,10 +15,9 @@ from tray_app.files.stamps import READ_AGAIN, Stamp, stamp_of
 
 FORMAT_VERSION = 1
 _LOCK_PATIENCE_SECONDS = 2
-T = TypeVar("T", bound=msgspec.Struct)
 
 
-class StateFile(Generic[T]):
+class StateFile[T: msgspec.Struct]:
     """One JSON file as a typed `value`. While the file cannot be read, `problem` says why."""
 
     def __init__(self, path: str, kind: type[T]) -> None:
@@ -47,8 +48,6 @@ class StateFile(Generic[T]):
 
         Raises OSError if the lock cannot be had.
         """
-        from filelock import FileLock  # late: it is slow to import, and most commands only read
-
         with FileLock(self.path + ".lock", timeout=_LOCK_PATIENCE_SECONDS):
             self.reload()
             yield self.value
@@ -86,7 +85,5 @@ class StateFile(Generic[T]):
         return value
 
     def _keep_unreadable_copy(self) -> None:
-        import shutil  # late: it is slow to import, and seldom needed
-
         # Not a move: if the write then failed, the missing file would pass for a sound and empty one.
         shutil.copy(self.path, self.path + ".unreadable")

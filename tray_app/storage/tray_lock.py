@@ -42,7 +42,7 @@ def running_tray_pid(paths: Paths) -> int | None:
     try:
         with open(paths.state(TRAY_PID), encoding="ascii") as file:
             return int(file.read())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -18,7 +18,7 @@ class Item(Struct, frozen=True):
     label: str = ""
     action: Action | None = None
     checked: bool | None = None
-    children: tuple["Item", ...] = ()
+    children: tuple[Item, ...] = ()
     one_of_several: bool = False
     dot: Dot | None = None  # a picture, since a native menu has no coloured text
 

@@ -31,7 +31,7 @@ _LOOK_SECONDS = 60
 class WarmtrayMenuDelegate(Foundation.NSObject):  # type: ignore[misc]
     """PyObjC makes a selector of each method: `clicked_` is `clicked:`."""
 
-    tray: "MacTray"
+    tray: MacTray
 
     def menuNeedsUpdate_(self, menu: Any) -> None:
         self.tray.fill_menu()

@@ -2,8 +2,10 @@
 
 import os
 from pathlib import Path
+lazy from tempfile import TemporaryDirectory
 
 import msgspec
+lazy from jeepney import MatchRule, new_method_return
 
 from tray_app.jump.adapters import Window
 from tray_app.jump.calls import ANSWER_SECONDS, BusObject, open_bus, wait_for
@@ -53,10 +55,6 @@ def raise_window(window: Window) -> bool:
 
 
 def _run_script(raise_id: str | None) -> list[_Listed]:
-    from tempfile import TemporaryDirectory
-
-    from jeepney import MatchRule, new_method_return
-
     with open_bus() as bus, TemporaryDirectory(prefix="warmtray-", dir=os.environ.get("XDG_RUNTIME_DIR")) as folder:
         request = msgspec.json.encode({"replyTo": bus.unique_name, "raise": raise_id}).decode()
         script = Path(folder, "jump.js")

@@ -15,8 +15,8 @@ class _Node(msgspec.Struct):
     focused: bool = False
     name: str | None = None
     pid: int | None = None
-    nodes: list["_Node"] = []
-    floating_nodes: list["_Node"] = []
+    nodes: list[_Node] = []
+    floating_nodes: list[_Node] = []
 
 
 def windows_of(seat: Seat) -> list[Window]:

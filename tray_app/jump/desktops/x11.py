@@ -6,6 +6,11 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
+lazy from Xlib import X, error
+lazy from Xlib.display import Display
+lazy from Xlib.protocol.event import ClientMessage
+lazy from Xlib.X import AnyPropertyType
+
 from tray_app.jump.adapters import Window
 from tray_app.jump.calls import HostError, wait_for
 from tray_app.jump.seat import Seat
@@ -42,8 +47,6 @@ def raise_window(window: Window) -> bool:
 
 @contextmanager
 def _as_host_error() -> Iterator[None]:
-    from Xlib import error
-
     try:
         yield
     except (error.DisplayError, error.ConnectionClosedError, error.XError) as failure:
@@ -52,8 +55,6 @@ def _as_host_error() -> Iterator[None]:
 
 @cache
 def _display() -> Any:
-    from Xlib.display import Display
-
     return Display()
 
 
@@ -63,8 +64,6 @@ def _root() -> int:
 
 def _property(window: int, name: str) -> Any:
     """Numbers or bytes; empty if it is not set."""
-    from Xlib.X import AnyPropertyType
-
     resource = _display().create_resource_object("window", window)
     found = resource.get_full_property(_display().get_atom(name), AnyPropertyType)
     return found.value if found else b""
@@ -79,9 +78,6 @@ def _title(window: int) -> str:
 
 
 def _request(window: int, name: str, argument: int) -> None:
-    from Xlib import X
-    from Xlib.protocol.event import ClientMessage
-
     numbers = [argument] + [0] * (MESSAGE_LENGTH - 1)
     message = ClientMessage(window=window, client_type=_display().get_atom(name), data=(BITS_PER_NUMBER, numbers))
     _display().screen().root.send_event(message, event_mask=X.SubstructureRedirectMask | X.SubstructureNotifyMask)

@@ -216,7 +216,7 @@ class StatusNotifierItem:
                 return jeepney.new_method_return(call, "s", (self._introspection(path),))
             if method == "Ping" or method in item.INTERFACE.methods:
                 return jeepney.new_method_return(call)
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             return jeepney.new_error(call, "org.freedesktop.DBus.Error.InvalidArgs", "s", (method,))
         return jeepney.new_error(call, "org.freedesktop.DBus.Error.UnknownMethod", "s", (method,))
 
