@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from tests.support.tools import ROOT, posix_only, script, until
 from tray_app.audit.daily_file import read_log
-from tray_app.cli.main import warmtray
+from tray_app.cli.root import warmtray
 from tray_app.install.tray_process import stop_tray
 from tray_app.install.xdg_folders import move_into_library
 from tray_app.storage.user_state import UserState

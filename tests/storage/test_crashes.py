@@ -19,7 +19,7 @@ FORKER = """
 import itertools, os, resource, subprocess, sys, time
 import filelock, platformdirs
 import tray_app.audit.page, tray_app.cli.install, tray_app.cli.report, tray_app.hook.status_texts
-from tray_app.cli.main import warmtray
+from tray_app.cli.root import warmtray
 from tray_app.hook import hook, statusline
 from tray_app.storage.config import Config
 from tray_app.storage.paths import Paths

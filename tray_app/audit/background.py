@@ -14,6 +14,7 @@ import msgspec
 
 from tray_app.core.projects import Project
 from tray_app.host.children import module_command
+from tray_app.host.lazy_imports import import_lazily
 lazy from tray_app.audit import figures
 lazy from tray_app.audit.findings import gather_findings
 lazy from tray_app.audit.index import Options
@@ -40,6 +41,7 @@ def as_input(worktrees: Mapping[str, Project]) -> bytes:
 
 
 def main() -> None:
+    import_lazily()
     parser = argparse.ArgumentParser()
     parser.add_argument("--page")
     parser.add_argument("claude_dirs", nargs="+")

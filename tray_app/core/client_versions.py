@@ -1,7 +1,5 @@
 """Says what each version of Claude Code does to its cache."""
 
-import re
-
 _FIRST_RECENT = [2, 1, 100]
 # Earlier versions build the start of the prompt afresh, and it seldom comes out the same.
 _RESUME_KEEPS_CACHE_FROM = [2, 1, 268]
@@ -23,4 +21,5 @@ def compacts_when_idle(version: str | None) -> bool:
 
 
 def _numbers(version: str | None) -> list[int]:
-    return [int(number) for number in re.findall(r"\d{1,9}", version or "")]
+    release, _, _ = (version or "").partition("-")
+    return [int(part[:9]) for part in release.split(".") if part.isdecimal()]

@@ -1,11 +1,13 @@
 """What the Claude Code process that started us has to say: its payload, its id and whether a person attends it."""
 
+import gc
 import json
 import os
 import sys
 from codecs import BOM_UTF8
-lazy import gc
 lazy from typing import Any
+
+from tray_app.host.lazy_imports import import_lazily
 
 STDOUT = 1
 UNKNOWN_PID = 0  # as in the timer file
@@ -98,8 +100,9 @@ def say(stream: int, text: str) -> None:
         file.write(text.encode("utf-8", "replace"))
 
 
-def prepare_to_load_core() -> None:
-    """Makes importing the engine a sixth quicker, for a process that keeps Claude Code waiting and then exits."""
+def tune_for_a_short_life() -> None:
+    """Makes loading the engine a quarter quicker, for a process that keeps Claude Code waiting and then exits."""
+    import_lazily()
     # Imports make many objects and free few, so the collector would only search through them again and again.
     gc.disable()
     # msgspec imports typing_extensions if that is installed, and needs it for none of our types.

@@ -30,6 +30,7 @@ _KEPT_SECONDS = 86400
 
 def main() -> None:
     try:
+        client.tune_for_a_short_life()
         payload = client.parse_payload(sys.stdin.buffer.read())
         answer = handle(payload, default_claude_dir(), time.time())
         if answer:

@@ -63,7 +63,6 @@ def answer_prompt(
         if not client.may_be_attended() or _is_clearly_no_cold_send(tail, now):
             return None
         may_block = by_person and client.puts_blocked_prompt_back() and not _may_have_unlisted_cron(timer, tail)
-        client.prepare_to_load_core()
         return cold_send_answer(payload, claude_dir, now, may_block=may_block, blocked_at=timer.blocked_at)
     except Exception:  # the prompt is still to be recorded
         return None

@@ -34,7 +34,7 @@ _READ_AT = "warmtray_limits_read_at"
 
 def main() -> None:
     try:
-        client.prepare_to_load_core()
+        client.tune_for_a_short_life()
         line = _whole_line(sys.argv[1:], sys.stdin.buffer.read())
         client.say(_STDOUT, line + "\n")
     finally:

@@ -1,16 +1,13 @@
 """Finds the project that a folder belongs to."""
 
 import os
-import re
 from itertools import pairwise
 
 from tray_app.core.projects import Project
 from tray_app.host.mac_app import needs_consent
 from tray_app.host.processes import is_local_path
 
-# Either kind of slash, since the folder may be another system's.
-_SEPARATOR = r"[\\/]"
-_CLAUDE_WORKTREES = rf"{_SEPARATOR}\.claude{_SEPARATOR}worktrees{_SEPARATOR}"
+_CLAUDE_WORKTREES = "/.claude/worktrees/"
 _LONGEST_PATH = 4096
 
 
@@ -20,8 +17,9 @@ def find_project(cwd: str | None, name: str | None = None) -> Project:
         name = name or "unknown"
         return Project(root=name, name=name)
     # Claude Code's own worktrees can be told by their path, even once they are deleted.
-    root, *below_worktrees = re.split(_CLAUDE_WORKTREES, cwd)
-    worktree = _first_part(below_worktrees[0]) if below_worktrees else None
+    above, _, below = _with_slashes(cwd).partition(_CLAUDE_WORKTREES)
+    root = cwd[: len(above)]
+    worktree = below.split("/")[0] or None
     parents: list[str] = []
     is_guess = needs_consent(root)
     if is_local_path(root) and os.path.isabs(root) and _can_be_a_path(root):
@@ -62,12 +60,13 @@ def _with_outer_repositories(repositories: list[str]) -> list[str]:
     return roots
 
 
-def _first_part(path: str) -> str:
-    return re.split(_SEPARATOR, path)[0]
+def _with_slashes(path: str) -> str:
+    """The folder may be another system's."""
+    return path.replace("\\", "/")
 
 
 def _last_part(path: str) -> str:
-    parts = re.split(_SEPARATOR, path.rstrip("\\/"))
+    parts = _with_slashes(path).rstrip("/").split("/")
     return parts[-1] or path
 
 

@@ -29,7 +29,7 @@ def is_local_path(path: str | None) -> bool:
     """False for a Windows path seen on Linux and the reverse, as with WSL."""
     if not path:
         return True
-    is_windows_path = re.match(r"[A-Za-z]:[\\/]|\\\\", path) is not None
+    is_windows_path = path.startswith("\\\\") or path[1:3] in (":\\", ":/")
     return is_windows_path == (sys.platform == "win32")
 
 
