@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.claude import Claude
+from tests.support.claude import PROJECTS, Claude
 from tests.support.tools import posix_only, report, run, warmtray
 from tray_app.audit.period import midnight
 
@@ -148,6 +148,22 @@ def test_a_session_stays_with_its_repository_when_its_worktree_is_removed(claude
     assert by("project") == {"repo": 4, "feature": 1}
 
 
+@pytest.mark.parametrize("is_seen_before_the_move", [True, False])
+def test_a_request_stays_with_the_project_that_its_session_was_in(claude, is_seen_before_the_move):
+    session = claude.session("shop").turn(T).turn(T + 4000, read=0)
+    if is_seen_before_the_move:
+        report()
+    session.record("relocated", relocatedCwd=PROJECTS + "billing").turn(T + 4010)
+    assert by("project") == {"shop": 2, "billing": 1}
+    session.record("relocated", relocatedCwd=PROJECTS + "shop").turn(T + 4020)
+    assert by("project") == {"shop": 3, "billing": 1}
+    delete_index(claude)
+    assert by("project") == {"shop": 3, "billing": 1}
+    delete(session)
+    assert (report("--project", "shop")["lost_total_usd"], requests("--project", "billing")) == (2.34, 1)
+    assert logged_requests(claude) == 4
+
+
 def test_each_claude_folder_keeps_its_own_requests(claude, home):
     work = Claude(home / "work")
     claude.config(claude_dirs=[str(work.path)])
@@ -167,6 +183,16 @@ def test_a_claude_folder_that_is_moved_takes_its_history_along(claude, home):
     Claude(claude.path.rename(home / "moved")).session().turn(T + 20)
     claude.path.mkdir()  # as any program does that still looks there
     assert requests("--claude-dir", home / "moved") == logged_requests(claude) == 3
+
+
+def test_a_claude_folder_that_is_moved_again_still_has_the_history_of_its_first_place(claude, home):
+    first = claude.session().turn(T)
+    report()
+    second_place = claude.path.rename(home / "second")
+    Claude(second_place).session().turn(T + 10)
+    assert requests("--claude-dir", second_place) == 2
+    (second_place / first.path.relative_to(claude.path)).unlink()
+    assert requests("--claude-dir", second_place.rename(home / "third")) == 2
 
 
 def test_a_copy_of_a_claude_folder_shows_what_it_holds_and_adds_nothing(claude, home):

@@ -63,7 +63,6 @@ def test_a_session_that_was_moved_belongs_to_its_new_project(claude, steps):
     session.envelope["cwd"] = PROJECTS + "billing"
     work(session, T + 5, steps)
     assert session.row(T + 10).project.name == "billing"
-    assert [row["project"] for row in report()["by_project"]] == ["billing"]
 
 
 def test_a_running_tray_follows_the_file_of_a_session_that_moves(claude):

@@ -10,14 +10,14 @@ from msgspec import Struct
 from tray_app.audit.database import Damaged
 from tray_app.audit.index import Index
 from tray_app.audit.period import ALL_TIME, Period
-from tray_app.audit.record import Piece, Record
+from tray_app.audit.record import Piece, Record, SessionFacts, Stay
 from tray_app.audit.summary import Summary
 from tray_app.claude.layout import projects_folder
 from tray_app.core.projects import Project
 
 
 class Finding(Struct, gc=False):
-    """What one piece of the record holds for a period."""
+    """What one piece of the record holds for a period and a project."""
 
     session_id: str
     project: Project
@@ -29,46 +29,64 @@ class Finding(Struct, gc=False):
 
 
 def gather_findings(index: Index, claude_dirs: Sequence[str], period: Period) -> list[Finding]:
-    """One for each piece with a request of these folders in the period."""
+    """Those of these folders in the period."""
     return findings_of(index, _pieces_of(index.record, claude_dirs, period))
 
 
 def findings_of(index: Index, parts: Iterable[tuple[Piece, Period]]) -> list[Finding]:
-    """One for each piece that has a request in its period."""
+    """One for each piece that has a request in its period, and for each project that those were made in."""
     findings = []
-    for piece, period in parts:
-        summary = index.summary(piece, period)
+    for piece, whole_period in parts:
         session = index.record.session(piece.owner)
         if session is None:
             raise Damaged("a session is missing")
-        if summary.usage:
-            finding = Finding(
-                session_id=piece.owner.session_id,
-                project=session.project,
-                summary=summary,
-                piece=piece.number,
-                period=period,
-                branch=session.branch,
-                by_subscription=session.by_subscription,
-            )
-            findings.append(finding)
+        for project, period in _by_project(session, piece, whole_period):
+            summary = index.summary(piece, period)
+            if summary.usage:
+                finding = Finding(
+                    session_id=piece.owner.session_id,
+                    project=project,
+                    summary=summary,
+                    piece=piece.number,
+                    period=period,
+                    branch=session.branch,
+                    by_subscription=session.by_subscription,
+                )
+                findings.append(finding)
     return findings
 
 
 def last_use_by_project(record: Record, claude_dirs: Sequence[str]) -> dict[Project, float]:
-    """For every project that these folders ever had, when its last request was."""
+    """For every project that these folders ever had, when it was last used."""
     last_use: dict[Project, float] = {}
     for piece, _period in _pieces_of(record, claude_dirs, ALL_TIME):
         if session := record.session(piece.owner):
-            last_use[session.project] = max(piece.last_at, last_use.get(session.project, piece.last_at))
+            for project, period in _by_project(session, piece, ALL_TIME):
+                last_at = min(piece.last_at, period.until)
+                last_use[project] = max(last_at, last_use.get(project, last_at))
     return last_use
+
+
+def _by_project(session: SessionFacts, piece: Piece, period: Period) -> Iterator[tuple[Project, Period]]:
+    """Cuts a period where the session moved. Gives the parts that the piece reaches into, each with its project."""
+    since = period.since
+    for stay in (*session.earlier_stays, Stay(session.project, math.inf)):
+        until = min(period.until, math.nextafter(stay.left_at, math.inf))
+        if since <= piece.last_at and piece.first_at < until:
+            yield stay.project, Period(since, until)
+        since = max(since, until)
 
 
 def with_former_places(record: Record, claude_dirs: Sequence[str]) -> set[str]:
     """The folders, and those that they were before a move: one whose transcripts have gone, and are now in them."""
-    copied_from = {piece.owner.claude_dir for piece, _last_at in record.sightings(claude_dirs)}
-    # The old folder itself soon comes back: any program that still looks there makes it again.
-    return {*claude_dirs, *(folder for folder in copied_from if not os.path.isdir(projects_folder(folder)))}
+    folders: set[str] = set()
+    found = set(claude_dirs)
+    while found:  # a folder may have moved more than once
+        folders |= found
+        copied_from = {piece.owner.claude_dir for piece, _last_at in record.sightings(found)}
+        # The old folder itself soon comes back: any program that still looks there makes it again.
+        found = {folder for folder in copied_from - folders if not os.path.isdir(projects_folder(folder))}
+    return folders
 
 
 def _pieces_of(record: Record, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[Piece, Period]]:

@@ -31,7 +31,7 @@ from tray_app.storage.config import Config
 # Given the bytes to read, a context that gives a function to call with each number of bytes done.
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 
-_FORMAT = 14  # raise it when the parser or the analysis changes
+_FORMAT = 15  # raise it when the parser or the analysis changes
 _QUICK_TO_READ_BYTES = 2**20
 
 

@@ -13,6 +13,7 @@ from tray_app.audit.steps import MAIN, Transcript, read_transcript
 from tray_app.audit.summary import Summary
 from tray_app.audit.summing import summarise
 from tray_app.claude import layout
+from tray_app.core.events import Relocated
 from tray_app.core.pricing import Prices
 
 _KEY_TYPE = "q"  # 64 bits
@@ -34,8 +35,8 @@ class Reading(Struct, array_like=True, gc=False):
 
     session_id: str  # for a sub-agent's file, its parent's
     is_agent: bool
-    cwd: str | None
-    has_moved: bool  # to `cwd`, by the user's command
+    cwd: str | None  # where it began
+    moves: list[Relocated]  # in the whole file
     branch: str | None
     by_subscription: bool | None
     unreadable_lines: int  # in the whole file
@@ -86,7 +87,7 @@ class Reader(Struct, frozen=True):
             session_id=_session_id(job.path, transcript),
             is_agent=MAIN not in transcript.threads,
             cwd=transcript.cwd,
-            has_moved=transcript.has_moved,
+            moves=transcript.moves,
             branch=transcript.branch,
             by_subscription=transcript.by_subscription,
             unreadable_lines=transcript.unreadable_lines + (1 if transcript.torn else 0),

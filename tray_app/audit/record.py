@@ -43,13 +43,21 @@ class Owner(Struct, frozen=True, gc=False):
     session_id: str
 
 
+class Stay(Struct, frozen=True, gc=False):
+    """A project that a session has left, as by /cd."""
+
+    project: Project
+    left_at: float  # a request of this very instant is still the project's
+
+
 class SessionFacts(Struct, gc=False):
     """What is known of a session, beside its requests."""
 
     cwd: str | None
-    project: Project  # as it was when the session was first seen
+    project: Project  # as it was when the session was first seen there
     branch: str | None = None
     by_subscription: bool | None = None  # true if any of its requests was
+    earlier_stays: tuple[Stay, ...] = ()
 
 
 class Piece(Struct, gc=False):

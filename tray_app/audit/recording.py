@@ -14,8 +14,9 @@ from tray_app.audit.copies import find_copies
 from tray_app.audit.entries import Entry
 from tray_app.audit.pieces import MOST_ENTRIES, in_pieces, pack, unpack
 from tray_app.audit.reading import Batch, Reading
-from tray_app.audit.record import Owner, Piece, Record, SessionFacts
+from tray_app.audit.record import Owner, Piece, Record, SessionFacts, Stay
 from tray_app.audit.summary import Summary
+from tray_app.core.events import Relocated
 from tray_app.core.projects import Project
 from tray_app.host.git_roots import find_project
 from tray_app.host.mac_app import needs_consent
@@ -58,16 +59,25 @@ class Recorder:
     def _note_session(self, owner: Owner, reading: Reading) -> None:
         known = self._record.session(owner)
         facts = replace(known) if known else SessionFacts(None, find_project(None))
-        has_moved = reading.has_moved and not reading.is_agent
-        if facts.cwd != reading.cwd and (facts.cwd is None or has_moved):
+        if facts.cwd is None and reading.cwd:
             facts.cwd = reading.cwd
             facts.project = self._project_of(owner, reading.cwd)
+        if not reading.is_agent:
+            self._note_moves(owner, facts, reading.moves)
         if reading.branch and not reading.is_agent:
             facts.branch = reading.branch
         if reading.by_subscription is not None and not facts.by_subscription:
             facts.by_subscription = reading.by_subscription
         if facts != known:
             self._record.put_session(owner, facts)
+
+    def _note_moves(self, owner: Owner, facts: SessionFacts, moves: Iterable[Relocated]) -> None:
+        noted_until = max((stay.left_at for stay in facts.earlier_stays), default=-math.inf)
+        for move in moves:
+            if move.at > noted_until and move.cwd != facts.cwd:
+                facts.earlier_stays += (Stay(facts.project, move.at),)
+                facts.cwd = move.cwd
+                facts.project = self._project_of(owner, move.cwd)
 
     def _project_of(self, owner: Owner, cwd: str | None) -> Project:
         """A worktree that has been removed no longer says whose it was. The tray may know, or an earlier session."""

@@ -78,8 +78,8 @@ class Transcript(Struct, array_like=True):
     checksum: int = 0
     unreadable_lines: int = 0
     torn: bool = False  # the file ends in a part of a line
-    cwd: str | None = None
-    has_moved: bool = False  # to `cwd`, by the user's command
+    cwd: str | None = None  # where it began
+    moves: list[e.Relocated] = []
     branch: str | None = None  # the last that it was on
     parent_id: str | None = None  # the session that a sub-agent's records name
     call_reader: CallReader = field(default_factory=CallReader)
@@ -153,8 +153,7 @@ def _events_to_steps(transcript: Transcript, thread: Thread, skipped_results: Ma
         elif isinstance(event, Happening):
             thread.pending.append(event)
         elif isinstance(event, e.Relocated):
-            transcript.cwd = event.cwd
-            transcript.has_moved = True
+            transcript.moves.append(event)
         elif isinstance(event, e.Billed) and not transcript.by_subscription:
             transcript.by_subscription = event.by_subscription
     if len(events) in skipped_results:  # the file ends with a tool result

@@ -84,7 +84,7 @@ class Conversation(Struct, gc=False):
         if record.continuedInSessionId:
             self.events.append(e.Continued(at, record.continuedInSessionId))
         elif record.relocatedCwd:
-            self.events.append(e.Relocated(record.relocatedCwd))
+            self.events.append(e.Relocated(record.relocatedCwd, at))
 
     def _read_undated(self, record: Record) -> None:
         if record.type == "cost-state":  # written as the client exits

@@ -168,6 +168,7 @@ class Relocated(Fact, frozen=True):
     """The session was moved to another project, as by /cd."""
 
     cwd: str
+    at: float = 0  # of the last dated record before it, where those were read
 
 
 class Billed(Fact, frozen=True):
