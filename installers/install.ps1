@@ -16,19 +16,31 @@ function Assert-Success { if ($LASTEXITCODE) { exit $LASTEXITCODE } }
 function Exit-With($reason) { [Console]::Error.WriteLine($reason); exit 1 }
 
 $source = if ($env:WARMTRAY_SOURCE) { $env:WARMTRAY_SOURCE } else { Split-Path $PSScriptRoot }
-$tool = 'venv'
-$environment = Join-Path $env:LOCALAPPDATA 'Programs\warmtray'
-$bin = Join-Path $environment 'Scripts'
-if (-not (Test-Present (Join-Path $bin 'warmtray.exe')) -and -not (Test-Present "$environment.previous")) {
-    if (Test-Command uv) {
-        $tool = 'uv'
-        $environment = Join-Path (uv tool dir) 'warmtray'
-        $bin = uv tool dir --bin
-    } elseif (Test-Command pipx) {
-        $tool = 'pipx'
-        $environment = Join-Path (pipx environment --value PIPX_LOCAL_VENVS) 'warmtray'
-        $bin = pipx environment --value PIPX_BIN_DIR
+
+function Get-Environment($tool) {
+    switch ($tool) {
+        uv { Join-Path (uv tool dir) 'warmtray' }
+        pipx { Join-Path (pipx environment --value PIPX_LOCAL_VENVS) 'warmtray' }
+        venv { Join-Path $env:LOCALAPPDATA 'Programs\warmtray' }
     }
+}
+
+# The one that installed warmtray before, or else the best that is there.
+function Select-Tool {
+    $present = @('uv', 'pipx' | Where-Object { Test-Command $_ })
+    foreach ($name in @('venv') + $present) {
+        $folder = Get-Environment $name
+        if ((Test-Present (Join-Path $folder 'pyvenv.cfg')) -or (Test-Present "$folder.previous")) { return $name }
+    }
+    if ($present) { $present[0] } else { 'venv' }
+}
+
+$tool = Select-Tool
+$environment = Get-Environment $tool
+$bin = switch ($tool) {
+    uv { uv tool dir --bin }
+    pipx { pipx environment --value PIPX_BIN_DIR }
+    venv { Join-Path $environment 'Scripts' }
 }
 $warmtray = Join-Path $bin 'warmtray.exe'
 # An upgrade keeps the old environment here, whole, until the new one works.
@@ -42,6 +54,11 @@ function Find-Python {
     foreach ($name in 'py', 'python', 'python3' | Where-Object { Test-Command $_ }) {
         & $name -c $question 2>&1 | Out-Null
         if (-not $LASTEXITCODE) { return & $name -X utf8 -c 'import sys; print(sys.executable)' }
+    }
+    if (Test-Command uv) {
+        uv run --quiet --no-project --managed-python --python '>=3.15' python -X utf8 -c 'import sys; print(sys._base_executable)'
+        Assert-Success
+        return
     }
     Exit-With ("warmtray needs Python 3.15 or later, and not the Microsoft Store's. " +
         'Install uv, which brings its own (winget install astral-sh.uv), and run this again in a new window.')

@@ -7,10 +7,12 @@ import sys
 
 import pytest
 
-from tests.support.tools import ROOT, posix_only, require, run, script, until
+from tests.support.old_environment import make_old_environment
+from tests.support.tools import ROOT, linux_only, posix_only, require, run, script, until
+from tray_app import __version__
 
 WHEELS = ROOT / "build" / "wheels"
-SHELL_TOOLS = ("sh", "env", "dirname", "mkdir", "ln", "rm", "readlink", "git", "basename", "sed", "uname")
+SHELL_TOOLS = ("sh", "env", "dirname", "mkdir", "ln", "mv", "rm", "readlink", "git", "basename", "sed", "uname")
 
 
 def folder_with_only(programs, home):
@@ -63,6 +65,61 @@ def test_the_installer_runs_the_tray_and_can_be_undone(tool, source, claude, des
     assert not [path for path in user.rglob("warmtray*") if ".cache" not in path.parts]
 
 
+class OldInstallation:
+    """An earlier version, in an environment of an older Python."""
+
+    def __init__(self, tool, home):
+        programs = SHELL_TOOLS if tool == "venv" else (*SHELL_TOOLS, tool)
+        require(WHEELS, *programs)
+        self.tools = folder_with_only(programs, home)
+        self.environment = (
+            home / ".local/share" / {"venv": "", "uv": "uv/tools", "pipx": "pipx/venvs"}[tool] / "warmtray"
+        )
+        make_old_environment(self.environment)
+        self.links = home / ".local/bin"
+        self.links.mkdir()
+        for name in ("warmtray", "warmtray-waiter"):
+            (self.links / name).symlink_to(script(self.environment / "bin" / name, "print('old')"))
+
+    def upgrade(self, code=0, wheels=WHEELS):
+        env = {"PATH": str(self.tools), "WARMTRAY_SOURCE": str(next(WHEELS.glob("warmtray-*.whl")))}
+        env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PIP_CONFIG_FILE": os.devnull, "PIP_COMPILE": "0"}
+        env |= {"UV_OFFLINE": "1", "UV_FIND_LINKS": str(wheels), "UV_PYTHON_DOWNLOADS": "never"}
+        return run("sh", ROOT / "installers" / "install.sh", "--yes", "--no-autostart", code=code, env=env)
+
+    def state(self):
+        folders = [folder.name for folder in self.environment.parent.glob("warmtray*")]
+        return run(self.links / "warmtray", "--version").stdout.strip(), folders
+
+
+@linux_only
+@pytest.mark.parametrize("tool", ["venv", "uv", "pipx"])
+def test_an_old_pythons_environment_is_replaced_or_else_left_whole(tool, claude, home):
+    old = OldInstallation(tool, home)
+    (old.environment / "mutes.json").write_text("mine")
+    assert "back in place" in old.upgrade(code=1, wheels=home / "tmp").stderr
+    assert old.state() == ("old", ["warmtray"])
+
+    old.upgrade()
+    assert old.state() == (f"warmtray {__version__}", ["warmtray"])
+    assert (old.environment / "mutes.json").read_text() == "mine"
+
+
+@linux_only
+def test_with_no_new_python_a_killed_upgrade_is_undone_and_uv_can_then_supply_one(claude, home):
+    require("uv")
+    old = OldInstallation("venv", home)
+    old.environment.rename(old.environment.with_name("warmtray.previous"))
+    (old.tools / "python3").unlink()
+    assert "needs Python 3.15 or later, or uv" in old.upgrade(code=1).stderr
+    assert old.state() == ("old", ["warmtray"])
+
+    (old.tools / "uv").symlink_to(shutil.which("uv"))
+    (old.tools / "python").symlink_to(os.path.realpath(sys.executable))  # a name that only uv looks for
+    old.upgrade()
+    assert old.state() == (f"warmtray {__version__}", ["warmtray"])
+
+
 @posix_only
 def test_a_purge_works_once_the_program_is_gone(claude, home):
     require(WHEELS, *SHELL_TOOLS)
@@ -77,7 +134,7 @@ def test_a_purge_works_once_the_program_is_gone(claude, home):
 @posix_only
 @pytest.mark.parametrize(("system", "managed_python"), [("Darwin", "1"), ("Linux", "None")])
 def test_on_a_mac_uv_takes_its_own_python(home, system, managed_python):
-    links = folder_with_only(("sh", "dirname"), home)
+    links = folder_with_only(("sh", "dirname", "rm"), home)
     script(links / "uname", f"print({system!r})")
     script(links / "warmtray", "")
     answers = f"{str(links)!r} if 'dir' in sys.argv else os.environ.get('UV_MANAGED_PYTHON')"

@@ -24,10 +24,21 @@ import os, pathlib, sys
 home = pathlib.Path.home()
 if sys.argv[2] == "dir":
     print(home / ("bin" if "--bin" in sys.argv else "tools"))
+elif sys.argv[1] == "run":
+    print(home / "uv's python")
 else:
     (scripts := home / "tools/warmtray/Scripts").mkdir(parents=True)
     (scripts / "pythonw.exe").write_text("new")
     sys.exit(int(os.environ.get("UV_EXIT", 0)))
+"""
+PIPX = """
+import pathlib, sys
+home = pathlib.Path.home()
+if sys.argv[1] == "environment":
+    print(home / ("bin" if "PIPX_BIN_DIR" in sys.argv else "venvs"))
+else:
+    (home / "venvs/warmtray").mkdir()
+    (home / "venvs/warmtray/python").write_text(sys.argv[sys.argv.index("--python") + 1])
 """
 
 
@@ -95,6 +106,16 @@ def test_nothing_changes_while_a_session_runs_behind_the_proxy(machine, home):
     running = [f"{machine.python} -P -m tray_app", f"{home}/bin/warmtray.exe run --resume"]
     assert "(processes 2)" in machine.install("--yes", running=running, code=1).stderr
     assert machine.state() == ("old", ["warmtray"], [])
+
+
+def test_pipx_keeps_its_installation_and_gets_a_python_from_uv(machine, home):
+    (home / "venvs").mkdir()
+    (home / "tools/warmtray").rename(home / "venvs/warmtray")
+    (home / "venvs/warmtray/pyvenv.cfg").touch()
+    script(home / "bin/pipx", PIPX)
+    machine.install("--yes")
+    assert (home / "venvs/warmtray/python").read_text() == str(home / "uv's python")
+    assert not list((home / "tools").iterdir())
 
 
 @pytest.mark.parametrize(
