@@ -8,26 +8,23 @@ import signal
 import subprocess
 import sys
 
-CLONE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-VENV = os.path.join(CLONE, ".venv")
-PROGRAMS = os.path.join(VENV, "Scripts" if os.name == "nt" else "bin")
+from make_venv import CLONE, PROGRAMS, PYTHON, VENV, make_venv, venv_can_import
+
 WARMTRAY = os.path.join(PROGRAMS, "warmtray.exe" if os.name == "nt" else "warmtray")
-WITH_UV = "With uv, which brings its own Python, run: uv run --managed-python warmtray"
 
 
 def is_set_up() -> bool:
     """False again once a pull has changed what warmtray depends on."""
+    if not venv_can_import("tray_app"):
+        return False
     dependencies_changed_at = os.path.getmtime(os.path.join(CLONE, "pyproject.toml"))
     return os.path.exists(WARMTRAY) and os.path.getmtime(WARMTRAY) >= dependencies_changed_at
 
 
 def set_up() -> None:
-    if sys.version_info < (3, 15):
-        sys.exit("warmtray needs Python 3.15 or later, and this is " + sys.version.split()[0] + ".\n" + WITH_UV)
     print("Setting up " + VENV, file=sys.stderr)
-    if subprocess.call([sys.executable, "-m", "venv", VENV]):
-        sys.exit("Could not make an environment. On Debian and Ubuntu, install python3-venv.\n" + WITH_UV)
-    pip = [os.path.join(PROGRAMS, "python"), "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    make_venv()
+    pip = [PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     if subprocess.call([*pip, "install", "--editable", CLONE]):
         sys.exit("Could not install what warmtray depends on.")
 

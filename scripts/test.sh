@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-[ -x .venv/bin/python ] || python3 -m venv .venv
+python3 scripts/make_venv.py
 pip=".venv/bin/python -m pip --quiet --disable-pip-version-check"
 $pip install --editable '.[dev]'
 rm -f build/wheels/warmtray-*.whl
