@@ -6,10 +6,13 @@ jobs:
   linux:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 26
       - run: bash .ci/run
       - run: .venv/bin/python -m pytest -m slow tests/e2e/test_powershell_installer.py
   desktop:
@@ -19,8 +22,8 @@ jobs:
         os: [windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - if: runner.os == 'macOS'
@@ -29,7 +32,7 @@ jobs:
       # tests/e2e/test_native_tray.py starts the real tray.
       - run: python -m pytest --screenshots=screenshots
       - if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: screenshots-${{ matrix.os }}
           path: screenshots
@@ -49,8 +52,8 @@ jobs:
       PIPX_BIN_DIR: ${{ github.workspace }}/build/bin
       UV_TOOL_BIN_DIR: ${{ github.workspace }}/build/bin
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - if: matrix.tool == 'uv'
