@@ -3,17 +3,34 @@
 # Needs wine, xvfb, micromamba, and the .venv that scripts/test.sh makes. Screenshots go to build/wine/screenshots.
 set -eu
 cd "$(dirname "$0")/.."
+
+# conda-forge has no Python 3.15 for Windows yet. Once it has, change this line.
+version=3.14
+
+venv=$PWD/.venv
 work=$PWD/build/wine
-python=$work/python
+python=$work/python-$version
+[ -d "$python" ] || micromamba create --yes --quiet --prefix "$python" --platform win-64 --channel conda-forge python=$version
+rm -f "$python/DLLs/_wmi.pyd"  # asking WMI for the platform crashes Wine 8
 
-# Python 3.12 and later ask WMI for the platform, which crashes Wine 8.
-[ -d "$python" ] || micromamba create --yes --quiet --prefix "$python" --platform win-64 --channel conda-forge python=3.11
-rm -rf "$work/wheels"
-.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir "$work/wheels" .
-.venv/bin/uv pip install --quiet --python .venv/bin/python --target "$python/Lib/site-packages" --python-platform windows \
-    --python-version 3.11 --requirements pyproject.toml pip pytest pytest-timeout hypothesis
+rm -rf "$work/source" "$work/wheels"
+mkdir -p "$work/source" "$work/home"
+git ls-files -z --cached --others --exclude-standard | tar --create --null --ignore-failed-read --files-from=- |
+    tar --extract --directory="$work/source"
+cd "$work/source"
 
-mkdir -p "$work/home"
+packages='pip pytest pytest-timeout hypothesis'
+if [ $version = 3.14 ]; then
+    # It lacks lazy imports, so the copy makes every import at once, those of Linux's libraries too.
+    find tray_app -name '*.py' -exec sed -i 's/^lazy //' {} +
+    sed -i '/^requires-python/d' pyproject.toml
+    packages="$packages jeepney python-xlib"
+fi
+"$venv/bin/python" -m pip wheel --quiet --no-deps --wheel-dir "$work/wheels" .
+# shellcheck disable=SC2086
+"$venv/bin/uv" pip install --quiet --python "$venv/bin/python" --target "$python/Lib/site-packages" --python-platform windows \
+    --python-version $version --requirements pyproject.toml $packages
+
 echo 'pcm.!default null' >"$work/home/.asoundrc"  # a sound card that plays nothing
 # shellcheck disable=SC2016
 env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= \
@@ -27,5 +44,5 @@ env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLO
         wineserver -k; wineserver -w
         # Windows pip makes the .exe launchers. Python under Wine needs pipes for its standard streams.
         echo | wine "$PYTHON" -m pip install --quiet --no-index --no-deps --force-reinstall "$WHEELS"/*.whl 2>&1 | cat
-        echo | wine "$PYTHON" -m pytest --screenshots=build/wine/screenshots "$@" 2>&1 | cat
+        echo | wine "$PYTHON" -m pytest --screenshots=../screenshots "$@" 2>&1 | cat
     ' bash "$@"
