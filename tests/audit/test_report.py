@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-import zlib
+from compression import zstd
 from contextlib import closing
 from datetime import date, timedelta
 from pathlib import Path
@@ -175,7 +175,7 @@ def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):
     session.turn(time.time() - 5)  # a transcript that grows has its steps stored too
     report()
     with closing(sqlite3.connect(claude.paths.state("record.sqlite"))) as record:
-        kept = [zlib.decompress(entries) for (entries,) in record.execute("SELECT entries FROM contents")]
+        kept = [zstd.decompress(entries) for (entries,) in record.execute("SELECT entries FROM contents")]
         assert b"PRIVATE" not in b"".join(kept) + "".join(record.iterdump()).encode()
     (index,) = Path(claude.paths.cache()).glob("index-*.sqlite")
     assert b"Opened" in index.read_bytes()

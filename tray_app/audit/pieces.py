@@ -1,8 +1,8 @@
 """Packs entries into pieces: a few hundred requests of one transcript, which are stored and summed up together."""
 
-import zlib
 from collections.abc import Mapping, Sequence
-from hashlib import blake2b
+from compression import zstd
+from hashlib import sha256
 
 import msgspec
 from msgspec import Struct
@@ -13,10 +13,13 @@ from tray_app.audit.period import Period, day_of
 
 # One more request rewrites its piece, so this bounds the work however long a session gets.
 MOST_ENTRIES = 256
-_FASTEST_COMPRESSION = 1
-_WINDOW_BITS = 12  # an entry is most like its neighbours, and a small window is a third quicker
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: True,  # so that damage shows
+}
 _KEY_BYTES = 8  # SQLite's largest integer
 
+_compress = zstd.ZstdCompressor(options=_COMPRESSION).compress
 _decode_entries = msgspec.msgpack.Decoder(list[Entry]).decode
 
 
@@ -31,14 +34,14 @@ class Packed(Struct, array_like=True, gc=False):
 
 def pack(entries: Sequence[Entry]) -> Packed:
     times = [entry.request.answered_at for entry in entries]
-    content = zlib.compress(msgspec.msgpack.encode(entries), _FASTEST_COMPRESSION, _WINDOW_BITS)
+    content = _compress(msgspec.msgpack.encode(entries), zstd.ZstdCompressor.FLUSH_FRAME)
     return Packed(content, len(entries), min(times), max(times))
 
 
 def unpack(content: bytes) -> list[Entry]:
     try:
-        return _decode_entries(zlib.decompress(content))
-    except zlib.error, msgspec.DecodeError, TypeError:
+        return _decode_entries(zstd.decompress(content))
+    except zstd.ZstdError, msgspec.DecodeError, TypeError:
         raise Damaged("some requests cannot be decoded") from None
 
 
@@ -64,5 +67,5 @@ def in_pieces(entries: Mapping[int, Entry]) -> list[tuple[list[int], list[Entry]
 
 def key_of(entry: Entry) -> int:
     """A number that stands for the request, and is the same for every copy of it."""
-    digest = blake2b(entry.request.id.encode(), digest_size=_KEY_BYTES).digest()
-    return int.from_bytes(digest, signed=True)
+    digest = sha256(entry.request.id.encode()).digest()
+    return int.from_bytes(digest[:_KEY_BYTES], signed=True)

@@ -5,18 +5,19 @@ Three kinds of line are left out. Two are known by the bytes around the first "[
 - A tool result. Only its time can matter, so its place in the file is reported, and it can be decoded later.
 - A reply's text or thinking, if the next line belongs to the same reply, since that one repeats the usage.
 
-The third is known by how it begins: a note without a date, such as a title, which the client writes again and again.
+The third is a note that says nothing of requests or turns, such as a title or the progress of a tool.
 
 It relies on the client's key order for speed alone: a line of any other shape is passed on.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from tray_app.claude.records import MAX_LINE_BYTES
+from tray_app.claude.lines import Lines
 
 _BRACKET = ord("[")
+_BRACE = ord("{")
 # What comes just before the content.
 _USER_HEAD = b',"type":"user","message":{"role":"user","content":'
 _REPLY_ID = b'"id":"msg_'
@@ -25,10 +26,24 @@ _LONGEST_REPLY_HEAD_BYTES = 140
 _OPENING_BYTES = 16
 _PROSE_OPENINGS = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
 _RESULT_OPENINGS = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
-_NOTE_START_BYTES = 15
-_NOTE_STARTS = frozenset(
-    f'{{"type":"{kind}",'.encode()[:_NOTE_START_BYTES]
-    for kind in ("last-prompt", "permission-mode", "mode", "ai-title", "custom-title", "file-history-snapshot")
+_TOOL_USE_OPENING = b'[{"type":"tool_u'
+# How a note's line begins, or else the first object inside it.
+_NOTE_STARTS = (
+    b'{"type":"ai-title",',
+    b'{"type":"api-request-blob",',
+    b'{"type":"atis-latch",',
+    b'{"type":"custom-title",',
+    b'{"type":"file-history-snapshot",',
+    b'{"type":"last-prompt",',
+    b'{"type":"mode",',
+    b'{"type":"permission-mode",',
+    b'{"type":"queue-operation",',
+)
+_NOTE_BODIES = (
+    b'{"type":"bash_progress",',
+    b'{"type":"hook_progress","hookEvent":"PostToolUse",',
+    b'{"type":"hook_progress","hookEvent":"PreToolUse",',
+    b'{"type":"task_reminder",',
 )
 
 
@@ -39,40 +54,45 @@ class Place(Struct, frozen=True, array_like=True, gc=False):
     size: int
 
 
-def skim(lines: Iterator[bytes], tell: Callable[[], int], tool_result_at: Callable[[Place], None]) -> Iterator[bytes]:
-    """Yields the lines that have to be decoded. `tell` gives the position in the file that they come from."""
+def skim(batches: Iterable[Lines]) -> Iterator[bytes | Place]:
+    """Yields the lines that have to be decoded, and between them the place of each tool result."""
     held_prose = None  # kept back until the next line shows whether it is needed
     held_head = b""
-    line_end = tell()
-    for line in lines:
-        size = len(line)
-        line_end += size
-        content_start = line.find(_BRACKET)
-        is_whole = line[-2:] == b"}\n"
-        opening = line[content_start : content_start + _OPENING_BYTES] if is_whole else None
+    for batch in batches:
+        kept: list[bytes | Place] = []  # taking turns with the parser at every line would slow both by a tenth
+        line_end = batch.offset
+        for line in batch.lines:
+            size = len(line)
+            line_end += size
+            content_start = line.find(_BRACKET)
+            is_whole = line[-2:] == b"}\n"
+            opening = line[content_start : content_start + _OPENING_BYTES] if is_whole else None
 
-        may_be_held = opening in _PROSE_OPENINGS
-        if held_prose:
-            is_same_reply = is_whole and line.endswith(held_head, 0, content_start)
-            if is_same_reply and may_be_held:
+            may_be_held = opening in _PROSE_OPENINGS
+            if held_prose:
+                is_same_reply = is_whole and line.endswith(held_head, 0, content_start)
+                if is_same_reply and may_be_held:
+                    held_prose = line
+                    continue
+                if not is_same_reply:
+                    kept.append(held_prose)
+                    may_be_held = False  # a reply straight after a reply has only its first line to date it
+                held_prose = None
+
+            if opening in _RESULT_OPENINGS and line.endswith(_USER_HEAD, 0, content_start):
+                kept.append(Place(line_end - size, size))
+            elif may_be_held and (head := _reply_head(line, content_start)):
                 held_prose = line
-                continue
-            if not is_same_reply:
-                yield held_prose
-                may_be_held = False  # a reply straight after a reply has only its first line to date it
-            held_prose = None
-
-        if opening in _RESULT_OPENINGS and line.endswith(_USER_HEAD, 0, content_start):
-            tool_result_at(Place(line_end - size, size))
-        elif may_be_held and (head := _reply_head(line, content_start)):
-            held_prose = line
-            held_head = head
-        elif not is_whole or line[:_NOTE_START_BYTES] not in _NOTE_STARTS:
-            yield line
-            if not is_whole and size == MAX_LINE_BYTES:
-                line_end = tell()  # the line was too long, and the reader has passed over the rest of it
+                held_head = head
+            elif opening == _TOOL_USE_OPENING or not is_whole or not _is_a_note(line):
+                kept.append(line)
+        yield from kept
     if held_prose:
         yield held_prose
+
+
+def _is_a_note(line: bytes) -> bool:
+    return line.startswith(_NOTE_STARTS) or line.startswith(_NOTE_BODIES, line.find(_BRACE, 1))
 
 
 def _reply_head(line: bytes, content_start: int) -> bytes | None:

@@ -38,7 +38,8 @@ Happening = (
 )
 
 _CHECKED_BYTES = 2048
-_BUFFER_BYTES = 120_000  # a larger one would be mapped afresh for every file
+_BATCH_BYTES = 2**19
+_BUFFER_BYTES = 8192  # for what is read between batches, and after them
 
 
 class Step(Struct, array_like=True, gc=False):
@@ -90,12 +91,12 @@ class Transcript(Struct, array_like=True):
 
 def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ...]) -> Transcript:
     """Reads a file, going on from `known` if it has only grown. `prefixes` are the config's wake_prefixes."""
-    with open(path, "rb", buffering=0) as file:
+    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
         transcript = Transcript()
         if known and _checksum(file, known.offset) == known.checksum:
             transcript = known
 
-        _read_new_lines(path, transcript, prefixes)
+        _read_new_lines(file, transcript, prefixes, is_agent=is_agent_file(path))
         transcript.checksum = _checksum(file, transcript.offset)
         for thread in transcript.threads.values():
             for step in _steps_near_a_pause(thread):
@@ -106,23 +107,22 @@ def read_transcript(path: str, known: Transcript | None, prefixes: tuple[str, ..
     return transcript
 
 
-def _read_new_lines(path: str, transcript: Transcript, prefixes: tuple[str, ...]) -> None:
+def _read_new_lines(file: BinaryIO, transcript: Transcript, prefixes: tuple[str, ...], *, is_agent: bool) -> None:
     def thread_called(name: str) -> Thread:
         if name not in transcript.threads:
             transcript.threads[name] = Thread(Conversation(prefixes))
         return transcript.threads[name]
 
-    is_agent = is_agent_file(path)
     own_thread = thread_called(_UNNAMED_AGENT if is_agent else MAIN)
     conversation = own_thread.conversation
     skipped_results: dict[int, Place] = {}  # the place of each, by how many events came before it
 
-    def note_skipped_result(place: Place) -> None:
-        skipped_results[len(conversation.events)] = place
-
-    reader = RecordReader(transcript.offset)
-    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
-        for record in reader.records(file, skim=lambda lines: skim(lines, file.tell, note_skipped_result)):
+    reader = RecordReader(transcript.offset, _BATCH_BYTES)
+    for line in skim(reader.batches(file)):
+        if isinstance(line, Place):
+            skipped_results[len(conversation.events)] = line
+            continue
+        for record in reader.records_in(line):
             if not record.isSidechain:
                 conversation.read(record)
             elif is_agent:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from tray_app.claude.lines import RecordReader
+from tray_app.claude.records import Record
 from tray_app.claude.transcript import Conversation
 from tray_app.core import events as e
 from tray_app.core.client_versions import is_recent_client
@@ -35,7 +36,7 @@ class _Head:
     def events(self) -> list[e.Event]:
         conversation = Conversation()
         found: list[e.Event] = []
-        for record in RecordReader().records(self._file, _HEAD_BYTES, self._worth_decoding):
+        for record in self._records():
             if not record.isSidechain:
                 conversation.read(record)
             for event in conversation.take_events():
@@ -49,11 +50,15 @@ class _Head:
                     self._has_request = True
         return found
 
-    def _worth_decoding(self, lines: Iterator[bytes]) -> Iterator[bytes]:
-        for line in lines:
-            if not self._has_request or _may_be_a_title(line):
-                yield line
-            if (self._has_title and self._has_request) or self._file.tell() > _HEAD_BYTES:
+    def _records(self) -> Iterator[Record]:
+        reader = RecordReader()
+        for batch in reader.batches(self._file, _HEAD_BYTES):
+            for line in batch.lines:
+                if not self._has_request or _may_be_a_title(line):
+                    yield from reader.records_in(line)
+                if self._has_title and self._has_request:
+                    return
+            if reader.offset >= _HEAD_BYTES:
                 return
 
 
