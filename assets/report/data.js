@@ -70,13 +70,10 @@ function localTime(at) {
   return { day: iso.slice(0, 10), minute: iso.slice(11, 16), second: iso.slice(11, 19) };
 }
 
-// Of the amounts that are known. If none is, the sum is unknown and not 0.
+// Of the amounts that are known. If those come to nothing beside one that is not, the sum is unknown and not 0.
 function sum(rows, field) {
-  let total = rows.length ? null : 0;
-  for (const row of rows) {
-    if (row[field] !== null) total += row[field];
-  }
-  return total;
+  const total = rows.reduce((soFar, row) => soFar + (row[field] ?? 0), 0);
+  return total === 0 && rows.some((row) => row[field] === null) ? null : total;
 }
 
 function groupBy(rows, keyOf) {

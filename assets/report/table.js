@@ -91,7 +91,8 @@ function classOf(column) {
 const alphabet = new Intl.Collator("en", { numeric: true });
 
 function sortedBy(rows, column, isUpwards) {
-  const compare = (a, b) => (typeof a === "string" ? alphabet.compare(a, b) : (a ?? -1) - (b ?? -1));
+  const size = (amount) => amount ?? Number.MIN_VALUE; // an unknown amount is still more than none
+  const compare = (a, b) => (typeof a === "string" ? alphabet.compare(a, b) : size(a) - size(b));
   const sign = isUpwards ? 1 : -1;
   return rows.toSorted((a, b) => sign * compare(column.value(a), column.value(b)));
 }

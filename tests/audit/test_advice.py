@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.histories import START as T
+from tests.support.histories import mixed_history
 from tests.support.tools import report, warmtray
 
 
@@ -88,3 +89,11 @@ def test_repeated_misses_are_pointed_to_as_an_upper_bound(claude):
     (advice,) = report()["advice"]
     assert (advice["estimated_saving_usd"], advice["session_id"]) == (7.02, often.id)
     assert "upper bound" in warmtray("report").stdout
+
+
+def test_the_terminal_gives_the_smaller_advice_too(claude):
+    mixed_history(claude)
+    claude.session().turn(T, ttl=300).turn(T + 400, ttl=300, read=0)
+    advice = [one["text"] for one in report()["advice"]]
+    said = warmtray("report").stdout
+    assert len(advice) > 3 and all(text in said for text in advice)

@@ -201,10 +201,13 @@ def test_a_filtered_page_names_its_filter_and_an_empty_one_the_next_step(claude,
 
 def test_an_unknown_price_is_not_shown_as_zero(claude, open_page):
     claude.session().turn(START, model="claude-new").turn(START + 4000, read=0, model="claude-new")
+    claude.session().turn(START)
     write_page()
     page = open_page()
     expect(page.locator("#lost .figure")).to_have_text("price unknown")
-    page.locator("#sessions tbody a").click()
+    assert column(page, "sessions") == ["price unknown", "$0.00"]
+    expect(page.locator("#sessions tfoot td").last).to_have_text("price unknown")
+    page.locator("#sessions tbody a").first.click()
     expect(page.locator(".loss .amount")).to_have_text("price unknown")
 
 

@@ -161,7 +161,7 @@ def test_an_unknown_price_is_never_zero(claude):
     assert {result[key]["cost_usd"] for key in ("totals", "expiries", "wakes")} == {None}
     assert result["by_session"][0]["lost_usd"] is None
     said = warmtray("report").stdout
-    assert "price unknown" in said and "Nothing is worth" not in said
+    assert "price unknown  in 1 rewrite" in said and "Nothing is worth" not in said
 
 
 def test_no_prompt_text_is_kept_and_names_stay_text_in_the_page(claude, home):

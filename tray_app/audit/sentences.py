@@ -23,10 +23,6 @@ def money(amount: float | None) -> str:
     return "price unknown" if amount is None else wording.dollars(amount)
 
 
-def percent(share: float | None) -> str:
-    return "?" if share is None else f"{share:.1%}"
-
-
 def session_name(session: SessionTotals, write_day: WriteDay = str) -> str:
     branch = [shown(session.branch)] if session.branch else []
     return " · ".join([shown(session.project), *branch, write_day(session.first_day)])

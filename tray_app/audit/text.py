@@ -9,13 +9,14 @@ from tray_app.audit import sentences
 from tray_app.audit.figures import share
 from tray_app.audit.report import Report
 from tray_app.audit.scope import shown
-from tray_app.audit.sentences import money, percent
+from tray_app.audit.sentences import money
 from tray_app.present.wording import plural, sanitise_line
 
 _MOST_CAUSES = 4
+_MOST_ADVICE = 8
 _MOST_ROWS = 3  # of each other list
 _HEADING_WIDTH = 9
-_MONEY_WIDTH = 10
+_MONEY_WIDTH = len(money(None))
 _INDENT = " " * (_HEADING_WIDTH + _MONEY_WIDTH + 2)
 _WIDTH = 100
 
@@ -48,8 +49,9 @@ def _headline(report: Report) -> Iterator[str]:
     yield f"{sentences.period_text(report)}{only}: {counts}"
     yield _row("Spent", totals.cost_usd, f"of which sub-agents {money(report.subagents.cost_usd)}")
     rewrites = plural(sum(row.count for row in report.lost_by_cause), "rewrite")
-    of_spend = percent(share(report.lost_total_usd, totals.cost_usd))
-    yield _row("Lost", report.lost_total_usd, f"{of_spend} of spend, in {rewrites} of a cache")
+    lost_share = share(report.lost_total_usd, totals.cost_usd)
+    of_spend = "" if lost_share is None else f"{lost_share:.1%} of spend, "
+    yield _row("Lost", report.lost_total_usd, f"{of_spend}in {rewrites} of a cache")
     for line in (sentences.change(report), sentences.period_before_text(report)):
         if line:
             yield _INDENT + line
@@ -83,7 +85,7 @@ def _ranking(heading: str, parts: Sequence[_Part], noun_for_rest: str, most: int
 def _advice(report: Report) -> Iterator[str]:
     yield f"Worth changing. {sentences.UPPER_BOUNDS}" if report.advice else sentences.why_no_advice(report)
     sessions = {row.session_id: row for row in report.by_session}
-    for advice in report.advice[:_MOST_ROWS]:
+    for advice in report.advice[:_MOST_ADVICE]:
         yield _row("  up to", advice.estimated_saving_usd, advice.text)
         if advice.setting:
             yield _INDENT + sanitise_line(advice.setting, 1000)
