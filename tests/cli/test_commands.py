@@ -10,6 +10,7 @@ import pytest
 from tests.support.servers import Server
 from tests.support.tools import posix_only, status, until, warmtray
 from tray_app import __version__
+from tray_app.core.projects import Mutes
 from tray_app.storage.user_state import UserState
 
 
@@ -33,6 +34,12 @@ def test_status_json_has_the_documented_fields(claude):
     expected = {"session_id": session.id, "project": "myapp", "cwd": session.cwd, "title": "Fix login", "state": "warm"}
     expected |= {"reason": None, "activity": "idle", "muted": False, "ttl_seconds": 3600, "ttl_assumed": False}
     assert row.items() >= (expected | {"context_tokens": 300_000, "cost_at_risk_usd": 2.34}).items()
+
+
+@pytest.mark.parametrize(("seconds_left", "is_said"), [(900, True), (-900, False)])
+def test_status_says_that_alerts_are_snoozed(claude, seconds_left, is_said):
+    UserState(claude.paths).mutes.update(lambda _: Mutes(snoozed_until=time.time() + seconds_left))
+    assert ("Alerts are snoozed until" in warmtray("status").stdout) == is_said
 
 
 def test_all_adds_the_last_days_sessions_and_claude_dir_replaces_the_folders(claude, home):

@@ -34,6 +34,11 @@ def held_ids(claude):
     return set(UserState(claude.paths).holds.value.sessions)
 
 
+def test_a_plan_of_under_a_cent_says_so(claude):
+    claude.expiring(3000, 14_000).with_mod()
+    assert "1 ping, <$0.01, at worst" in warmtray("hold", "--for", "1h").stdout
+
+
 def test_the_plan_names_each_session_with_its_cost_or_its_reason(claude):
     kept = claude.expiring(3000, project="shop").with_mod()
     working = claude.expiring(-100, project="busy").prompt(time.time() - 2).with_mod()

@@ -39,6 +39,8 @@ def status(paths: Paths, *, as_json: bool, hidden_too: bool) -> None:
         click.echo(f"No {what} in {', '.join(engine.claude_dirs)}")
     for line in totals.limit_lines(view, now):
         click.echo(line)
+    if view.snoozed_until:
+        click.echo(f"Alerts are snoozed until {wording.time_of_day(view.snoozed_until)}.")
     left_out = [row for row in view.rows if row.attended and not row.listed and _is_recent_or_open(row, now)]
     if left_out and not hidden_too:
         click.echo(f"{wording.plural(len(left_out), 'expired session')} not shown: warmtray status --all")

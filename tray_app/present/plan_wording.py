@@ -17,7 +17,7 @@ def estimate(plan: Plan) -> str:
     """Such as ", about $0.06"; empty if a price is unknown."""
     if any(one.row.cost_at_risk_usd is None for one in plan.kept):
         return ""
-    return f", about {wording.dollars(plan.likely_usd)}"
+    return f", {_about(plan.likely_usd)}"
 
 
 def worst_case(plan: Plan) -> str:
@@ -36,7 +36,7 @@ def cost(one: Planned) -> str:
     worst = wording.dollars(decision.worst_usd)
     if one.row.cost_at_risk_usd is None:
         return f"{pings} at an unknown price, budgeted at up to {worst}"
-    return f"{pings}, about {wording.dollars(decision.likely_usd)}, at worst {worst}"
+    return f"{pings}, {_about(decision.likely_usd)}, at worst {worst}"
 
 
 def shortfall(one: Planned, now: float) -> str:
@@ -62,3 +62,8 @@ def kept_lines(plan: Plan) -> list[str]:
 
 def left_out_lines(plan: Plan) -> list[str]:
     return [f"{Card(one.row).name}: {shortfall(one, plan.hold.since)}" for one in plan.left_out]
+
+
+def _about(usd: float) -> str:
+    amount = wording.dollars(usd)
+    return amount if amount.startswith("<") else f"about {amount}"
