@@ -29,6 +29,8 @@ jobs:
       - if: runner.os == 'macOS'
         run: brew install tmux
       - run: python -m pip install --editable ".[dev]"
+      - name: Build what the end-to-end tests install
+        run: python -m pip wheel --wheel-dir build/wheels . hatchling editables pip
       # tests/e2e/test_native_tray.py starts the real tray.
       - run: python -m pytest --screenshots=screenshots
       - if: always()
