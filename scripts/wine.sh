@@ -22,7 +22,7 @@ cd "$work/source"
 packages='pip pytest pytest-timeout hypothesis'
 if [ $version = 3.14 ]; then
     # It lacks lazy imports, so the copy makes every import at once, those of Linux's libraries too.
-    find tray_app -name '*.py' -exec sed -i 's/^lazy //' {} +
+    find tray_app -name '*.py' -exec sed -i -e 's/^lazy //' -e 's/sys\.set_lazy_imports.*/pass/' {} +
     sed -i '/^requires-python/d' pyproject.toml
     packages="$packages jeepney python-xlib"
 fi
@@ -32,8 +32,10 @@ fi
     --python-version $version --requirements pyproject.toml $packages
 
 echo 'pcm.!default null' >"$work/home/.asoundrc"  # a sound card that plays nothing
+# Without mountmgr.sys, which Python asks at each look at a file, commands start twice as fast.
+left_out=mscoree,mshtml,mountmgr.sys
 # shellcheck disable=SC2016
-env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= \
+env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLOVERRIDES=$left_out= \
     WINEPATH="Z:$python;Z:$python/Library/bin" PYTHON="$python/python.exe" WHEELS="$work/wheels" \
     xvfb-run --auto-servernum --server-args='-screen 0 1000x680x24' bash -o pipefail -c '
         trap "wineserver -k" EXIT
@@ -43,6 +45,6 @@ env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLO
         wine reg add "HKCU\Software\Wine\Explorer\Desktops" /v shell /d 1000x680 /f >/dev/null
         wineserver -k; wineserver -w
         # Windows pip makes the .exe launchers. Python under Wine needs pipes for its standard streams.
-        echo | wine "$PYTHON" -m pip install --quiet --no-index --no-deps --force-reinstall "$WHEELS"/*.whl 2>&1 | cat
+        echo | wine "$PYTHON" -m pip install --quiet --no-warn-script-location --no-index --no-deps --force-reinstall "$WHEELS"/*.whl 2>&1 | cat
         echo | wine "$PYTHON" -m pytest --screenshots=../screenshots "$@" 2>&1 | cat
     ' bash "$@"
