@@ -59,7 +59,7 @@ def test_the_share_of_a_process_that_dies_is_still_read(reader, jobs, start_meth
     read_here = []
     start_method("fork")
     assert in_order(read_all(DyingReader(), jobs, cores=2)) == list(map(reader.read, jobs))
-    assert read_here == [3, 5]
+    assert read_here == [1, 3, 5]  # it had sent none of them
 
 
 def test_what_one_more_request_takes_does_not_grow_with_the_transcript(claude, reader):

@@ -36,6 +36,7 @@ class Recorder:
         self._unsaved_keys: dict[int, int] = {}  # each with its piece. They are much quicker to save by the thousand
         self._worktrees = worktrees  # by session id
         self._find_project = cache(find_project)
+        self._gone_folders = cache(_gone_folders)
 
     def add(self, readings: Sequence[tuple[str, Reading]]) -> None:
         """Each reading comes with its Claude folder."""
@@ -81,10 +82,10 @@ class Recorder:
 
     def _project_of(self, owner: Owner, cwd: str | None) -> Project:
         """A worktree that has been removed no longer says whose it was. The tray may know, or an earlier session."""
-        if cwd and _has_gone(cwd):
+        if cwd and self._gone_folders(cwd):
             if project := self._worktrees.get(owner.session_id):
                 return project
-            for folder in takewhile(_has_gone, [cwd, *map(str, PurePath(cwd).parents)]):
+            for folder in self._gone_folders(cwd):
                 if earlier := self._record.last_session_in(folder):
                     return earlier.project
         return self._find_project(cwd)
@@ -138,6 +139,11 @@ class Recorder:
         if seen_by.session_id == piece.owner.session_id and seen_by.claude_dir != piece.owner.claude_dir:
             last_at = max(entry.request.answered_at for entry in seen_again)
             self._record.add_sighting(seen_by.claude_dir, piece.number, last_at)
+
+
+def _gone_folders(cwd: str) -> list[str]:
+    """The folder and those above it, short of the first that is still there."""
+    return list(takewhile(_has_gone, [cwd, *map(str, PurePath(cwd).parents)]))
 
 
 def _has_gone(folder: str) -> bool:

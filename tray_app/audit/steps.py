@@ -39,7 +39,7 @@ Happening = (
 
 _CHECKED_BYTES = 2048
 _BATCH_BYTES = 2**19
-_BUFFER_BYTES = 8192  # for what is read between batches, and after them
+_BUFFER_BYTES = 2**15  # for what is read between batches, and after them
 
 
 class Step(Struct, array_like=True, gc=False):
