@@ -24,7 +24,7 @@ from tray_app.host.processes import is_local_path
 
 Entries = Mapping[int, Entry]  # by key
 
-_MOST_UNSAVED_KEYS = 30_000
+_MOST_UNSAVED_KEYS = 10_000
 
 
 class Recorder:

@@ -41,8 +41,9 @@ class RecordReader:
         self._seek_first_line(file)
         self.torn = False
         while lines := BytesIO(file.read(self._batch_bytes)).readlines():
-            if not lines[-1].endswith(b"\n"):
-                lines[-1] += file.readline(most_line_bytes - len(lines[-1]))
+            if not lines[-1].endswith(b"\n"):  # read it again whole: adding the rest would copy a long line
+                file.seek(file.tell() - len(lines.pop()))
+                lines.append(file.readline(most_line_bytes))
             is_cut = not lines[-1].endswith(b"\n")
             is_too_long = is_cut and len(lines[-1]) == most_line_bytes
             batch = Lines(self.offset, lines[:-1] if is_too_long else lines)
