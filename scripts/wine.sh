@@ -11,7 +11,9 @@ venv=$PWD/.venv
 work=$PWD/build/wine
 python=$work/python-$version
 [ -d "$python" ] || micromamba create --yes --quiet --prefix "$python" --platform win-64 --channel conda-forge python=$version
-rm -f "$python/DLLs/_wmi.pyd"  # asking WMI for the platform crashes Wine 8
+# Wine 8 crashes when Python asks WMI for the platform, or calls CopyFile2. Python can do without both.
+rm -f "$python/DLLs/_wmi.pyd"
+echo 'import _winapi; del _winapi.CopyFile2' >"$python/Lib/site-packages/sitecustomize.py"
 
 rm -rf "$work/source" "$work/wheels"
 mkdir -p "$work/source" "$work/home"
@@ -25,6 +27,7 @@ if [ $version = 3.14 ]; then
     find tray_app -name '*.py' -exec sed -i -e 's/^lazy //' -e 's/sys\.set_lazy_imports.*/pass/' {} +
     sed -i '/^requires-python/d' pyproject.toml
     packages="$packages jeepney python-xlib"
+    set -- --ignore=tests/host/test_lazy_imports.py --deselect=tests/hook/test_hook.py::test_the_usual_prompt_loads "$@"
 fi
 "$venv/bin/python" -m pip wheel --quiet --no-deps --wheel-dir "$work/wheels" .
 # shellcheck disable=SC2086
@@ -33,7 +36,8 @@ fi
 
 echo 'pcm.!default null' >"$work/home/.asoundrc"  # a sound card that plays nothing
 # Without mountmgr.sys, which Python asks at each look at a file, commands start twice as fast.
-left_out=mscoree,mshtml,mountmgr.sys
+# Without the debugger, a crash ends the run and does not hang it.
+left_out=mscoree,mshtml,mountmgr.sys,winedbg.exe
 # shellcheck disable=SC2016
 env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLOVERRIDES=$left_out= \
     WINEPATH="Z:$python;Z:$python/Library/bin" PYTHON="$python/python.exe" WHEELS="$work/wheels" \
@@ -46,5 +50,7 @@ env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME="$work/home" WINEDEBUG=-all WINEDLLO
         wineserver -k; wineserver -w
         # Windows pip makes the .exe launchers. Python under Wine needs pipes for its standard streams.
         echo | wine "$PYTHON" -m pip install --quiet --no-warn-script-location --no-index --no-deps --force-reinstall "$WHEELS"/*.whl 2>&1 | cat
-        echo | wine "$PYTHON" -m pytest --screenshots=../screenshots "$@" 2>&1 | cat
+        # Wine starts its desktop for the first program that asks, and the desktop holds on to the pipes of that one.
+        start="import ctypes, pytest, sys; ctypes.windll.user32.GetDesktopWindow(); sys.exit(pytest.main())"
+        echo | wine "$PYTHON" -c "$start" --screenshots=../screenshots "$@" 2>&1 | cat
     ' bash "$@"

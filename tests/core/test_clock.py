@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.support.tools import linux_only
 from tray_app.present.cards import Card
 
 T = 1_790_000_000
@@ -179,7 +180,7 @@ def test_a_session_ends_only_on_evidence(claude, sleeper):
     assert (session.row(T + 5).activity, claude.view(T + 5).lead) == ("ended", None)
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/ns/pid"), reason="needs Linux")
+@linux_only
 def test_a_reused_pid_is_dead_and_a_pid_in_a_container_is_not_judged(claude):
     session = claude.session().turn(T)
     session.registry(os.getpid(), "idle", T + 1, procStart="1")
