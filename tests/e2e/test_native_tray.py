@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from PIL import ImageGrab
 
-from tests.support.tools import run, status, until, warmtray
+from tests.support.tools import UNDER_WINE, run, status, until, warmtray
 from tray_app.storage.tray_lock import running_tray_pid
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
@@ -28,7 +28,7 @@ def test_the_tray_runs_and_delivers_a_reminder(claude, spawn, screenshots):
     assert tray.poll() is None and running_tray_pid(claude.paths)
     log = Path(claude.paths.log("warmtray.log"))
     faults = log.read_text(encoding="utf-8").splitlines() if log.exists() else []
-    if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):  # which has no toasts
+    if UNDER_WINE:  # which has no toasts
         assert faults and all("showing a balloon instead" in fault for fault in faults)
     else:
         assert not faults

@@ -1,7 +1,6 @@
 """`warmtray run` as a command: what passes through to the client, and when the proxy steps aside."""
 
 import json
-import os
 import signal
 import sys
 
@@ -91,11 +90,11 @@ def test_it_steps_aside_for_a_managed_base_url(claude, name, policy):
 
 def test_stepping_aside_is_said_and_leaves_the_environment_alone():
     code = "import json, os; print(json.dumps(dict(os.environ)))"
-    done = warmtray("run", "--bin", sys.executable, "-c", code, env={"CLAUDE_CODE_USE_MANTLE": "1"})
-    assert "without the proxy" in done.stderr and json.loads(done.stdout).keys() - os.environ.keys() <= {
-        "CLAUDE_CODE_USE_MANTLE",
-        "__CF_USER_TEXT_ENCODING",  # macOS adds it
-    }
+    env = {"CLAUDE_CODE_USE_MANTLE": "1"}
+    direct = run(sys.executable, "-c", code, env=env)  # macOS and Wine add variables of their own
+    done = warmtray("run", "--bin", sys.executable, "-c", code, env=env)
+    assert "without the proxy" in done.stderr
+    assert json.loads(done.stdout).keys() <= json.loads(direct.stdout).keys()
 
 
 @posix_only

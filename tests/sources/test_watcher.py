@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from watchdog.events import DirDeletedEvent
 
-from tests.support.tools import linux_only, posix_only, until
+from tests.support.tools import UNDER_WINE, linux_only, posix_only, until
 from tray_app.claude.layout import calls_path
 from tray_app.sources.file_events import start_file_events
 from tray_app.sources.watchdog_events import WatchdogEvents
@@ -56,6 +56,7 @@ def test_a_new_project_is_read_and_followed_with_no_new_start(claude, rig, home)
 
 
 @only_with("the system's own")
+@pytest.mark.skipif(UNDER_WINE, reason="Wine does not watch the subfolders that were there before")
 def test_a_mods_calls_are_heard_in_folders_that_come_later(claude, rig):
     calls = Path(calls_path(str(claude.session().turn(1).path)))
     rig.watch()

@@ -1,5 +1,6 @@
 """Small things that many tests need."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 IN_CI = bool(os.environ.get("CI"))  # read before the environment is cleaned
+UNDER_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
