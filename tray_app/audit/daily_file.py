@@ -11,28 +11,21 @@ import msgspec
 from tray_app.audit.period import BELIEVABLE_YEARS
 from tray_app.audit.report import LoggedDay, to_json
 from tray_app.files.atomic import write_atomic
+from tray_app.files.content import content_of
 
 _real_path = cache(os.path.realpath)
 
 
 def read_log(path: str) -> list[LoggedDay]:
     """The lines that can be read. The others stay in the file."""
-    return parse_lines(_content(path).splitlines())
+    return parse_lines(content_of(path).splitlines())
 
 
 def append_to_log(path: str, lines: Iterable[LoggedDay]) -> None:
     """Replaces the whole file, since a full disk would cut an append off in the middle of a line."""
-    old_lines = _content(path).splitlines()
+    old_lines = content_of(path).splitlines()
     new_lines = [to_json(line).encode() for line in lines]
     write_atomic(path, b"\n".join(old_lines + new_lines) + b"\n", durable=True)
-
-
-def _content(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
 
 
 def parse_lines(texts: Iterable[str | bytes]) -> list[LoggedDay]:

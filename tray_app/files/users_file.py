@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 
 from tray_app.files.atomic import write_atomic
+from tray_app.files.content import content_of
 
 
 def is_read_only(path: str) -> bool:
@@ -22,7 +23,7 @@ def rewrite(path: str, old: bytes, new: bytes) -> None:
         _overwrite(path, old, new)
         return
     try:
-        write_atomic(path, new, durable=True, only_if=lambda: _content(path) == old)
+        write_atomic(path, new, durable=True, only_if=lambda: content_of(path) == old)
     except OSError as error:
         if error.errno != errno.EBUSY:  # a file that is mounted by itself, as into a container
             raise
@@ -64,11 +65,3 @@ def _overwrite(path: str, old: bytes, new: bytes) -> None:
         file.write(new.ljust(size))
         file.truncate(len(new))
         os.fsync(file.fileno())
-
-
-def _content(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""

@@ -10,6 +10,7 @@ from tray_app.claude.layout import mod_folder, settings_path, state_folder
 from tray_app.claude.settings import managed_settings, merged
 from tray_app.files.atomic import write_atomic
 from tray_app.files.bundled import bundled
+from tray_app.files.content import content_of
 from tray_app.files.lenient_json import load_object
 from tray_app.hold import answers
 from tray_app.host import children
@@ -39,7 +40,7 @@ class Obstacle(NamedTuple):
 
 def is_current(paths: Paths, claude_dir: str) -> bool:
     """Whether the folder's mod is the one that this copy of warmtray would put there."""
-    return all(_content(path) == content for path, content in _files(paths, claude_dir).items())
+    return all(content_of(path) == content for path, content in _files(paths, claude_dir).items())
 
 
 def copy_in(paths: Paths, claude_dir: str) -> None:
@@ -107,7 +108,7 @@ def _obstacle_in_set_up(claude_dir: str) -> Obstacle | None:
 def _files(paths: Paths, claude_dir: str) -> dict[str, bytes]:
     """What each of the mod's files should hold, by its path."""
     folder = mod_folder(claude_dir)
-    files = {os.path.join(folder, name): _content(bundled("hooks", "mod", name)) for name in _SHIPPED}
+    files = {os.path.join(folder, name): content_of(bundled("hooks", "mod", name)) for name in _SHIPPED}
     files[os.path.join(folder, _SETUP)] = json.dumps(_setup(paths, claude_dir), indent=2).encode()
     return files
 
@@ -121,14 +122,6 @@ def _setup(paths: Paths, claude_dir: str) -> dict[str, Any]:
         "holds": os.path.abspath(paths.state(HOLDS)),
         "state": state_folder(claude_dir),
     }
-
-
-def _content(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except FileNotFoundError:
-        return b""
 
 
 def _plugin_command(claude_dir: str, *arguments: str) -> bool:
