@@ -7,27 +7,28 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tray_app.claude.mod_status import ModFile
-from tray_app.claude.records import Usage
-from tray_app.claude.usage import lone_request
-from tray_app.core.cache_status import read_it_back
-from tray_app.core.events import Request
-from tray_app.core.holding import running_proxy
-from tray_app.core.ledger import Ledger, Outcome, Result, result_of_error
-from tray_app.core.models import parse_model
-from tray_app.core.pings import PingEconomics
-from tray_app.core.pricing import Prices
-from tray_app.core.session import Session
-from tray_app.core.stops import StopReason
-from tray_app.core.view import Row
-from tray_app.core.warming import Candidate, Step
-from tray_app.hold.booking import Booked, book, drop_claim, last_departure_at, record_outcome
-from tray_app.hold.returns import close_episode_if_returned, end_hold_if_prompted
-from tray_app.runtime.engine import Engine
-from tray_app.storage.config import Config
-from tray_app.storage.paths import Paths
-from tray_app.storage.state_file import StateFile
-from tray_app.storage.user_state import UserState
+from tray_app.host.lazy_imports import import_lazily
+lazy from tray_app.claude.mod_status import ModFile
+lazy from tray_app.claude.records import Usage
+lazy from tray_app.claude.usage import lone_request
+lazy from tray_app.core.cache_status import read_it_back
+lazy from tray_app.core.events import Request
+lazy from tray_app.core.holding import running_proxy
+lazy from tray_app.core.ledger import Ledger, Outcome, Result, result_of_error
+lazy from tray_app.core.models import parse_model
+lazy from tray_app.core.pings import PingEconomics
+lazy from tray_app.core.pricing import Prices
+lazy from tray_app.core.session import Session
+lazy from tray_app.core.stops import StopReason
+lazy from tray_app.core.view import Row
+lazy from tray_app.core.warming import Candidate, Step
+lazy from tray_app.hold.booking import Booked, book, drop_claim, last_departure_at, record_outcome
+lazy from tray_app.hold.returns import close_episode_if_returned, end_hold_if_prompted
+lazy from tray_app.runtime.engine import Engine
+lazy from tray_app.storage.config import Config
+lazy from tray_app.storage.paths import Paths
+lazy from tray_app.storage.state_file import StateFile
+lazy from tray_app.storage.user_state import UserState
 
 PING_TEXT = "This only keeps the prompt cache alive. Use no tools and do not think it over. Reply with the word ok."
 # Other holds, the config and the session's own work can all move the next ping forward.
@@ -201,6 +202,7 @@ def _with_recorded_ttl(ping: Request, session: Session) -> Request:
 
 
 def main() -> None:
+    import_lazily()
     paths = Paths.of(sys.argv[1])
     question = msgspec.json.decode(sys.stdin.buffer.read(), type=Question)
     sys.stdout.buffer.write(msgspec.json.encode(answer(paths, question, time.time())))
