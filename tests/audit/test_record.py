@@ -195,6 +195,27 @@ def test_a_claude_folder_that_is_moved_again_still_has_the_history_of_its_first_
     assert requests("--claude-dir", second_place.rename(home / "third")) == 2
 
 
+def test_a_folder_that_is_moved_again_keeps_the_deleted_sessions_of_the_place_in_between(claude, home):
+    claude.session().turn(T)
+    report()
+    second = Claude(claude.path.rename(home / "second"))
+    gone = second.session().turn(T + 10)
+    report("--claude-dir", second.path)
+    delete(gone)
+    third = second.path.rename(home / "third")
+    assert requests("--claude-dir", third) == 2
+
+
+def test_a_moved_folder_is_known_by_a_fork_if_nothing_else_is_left(claude, home):
+    original = claude.session().turn(T)
+    report()
+    claude.session().raw(original.path.read_bytes())
+    original.turn(T + 10)
+    report()
+    delete(original)
+    assert requests("--claude-dir", claude.path.rename(home / "moved")) == 2
+
+
 def test_a_copy_of_a_claude_folder_shows_what_it_holds_and_adds_nothing(claude, home):
     session = claude.session().turn(T)
     copy = shutil.copytree(claude.path, home / "copy")

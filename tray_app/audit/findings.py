@@ -84,8 +84,12 @@ def with_former_places(record: Record, claude_dirs: Sequence[str]) -> set[str]:
     while found:  # a folder may have moved more than once
         folders |= found
         copied_from = {piece.owner.claude_dir for piece, _last_at in record.sightings(found)}
+        # A place in between may have no session of its own left, and is known by what it had from an earlier one.
+        former_places = found.difference(claude_dirs)
+        passed_on_to = {later for former in former_places for later in record.folders_with_copies_from(former)}
+        related = copied_from | passed_on_to
         # The old folder itself soon comes back: any program that still looks there makes it again.
-        found = {folder for folder in copied_from - folders if not os.path.isdir(projects_folder(folder))}
+        found = {folder for folder in related - folders if not os.path.isdir(projects_folder(folder))}
     return folders
 
 

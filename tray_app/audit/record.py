@@ -176,6 +176,14 @@ class Record:
         rows = [row for folder in claude_dirs for row in self._database.execute(query, (os.fsencode(folder),))]
         return [(self.piece(number), last_at) for number, last_at in rows]
 
+    def folders_with_copies_from(self, claude_dir: str) -> list[str]:
+        """The other folders in which this one's requests have been seen."""
+        query = (
+            "SELECT DISTINCT sightings.claude_dir FROM sightings JOIN pieces ON number = piece"
+            " WHERE pieces.claude_dir = ?"
+        )
+        return [os.fsdecode(folder) for (folder,) in self._database.execute(query, (os.fsencode(claude_dir),))]
+
     # The daily log
 
     def unlogged_pieces(self, until: float) -> list[Piece]:

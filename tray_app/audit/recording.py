@@ -136,7 +136,7 @@ class Recorder:
             self._record.change_piece(piece.number, pack(updated))
             self._note_written(piece.number, new)
 
-        if seen_by.session_id == piece.owner.session_id and seen_by.claude_dir != piece.owner.claude_dir:
+        if seen_by.claude_dir != piece.owner.claude_dir:
             last_at = max(entry.request.answered_at for entry in seen_again)
             self._record.add_sighting(seen_by.claude_dir, piece.number, last_at)
 
