@@ -78,19 +78,26 @@ def _by_project(session: SessionFacts, piece: Piece, period: Period) -> Iterator
 
 
 def with_former_places(record: Record, claude_dirs: Sequence[str]) -> set[str]:
-    """The folders, and those that they were before a move: one whose transcripts have gone, and are now in them."""
-    folders: set[str] = set()
-    found = set(claude_dirs)
-    while found:  # a folder may have moved more than once
-        folders |= found
-        copied_from = {piece.owner.claude_dir for piece, _last_at in record.sightings(found)}
-        # A place in between may have no session of its own left, and is known by what it had from an earlier one.
-        former_places = found.difference(claude_dirs)
-        passed_on_to = {later for former in former_places for later in record.folders_with_copies_from(former)}
-        related = copied_from | passed_on_to
-        # The old folder itself soon comes back: any program that still looks there makes it again.
-        found = {folder for folder in related - folders if not os.path.isdir(projects_folder(folder))}
+    """The folders, and the places that they were moved from, however many moves ago."""
+    folders = set(claude_dirs)
+    former = _abandoned(_sources_of(record, folders) - folders)
+    while former:
+        folders |= former
+        # A folder that went from A to B to C may hold only A's sessions by now. B is known by having held them too.
+        in_between = {place for folder in former for place in record.folders_with_copies_from(folder)}
+        related = _sources_of(record, former) | in_between
+        former = _abandoned(related - folders)
     return folders
+
+
+def _sources_of(record: Record, claude_dirs: set[str]) -> set[str]:
+    """The other folders whose requests have been seen in these."""
+    return {piece.owner.claude_dir for piece, _last_at in record.sightings(claude_dirs)}
+
+
+def _abandoned(claude_dirs: set[str]) -> set[str]:
+    """Those without transcripts. The folder itself is no sign: any program that still looks there makes it again."""
+    return {folder for folder in claude_dirs if not os.path.isdir(projects_folder(folder))}
 
 
 def _pieces_of(record: Record, claude_dirs: Sequence[str], period: Period) -> Iterator[tuple[Piece, Period]]:

@@ -82,12 +82,12 @@ class Recorder:
 
     def _project_of(self, owner: Owner, cwd: str | None) -> Project:
         """A worktree that has been removed no longer says whose it was. The tray may know, or an earlier session."""
-        if cwd and self._gone_folders(cwd):
-            if project := self._worktrees.get(owner.session_id):
-                return project
-            for folder in self._gone_folders(cwd):
-                if earlier := self._record.last_session_in(folder):
-                    return earlier.project
+        gone_folders = self._gone_folders(cwd) if cwd else []
+        if gone_folders and owner.session_id in self._worktrees:
+            return self._worktrees[owner.session_id]
+        for folder in gone_folders:
+            if earlier := self._record.last_session_in(folder):
+                return earlier.project
         return self._find_project(cwd)
 
     def _add_batch(self, owner: Owner, batch: Batch, copies: Set[int]) -> None:

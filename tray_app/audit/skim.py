@@ -26,7 +26,7 @@ _LONGEST_REPLY_HEAD_BYTES = 140
 _OPENING_BYTES = 16
 _PROSE_OPENINGS = frozenset({b'[{"type":"thinki', b'[{"type":"text",'})
 _RESULT_OPENINGS = frozenset({b'[{"tool_use_id":', b'[{"type":"tool_r'})
-_TOOL_USE_OPENING = b'[{"type":"tool_u'
+_TOOL_USE_OPENING = b'[{"type":"tool_u'  # the commonest line that is kept, so it is spared the search for a note
 # How a note's line begins, or else the first object inside it.
 _NOTE_STARTS = (
     b'{"type":"ai-title",',

@@ -125,17 +125,23 @@ def is_said_to_be_busy(session: Session) -> bool:
 
 
 def is_at_work(session: Session) -> bool:
-    """Whether the transcript shows a turn under way. The registry and the hook tell of a prompt before it is there."""
-    if _registrys_word(session) not in (Activity.WORKING, Activity.UNKNOWN):
-        return False
-    if is_mid_turn(session):
-        return True
+    """Whether more of a turn is about to be written.
+
+    The registry alone is not enough: it says busy just before the prompt is in the transcript.
+    """
+    may_be_busy = _registrys_word(session) in (Activity.WORKING, Activity.UNKNOWN)
+    return may_be_busy and (is_mid_turn(session) or _is_in_mid_reply(session))
+
+
+def _is_in_mid_reply(session: Session) -> bool:
+    """A reply comes as several lines, and its tools are in the last. Until then it looks like the end of a turn."""
     request = session.request
     if request is None or not is_after(request.answered_at, _rested_at(session)):
         return False
     if session.process and is_said_to_be_busy(session):
-        return is_after(request.answered_at, session.process.activity_at)
-    return not request.ends_turn  # a reply comes as several lines, and its tools are in the last
+        busy_since = session.process.activity_at
+        return is_after(request.answered_at, busy_since)  # an earlier reply is of the turn before
+    return not request.ends_turn
 
 
 def _registrys_word(session: Session) -> Activity:
